@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(berth VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "The Kubernetes scheduler as a library whose memory survives a power cut")
+
+option(BERTH_BUILD_TOOLS "Build the berth program and the example" ${PROJECT_IS_TOP_LEVEL})
+option(BERTH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(BERTH_WERROR "Treat compiler warnings as errors" OFF)
+option(BERTH_UNITY "Compile each room as a few large files, which is several times quicker" ON)
+set(BERTH_SANITIZE "" CACHE STRING "Passed to -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  # -O3 is slower to compile, and the hot loops are vectorised by hand.
+  string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(BERTH_CCACHE ccache)
+  if(BERTH_CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${BERTH_CCACHE})
+  endif()
+endif()
+
+include(tools/cmake/dependencies.cmake)
+include(tools/cmake/rooms.cmake)
+
+add_subdirectory(schema)
+add_subdirectory(storage)
+add_subdirectory(engine)
+if(BERTH_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(BERTH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,165 @@
+// What a Scheduler says about its state. All are owned copies. Later releases may add fields.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/batch.h"
+
+namespace berth {
+
+struct Object {
+  ObjectRef ref;
+  std::string uid;
+  // The full manifest, with what berth has decided written into it.
+  std::string json;
+};
+
+struct Query {
+  // Empty: every kind.
+  std::string kind;
+  // Empty: every namespace.
+  std::string namespace_name;
+  // As for kubectl -l.
+  std::string label_selector;
+};
+
+enum class PodState {
+  // Pending, in one of the three queues.
+  kActive,
+  kBackoff,
+  kUnschedulable,
+  // Pending, and not queued: it has scheduling gates, is being deleted, or is another scheduler's.
+  kGated,
+  // Holding its room.
+  kWaitingAtPermit,
+  kAssumed,
+  kBound,
+  kTerminating,
+  // Holding nothing.
+  kSucceeded,
+  kFailed,
+};
+std::string_view NameOf(PodState state);
+
+struct PodStatus {
+  ObjectRef pod;
+  std::string uid;
+  PodState state = PodState::kActive;
+  // From kWaitingAtPermit on.
+  std::string node;
+  std::string nominated_node;
+  int32_t priority = 0;
+  std::string group;
+  int attempts = 0;
+  // Why it is not placed: for a failed attempt, kube-scheduler's message.
+  std::string message;
+  std::string last_refusal;
+};
+
+struct NodeUsage {
+  struct Resource {
+    // Millicores for "cpu"; otherwise whole units.
+    int64_t allocatable = 0;
+    int64_t requested = 0;
+  };
+
+  std::string name;
+  bool unschedulable = false;
+  // "pods" among them.
+  std::map<std::string, Resource> resources;
+};
+
+struct GroupStatus {
+  ObjectRef group;
+  // Empty for the group itself; for a subgroup, the dotted path below it.
+  std::string subgroup;
+  int min_member = 0;
+  int members = 0;
+  // Assumed or bound.
+  int placed = 0;
+  int bound = 0;
+  int succeeded = 0;
+  int failed = 0;
+  // What it lacks.
+  std::string message;
+};
+
+struct HistoryEntry {
+  std::chrono::system_clock::time_point time;
+  ObjectRef pod;
+  // "assumed", "bound", "refused", "unschedulable", "nominated", "evicting" and the like.
+  std::string event;
+  std::string node;
+  std::string detail;
+};
+
+struct Explanation {
+  struct Node {
+    std::string name;
+    bool feasible = false;
+    std::vector<std::string> reasons;
+    int64_t score = 0;
+    // Weighted, by plugin, in the profile's order.
+    std::vector<std::pair<std::string, int64_t>> scores;
+    // Claims that would be newly matched to existing volumes.
+    std::vector<Effect::Volume> volumes;
+  };
+  struct Preemption {
+    std::string node;
+    std::vector<ObjectRef> victims;
+  };
+
+  ObjectRef pod;
+  // Empty if it would not be placed; `message` then says why.
+  std::string node;
+  std::string message;
+  // By name.
+  std::vector<Node> nodes;
+  std::optional<Preemption> preemption;
+};
+std::string ToJson(const Explanation& explanation);
+
+// Counters run from Open.
+struct Metrics {
+  // Bucket i counts durations of at most 2^i microseconds that no earlier bucket holds; the last holds the rest.
+  struct Histogram {
+    uint64_t buckets[26] = {};
+    uint64_t count = 0;
+    double sum_seconds = 0;
+  };
+
+  uint64_t nodes = 0;
+  uint64_t pods = 0;
+  uint64_t assumed_pods = 0;
+  uint64_t active_pods = 0;
+  uint64_t backoff_pods = 0;
+  uint64_t unschedulable_pods = 0;
+  uint64_t gated_pods = 0;
+  uint64_t open_effects = 0;
+
+  uint64_t attempts_scheduled = 0;
+  uint64_t attempts_unschedulable = 0;
+  uint64_t attempts_error = 0;
+  uint64_t preemption_attempts = 0;
+  uint64_t preemption_victims = 0;
+  uint64_t pods_woken = 0;
+  uint64_t bytes_written = 0;
+  Histogram commit_latency;
+};
+
+struct StoreInfo {
+  // Options::host of whoever made it.
+  std::string host;
+  uint32_t format_version = 0;
+  uint32_t epoch = 0;
+  uint64_t commit_number = 0;
+  // Restored, and deciding nothing until Resume.
+  bool paused = false;
+};
+
+}  // namespace berth

@@ -1,0 +1,185 @@
+// The Kubernetes scheduler, with a memory that survives a power cut.
+//
+// Errors have these codes, and keep them:
+//   InvalidArgument     bad input; nothing was changed
+//   NotFound            no such object, effect or store
+//   Aborted             conflict: a UID condition failed, or a disruption budget forbids it
+//   Unavailable         locked: another writer has the store
+//   ResourceExhausted   no space
+//   DataLoss            the store is damaged; no file has been changed
+//   Unimplemented       the store's format is too new
+//   FailedPrecondition  the call does not suit this Scheduler, which is read-only, say
+//   Internal            any other failure of the disk
+// After a failed write, every call fails with that error until the store is opened again.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "berth/batch.h"
+#include "berth/plugin.h"
+#include "berth/reports.h"
+
+namespace berth {
+
+// Timers run on `monotonic` alone. `wall` dates things, and shortens backoff by the time that a restart took.
+struct Time {
+  static Time Now();
+
+  std::chrono::system_clock::time_point wall;
+  std::chrono::steady_clock::time_point monotonic;
+};
+
+enum class OpenMode {
+  // An unmounted disk is not a first boot.
+  kMustExist,
+  kCreateIfMissing,
+  // Shows the last commit before Open, also beside a running host.
+  kReadOnly,
+  // No directory and no durability: for tests and what-if.
+  kInMemory,
+};
+
+enum class LogLevel { kInfo, kWarning, kError };
+
+struct Options {
+  std::string directory;
+  OpenMode mode = OpenMode::kMustExist;
+
+  // The store belongs to the host that made it, and keeps that host's settings: `configuration` down to
+  // `assumed_ttl`. Any other host is a visitor, and runs with the stored ones, but for a `configuration` of its own.
+  std::string host = "host";
+  // A KubeSchedulerConfiguration, as YAML or JSON. Unset keeps the stored one; empty means none.
+  std::optional<std::string> configuration;
+  // What an API server would add to a pod or claim from its classes. Off if objects come from one.
+  bool admission = true;
+  // Keep the pods of Deployments, ReplicaSets, StatefulSets, DaemonSets and Jobs in existence.
+  bool workload_controllers = true;
+  // Make ephemeral claims, bind or provision immediate claims, and release the volumes of deleted ones.
+  bool volume_controller = true;
+  // Compute disruption budgets that have no status from their spec.
+  bool budget_controller = true;
+  // If not zero, a bind that stays kSent for this long is withdrawn. A restart starts the time again.
+  std::chrono::milliseconds assumed_ttl{0};
+
+  std::vector<std::shared_ptr<Plugin>> plugins;
+  std::vector<Extender> extenders;
+  // Gives the callbacks for one entry, as JSON, of the configuration's `extenders`. berth fills in the other fields.
+  std::function<absl::StatusOr<Extender>(std::string_view entry_json)> connect_extender;
+
+  std::function<Time()> clock = Time::Now;
+  // Must not call the Scheduler.
+  std::function<void(LogLevel, std::string_view)> log;
+};
+
+struct StepResult {
+  // Already on disk. Each is offered once, and once more after each Open for as long as it is open.
+  std::vector<Effect> effects;
+  // Step again after this long, and after any change. Unset: only after a change.
+  std::optional<std::chrono::milliseconds> again_in;
+};
+
+struct ExplainOptions {
+  // Go on past a node's first failing filter.
+  bool all_reasons = false;
+};
+
+struct DrainResult {
+  std::vector<ObjectRef> evicting;
+  // Pods that a disruption budget protects for now, each with the cause. Drain again once others have been replaced.
+  std::vector<std::pair<ObjectRef, std::string>> blocked;
+};
+
+// Places pods on nodes, and remembers across crashes. Every call is thread-safe, also from the handler of Start.
+// A call that returns OK is on disk.
+class Scheduler {
+ public:
+  // Recovers the store in `options.directory`.
+  static absl::StatusOr<std::unique_ptr<Scheduler>> Open(Options options);
+  // Stops first, so the handler must not destroy its Scheduler.
+  ~Scheduler();
+
+  // Changes. All or nothing, in one sync.
+
+  absl::StatusOr<CommitResult> Commit(Batch batch);
+  // Batch's warnings go to the log.
+  absl::Status Apply(std::string_view manifests);
+  absl::Status Delete(const ObjectRef& object);
+  // False if the effect had been settled or withdrawn before, so that nothing changed.
+  absl::StatusOr<bool> Settle(EffectId id, Outcome outcome, std::string_view reason = {});
+
+  // Asks for an evict effect; a pod that holds no room is deleted at once. Aborted: its budget forbids it.
+  absl::Status Evict(const ObjectRef& pod);
+  absl::Status Cordon(std::string_view node, bool unschedulable = true);
+  // Cordons the node, and evicts what budgets allow. DaemonSet and mirror pods stay.
+  absl::StatusOr<DrainResult> Drain(std::string_view node);
+
+  // Ends `plugin`'s Permit wait for the pod.
+  absl::Status Allow(const ObjectRef& pod, std::string_view plugin);
+  absl::Status Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason);
+
+  // Deciding.
+
+  // Schedules until nothing can move, or for `max_attempts`. A pod that fits nowhere is a result, not an error.
+  // `now` must be on the clock of Options::clock, which the short form reads.
+  absl::StatusOr<StepResult> Step(Time now, size_t max_attempts = SIZE_MAX);
+  absl::StatusOr<StepResult> Step();
+
+  // Steps on a thread that sleeps until there is work. An error is the handler's last call.
+  using Handler = std::function<void(absl::StatusOr<std::vector<Effect>>)>;
+  absl::Status Start(Handler handler);
+  // Waits for the handler to return, unless it is the caller.
+  void Stop();
+
+  // Looking.
+
+  absl::StatusOr<Object> Get(const ObjectRef& object) const;
+  // By kind, namespace and name.
+  absl::StatusOr<std::vector<Object>> List(const Query& query) const;
+  // Those that the host may act on, by id.
+  absl::StatusOr<std::vector<Effect>> OpenEffects() const;
+  absl::StatusOr<PodStatus> GetPodStatus(const ObjectRef& pod) const;
+  // Much cheaper than List, since it reads no manifest. `query.kind` is ignored.
+  absl::StatusOr<std::vector<PodStatus>> ListPodStatus(const Query& query = {}) const;
+  absl::StatusOr<std::vector<NodeUsage>> ListNodeUsage() const;
+  absl::StatusOr<std::vector<GroupStatus>> ListGroupStatus() const;
+  // The latest decisions, oldest first: all, or one pod's.
+  absl::StatusOr<std::vector<HistoryEntry>> History(const std::optional<ObjectRef>& pod = {}) const;
+
+  // Tries a stored pod as if it were pending, with its gang, and changes nothing.
+  absl::StatusOr<Explanation> Explain(const ObjectRef& pod, const ExplainOptions& options = {}) const;
+  // Tries alone each pod that `pods` applies, and one pod of each workload.
+  absl::StatusOr<std::vector<Explanation>> Explain(Batch pods, const ExplainOptions& options = {}) const;
+
+  Metrics metrics() const;
+  StoreInfo info() const;
+
+  // Looking after the store.
+
+  // Verifies checksums, cross-references and invariants. Returns what is wrong.
+  absl::StatusOr<std::vector<std::string>> Check() const;
+  // Copies the present commit into a new directory.
+  absl::Status Backup(const std::string& directory) const;
+  // Makes a store in `directory` from a backup. It begins a new epoch, has no open effects, and is paused: apply what
+  // is really running, then call Resume.
+  static absl::Status Restore(const std::string& backup, const std::string& directory);
+  // The same from a damaged store, which is left as it is. Returns what was lost.
+  static absl::StatusOr<std::vector<std::string>> Repair(const std::string& damaged, const std::string& directory);
+  absl::Status Resume();
+
+  class Impl;
+  explicit Scheduler(std::unique_ptr<Impl> impl);
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace berth

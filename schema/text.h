@@ -1,0 +1,27 @@
+// Debian's absl::string_view is not std::string_view, so Abseil's string functions need a bridge.
+#pragma once
+
+#include <absl/strings/str_cat.h>
+
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
+inline std::string_view ToStd(absl::string_view text) { return {text.data(), text.size()}; }
+
+// absl::StrCat that also takes std::string_view.
+template <typename... Pieces>
+std::string Cat(const Pieces&... pieces) {
+  const auto bridge = []<typename Piece>(const Piece& piece) -> decltype(auto) {
+    if constexpr (std::is_same_v<Piece, std::string_view>) {
+      return ToAbsl(piece);
+    } else {
+      return (piece);
+    }
+  };
+  return absl::StrCat(bridge(pieces)...);
+}
+
+}  // namespace berth

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+
+# berth_test(name LINKS libraries...): a GoogleTest program of the current folder's sources.
+function(berth_test name)
+  cmake_parse_arguments(test "" "" "LINKS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  berth_configure(${name}_test)
+  # Optimising test bodies takes longer than it saves.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_compile_definitions(${name}_test PRIVATE BERTH_TESTS_DIR="${berth_SOURCE_DIR}/tests")
+  target_link_libraries(${name}_test PRIVATE ${test_LINKS} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder ${folders})
+  get_filename_component(folder ${folder} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+find_package(FlatBuffers REQUIRED)
+find_package(RocksDB REQUIRED)
+find_package(simdjson REQUIRED)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+find_program(BERTH_FLATC flatc REQUIRED)

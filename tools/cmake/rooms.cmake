@@ -1,0 +1,52 @@
+# The settings that every target of ours shares.
+function(berth_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${berth_SOURCE_DIR} ${berth_SOURCE_DIR}/engine/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${berth_BINARY_DIR}/generated)
+  # A fused multiply-add rounds differently, and scores must be the same on every machine.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                         $<$<BOOL:${BERTH_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC 12 gives false alarms of the first two inside std::string, and of the third in unity builds.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-stringop-overread
+                           $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+  endif()
+  if(BERTH_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${BERTH_SANITIZE})
+  endif()
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+    UNITY_BUILD ${BERTH_UNITY} UNITY_BUILD_BATCH_SIZE 12)
+  add_dependencies(${target} berth_generated)
+endfunction()
+
+# berth_room(name folder USES rooms... LINKS libraries...): a library of the folder's sources, which may include
+# only the headers of the rooms that it uses, and of theirs.
+function(berth_room name folder)
+  cmake_parse_arguments(room "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
+  add_library(berth_${name} STATIC ${sources})
+  berth_configure(berth_${name})
+  set_target_properties(berth_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(berth_${name} PUBLIC ${room_LINKS})
+
+  set(visible ${name})
+  foreach(used ${room_USES})
+    target_link_libraries(berth_${name} PUBLIC berth_${used})
+    get_target_property(through berth_${used} BERTH_VISIBLE_ROOMS)
+    list(APPEND visible ${through})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  set_target_properties(berth_${name} PROPERTIES BERTH_VISIBLE_ROOMS "${visible}")
+
+  foreach(source ${sources})
+    file(STRINGS ${source} includes REGEX "^#include \"(engine|storage)/")
+    foreach(line ${includes})
+      string(REGEX REPLACE "^#include \"(engine/)?([a-z_]+)/.*" "\\2" included "${line}")
+      if(NOT included IN_LIST visible)
+        message(FATAL_ERROR "${source} includes from ${included}, which ${name} may not use")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
