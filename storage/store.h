@@ -31,7 +31,8 @@ struct StoreOptions {
   std::shared_ptr<rocksdb::FileSystem> file_system;
 };
 
-// Calls must not overlap. In kDefault, keys that begin with '.' are the store's own, and Scan leaves them out.
+// Calls must not overlap. The empty key, and in kDefault keys that begin with '.', are the store's own: Commit refuses
+// them, and Get and Scan leave them out.
 class Store {
  public:
   // Both views last for the call. The value is aligned for FlatBuffers.
@@ -39,13 +40,14 @@ class Store {
 
   // NotFound: there is no store. Unavailable: another writer has it. Unimplemented: its format is too new.
   // DataLoss: it is damaged, and no file has been changed. ResourceExhausted: no space.
+  // InvalidArgument: the directory holds something else. Internal: an I/O error.
   // A read-only store shows one commit, also beside a live writer, and changes no file.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const StoreOptions& options);
   static std::unique_ptr<Store> InMemory();
 
   virtual ~Store() = default;
 
-  // On disk if OK. After a failure the batch is there wholly or not at all, and every later commit fails.
+  // On disk if OK. After a failure the batch is there wholly or not at all, and every later call fails.
   virtual absl::Status Commit(const RecordBatch& batch) = 0;
 
   virtual absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const = 0;
@@ -55,7 +57,7 @@ class Store {
   // Reads every byte against its checksum.
   virtual absl::Status Verify() const = 0;
   // Makes a new store in `directory` that holds the present commit, and `amendments` on top of it. It appears whole
-  // or not at all. Works from a read-only store.
+  // or not at all. Works from a read-only store. AlreadyExists: `directory` holds a store.
   virtual absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const = 0;
 
   virtual uint64_t commit_number() const = 0;

@@ -1,0 +1,25 @@
+#include "storage/errors.h"
+
+#include "schema/text.h"
+
+namespace berth::storage {
+
+absl::Status Damaged(std::string_view directory, std::string_view evidence) {
+  return absl::DataLossError(Cat("the store in ", directory, " is damaged: ", evidence,
+                                 "; use `berth restore` if you have a backup, or `berth repair` to save what is left"));
+}
+
+absl::Status Translate(std::string_view directory, const rocksdb::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  const std::string cause = status.getState() != nullptr ? status.getState() : status.ToString();
+  if (status.IsNoSpace()) {
+    return absl::ResourceExhaustedError(Cat("no space for the store in ", directory, " (", cause,
+                                            "); nothing committed is lost: free some space and open it again"));
+  }
+  if (status.IsIOError() && !status.IsPathNotFound()) {
+    return absl::InternalError(Cat("cannot use the store in ", directory, ": ", cause));
+  }
+  return Damaged(directory, cause);
+}
+
+}  // namespace berth::storage

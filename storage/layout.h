@@ -1,0 +1,38 @@
+// Which files make a store, and how a directory becomes one. See docs/format.md.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <string_view>
+
+#include "storage/directory.h"
+
+namespace berth::storage {
+
+inline constexpr std::string_view kFormatFile = "berth.format";
+inline constexpr std::string_view kMarkFile = "berth.mark";
+inline constexpr std::string_view kHolderFile = "berth.holder";
+inline constexpr std::string_view kCreatingFile = "berth.creating";
+
+inline bool IsNumbered(std::string_view name, std::string_view extension) {
+  return name.ends_with(extension) && name.find_first_not_of("0123456789") == name.size() - extension.size();
+}
+inline bool IsLog(std::string_view name) { return IsNumbered(name, ".log"); }
+inline bool IsTable(std::string_view name) { return IsNumbered(name, ".sst"); }
+inline bool IsManifest(std::string_view name) { return name.starts_with("MANIFEST-"); }
+
+// Whether these are the files of a store, healthy or not, whose creation was finished.
+bool HoldsStore(const FileNames& names);
+absl::Status NoStore(const Directory& directory);
+
+// Unimplemented if the format is too new; DataLoss if the file that tells is damaged.
+absl::Status CheckFormat(const Directory& directory);
+
+// Unavailable, naming the holder, if there is one.
+absl::StatusOr<Directory::Lock> LockStore(const Directory& directory);
+
+// Makes a store in a locked directory that is empty, or holds only what an unfinished creation left. `fill` writes and
+// syncs its files; one rename then turns them into a store.
+absl::Status CreateStore(const Directory& directory, absl::FunctionRef<absl::Status()> fill);
+
+}  // namespace berth::storage

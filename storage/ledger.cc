@@ -1,0 +1,45 @@
+#include "storage/ledger.h"
+
+#include "schema/text.h"
+#include "storage/bytes.h"
+
+namespace berth::storage {
+namespace {
+
+class TallyOperator final : public rocksdb::AssociativeMergeOperator {
+ public:
+  const char* Name() const override { return "UInt64AddOperator"; }  // The same sum, so RocksDB's tools can read it.
+
+  bool Merge(const rocksdb::Slice&, const rocksdb::Slice* existing, const rocksdb::Slice& value, std::string* sum,
+             rocksdb::Logger*) const override {
+    *sum =
+        BytesOf((existing != nullptr ? DecodeTally(existing->ToStringView()) : 0) + DecodeTally(value.ToStringView()));
+    return true;
+  }
+};
+
+}  // namespace
+
+std::optional<Ledger> DecodeLedger(std::string_view value) {
+  if (value.size() != sizeof(Ledger)) return std::nullopt;
+  return Load<Ledger>(value.data());
+}
+
+uint64_t DecodeTally(std::string_view value) {
+  return value.size() == sizeof(uint64_t) ? Load<uint64_t>(value.data()) : 0;
+}
+
+std::shared_ptr<rocksdb::MergeOperator> NewTallyOperator() { return std::make_shared<TallyOperator>(); }
+
+absl::Status CheckKeys(const RecordBatch& batch) {
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const RecordBatch::Record record = batch[i];
+    if (IsOwnKey(record.family, record.key)) {
+      return absl::InvalidArgumentError(
+          Cat("the key \"", record.key, "\" in ", NameOf(record.family), " is reserved for the store"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth::storage

@@ -1,0 +1,128 @@
+#include "storage/probe.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <map>
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "storage/layout.h"
+#include "storage/log_file.h"
+
+namespace berth::storage {
+namespace {
+
+constexpr int kMaxProbeAttempts = 100;
+
+struct LogSurvey {
+  // The MANIFEST and the write-ahead logs.
+  std::vector<std::string> names;
+  BadTails bad_tails;
+  // The highest sound commit in a bad tail.
+  uint64_t stranded_commit = 0;
+};
+
+absl::StatusOr<std::string> CurrentManifest(const Directory& directory, const FileNames& names) {
+  BERTH_ASSIGN_OR_RETURN(const std::string current, directory.Read("CURRENT"));
+  for (const std::string& name : names) {
+    if (IsManifest(name) && current == name + "\n") return name;
+  }
+  return Damaged(directory.path(), "the MANIFEST that CURRENT names is missing");
+}
+
+absl::StatusOr<LogSurvey> SurveyLogs(const Directory& directory) {
+  LogSurvey survey;
+  BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
+  BERTH_ASSIGN_OR_RETURN(survey.names.emplace_back(), CurrentManifest(directory, names));
+  for (const std::string& name : names) {
+    if (IsLog(name)) survey.names.push_back(name);
+  }
+  for (const std::string& name : survey.names) {
+    BERTH_ASSIGN_OR_RETURN(const std::string log, directory.Read(name));
+    const size_t intact = IntactSize(log);
+    if (intact == log.size()) continue;
+    survey.bad_tails[name] = intact;
+    if (!IsLog(name)) continue;
+    for (const LoggedCommit& commit : ReadableCommits(log, intact)) {
+      survey.stranded_commit = std::max(survey.stranded_commit, commit.ledger.commit);
+    }
+  }
+  return survey;
+}
+
+std::string Suspects(const LogSurvey& survey) {
+  if (survey.bad_tails.empty()) {
+    return Cat("a log is missing, or one of ", absl::StrJoin(survey.names, ", "), " was cut short");
+  }
+  return absl::StrJoin(survey.bad_tails, ", ", [](std::string* out, const auto& tail) {
+    absl::StrAppend(out, tail.first, " is unreadable from byte ", tail.second);
+  });
+}
+
+// RocksDB's complaints about a MANIFEST that ends early do not name it.
+absl::Status WithSuspects(const absl::Status& status, const LogSurvey& survey) {
+  if (!absl::IsDataLoss(status)) return status;
+  const bool names_a_table = absl::StrContains(status.message(), ".sst");
+  if (names_a_table && survey.bad_tails.empty()) return status;
+  std::string message(status.message());
+  return absl::DataLossError(message.insert(message.rfind(';'), Cat(" (", Suspects(survey), ")")));
+}
+
+// Changes whenever a writer does more than append to its log.
+std::map<std::string, uint64_t> FileArrangement(const Directory& directory) {
+  std::map<std::string, uint64_t> files;
+  for (const std::string& name : directory.List().value_or(FileNames())) {
+    files[name] = IsManifest(name) ? directory.SizeOf(name) : 0;
+  }
+  return files;
+}
+
+}  // namespace
+
+absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& database) {
+  BERTH_ASSIGN_OR_RETURN(const auto value, database.Get(Family::kDefault, kLedgerKey));
+  const Ledger ledger = DecodeLedger(value.value_or("")).value_or(Ledger());
+  for (size_t family = 0; family < kFamilyCount; ++family) {
+    BERTH_ASSIGN_OR_RETURN(const auto stored, database.Get(static_cast<Family>(family), kTallyKey));
+    const uint64_t tally = DecodeTally(stored.value_or(""));
+    if (tally != ledger.tallies[family]) {
+      return Damaged(directory.path(), Cat("family ", kFamilyNames[family], " holds ", tally, " commits instead of ",
+                                           ledger.tallies[family]));
+    }
+  }
+  return ledger;
+}
+
+absl::StatusOr<Probe> ProbeStore(const Directory& directory) {
+  // First, because a live writer moves it on.
+  BERTH_ASSIGN_OR_RETURN(Mark mark, Mark::Read(directory));
+  BERTH_ASSIGN_OR_RETURN(LogSurvey survey, SurveyLogs(directory));
+  auto database = Database::Open(directory, Database::Access::kRead, survey.bad_tails);
+  if (!database.ok()) return WithSuspects(database.status(), survey);
+  const absl::StatusOr<Ledger> ledger = AuditLedger(directory, **database);
+  if (!ledger.ok()) return WithSuspects(ledger.status(), survey);
+
+  // A commit is begun only when the one before it has been acknowledged.
+  const uint64_t acknowledged = std::max(mark.commit(), std::max<uint64_t>(survey.stranded_commit, 1) - 1);
+  if (ledger->commit < acknowledged) {
+    return Damaged(directory.path(), Cat("it ends at commit ", ledger->commit, ", but commit ", acknowledged,
+                                         " was acknowledged (", Suspects(survey), ")"));
+  }
+  return Probe{*std::move(database), *ledger, std::move(mark), std::move(survey.bad_tails)};
+}
+
+absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory) {
+  for (int attempt = 1;; ++attempt) {
+    const auto before = FileArrangement(directory);
+    // RocksDB can return families that are out of step with each other, but such a view fails the audit.
+    absl::StatusOr<Probe> probe = ProbeStore(directory);
+    if (probe.ok() || FileArrangement(directory) == before) return probe;
+    if (attempt == kMaxProbeAttempts) {
+      return absl::UnavailableError(Cat("the store in ", directory.path(), " changes too fast to be read; try again"));
+    }
+  }
+}
+
+}  // namespace berth::storage

@@ -1,0 +1,29 @@
+// Opens a store without changing it, and makes sure that every acknowledged commit is there.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "storage/database.h"
+#include "storage/mark.h"
+
+namespace berth::storage {
+
+struct Probe {
+  // Read-only.
+  std::unique_ptr<Database> database;
+  Ledger ledger;
+  Mark mark;
+  // What a power cut left of writes that were never acknowledged.
+  BadTails bad_tails;
+};
+
+// For a store that nobody is writing.
+absl::StatusOr<Probe> ProbeStore(const Directory& directory);
+// Tries again whenever a writer has moved files under it.
+absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory);
+
+// The ledger, if every family's tally agrees with it.
+absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& database);
+
+}  // namespace berth::storage

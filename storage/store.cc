@@ -1,0 +1,172 @@
+#include "storage/store.h"
+
+#include <unistd.h>
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "storage/copy.h"
+#include "storage/layout.h"
+#include "storage/probe.h"
+
+namespace berth::storage {
+namespace {
+
+// Closing moves the logs into tables once they pass either limit. Below that, replaying them is cheaper than a table
+// and a sync for each family.
+constexpr uint64_t kMaxLogBytesAtRest = 1 << 20;
+constexpr int kMaxLogsAtRest = 8;
+
+// Serves reads from the probe's read-only database until the first commit, so that a host which only looks, or whose
+// recovery fails, leaves the store as it found it.
+class DiskStore final : public Store {
+ public:
+  DiskStore(Directory directory, Directory::Lock lock, Probe probe)
+      : directory_(std::move(directory)),
+        lock_(std::move(lock)),
+        database_(std::move(probe.database)),
+        ledger_(probe.ledger),
+        mark_(std::move(probe.mark)),
+        bad_tails_(std::move(probe.bad_tails)) {}
+
+  ~DiskStore() override {
+    // Every commit is on disk already, so a failure here loses nothing.
+    if (writing_ && failure_.ok() && mark_.Sync().ok() && LogsAreLong()) database_->Flush().IgnoreError();
+    database_.reset();
+    if (lock_) directory_.Remove(kHolderFile).IgnoreError();
+  }
+
+  absl::Status TakeOver(std::string_view holder) {
+    // Only a courtesy to a second writer, so a full disk may refuse it.
+    directory_.Write(kHolderFile, Cat(holder, " (process ", getpid(), ")"), /*sync=*/false).IgnoreError();
+    // A commit above the mark may be one whose sync failed or never came, and exist only in the kernel's cache. It must
+    // be on disk before the host acts on it.
+    if (ledger_.commit > mark_.commit()) failure_ = BeginWriting();
+    return failure_;
+  }
+
+  absl::Status Commit(const RecordBatch& batch) override {
+    BERTH_RETURN_IF_ERROR(failure_);
+    if (!lock_) return absl::FailedPreconditionError(Cat("the store in ", directory_.path(), " is open read-only"));
+    BERTH_RETURN_IF_ERROR(CheckKeys(batch));
+    if (!batch.empty()) failure_ = Write(batch);
+    return failure_;
+  }
+
+  absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const override {
+    BERTH_RETURN_IF_ERROR(failure_);
+    if (IsOwnKey(family, key)) return std::nullopt;
+    return database_->Get(family, key);
+  }
+
+  absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const override {
+    BERTH_RETURN_IF_ERROR(failure_);
+    return database_->Scan(family, prefix, visitor);
+  }
+
+  absl::Status Verify() const override {
+    BERTH_RETURN_IF_ERROR(failure_);
+    // From the files as they are now, and not from what this store has in memory.
+    BERTH_RETURN_IF_ERROR(CheckFormat(directory_));
+    BERTH_ASSIGN_OR_RETURN(const Probe probe, ProbeLiveStore(directory_));
+    for (size_t family = 0; family < kFamilyCount; ++family) {
+      BERTH_RETURN_IF_ERROR(probe.database->Scan(static_cast<Family>(family), "",
+                                                 [](std::string_view, std::string_view) { return absl::OkStatus(); }));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
+    BERTH_RETURN_IF_ERROR(failure_);
+    return CopyStore(*this, amendments, Directory(directory, directory_.file_system()));
+  }
+
+  uint64_t commit_number() const override { return ledger_.commit; }
+  uint64_t bytes_written() const override { return bytes_written_; }
+
+ private:
+  absl::Status BeginWriting() {
+    const bool clean = bad_tails_.empty() && ledger_.commit == mark_.commit() && !LogsAreLong();
+    const auto access = clean ? Database::Access::kAppend : Database::Access::kRewrite;
+    database_.reset();
+    BERTH_ASSIGN_OR_RETURN(database_, Database::Open(directory_, access, bad_tails_));
+    BERTH_ASSIGN_OR_RETURN(const Ledger ledger, AuditLedger(directory_, *database_));
+    if (ledger != ledger_) return Damaged(directory_.path(), "its files changed while it was locked");
+    BERTH_RETURN_IF_ERROR(mark_.OpenForWriting());
+    writing_ = true;
+    return ledger_.commit > mark_.commit() ? mark_.Advance(ledger_.commit) : absl::OkStatus();
+  }
+
+  absl::Status Write(const RecordBatch& batch) {
+    if (!writing_) BERTH_RETURN_IF_ERROR(BeginWriting());
+    Ledger next = ledger_;
+    ++next.commit;
+    BERTH_ASSIGN_OR_RETURN(const size_t size, database_->Write(batch, next, /*sync=*/true));
+    ledger_ = next;
+    bytes_written_ += size;
+    return mark_.Advance(ledger_.commit);
+  }
+
+  bool LogsAreLong() const {
+    int count = 0;
+    uint64_t bytes = 0;
+    for (const std::string& name : directory_.List().value_or(FileNames())) {
+      if (!IsLog(name)) continue;
+      ++count;
+      bytes += directory_.SizeOf(name);
+    }
+    return count > kMaxLogsAtRest || bytes > kMaxLogBytesAtRest;
+  }
+
+  const Directory directory_;
+  // Null if read-only.
+  const Directory::Lock lock_;
+  std::unique_ptr<Database> database_;
+  Ledger ledger_;
+  Mark mark_;
+  const BadTails bad_tails_;
+  bool writing_ = false;
+  uint64_t bytes_written_ = 0;
+  absl::Status failure_;
+};
+
+absl::Status CreateIfMissing(const Directory& directory) {
+  BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
+  if (HoldsStore(names)) return absl::OkStatus();
+  return CreateStore(directory, [&] {
+    BERTH_RETURN_IF_ERROR(Database::Open(directory, Database::Access::kCreate).status());
+    return Mark::Create(directory, 0);
+  });
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenReader(const Directory& directory) {
+  BERTH_RETURN_IF_ERROR(CheckFormat(directory));
+  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeLiveStore(directory));
+  return std::make_unique<DiskStore>(directory, nullptr, std::move(probe));
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, const StoreOptions& options) {
+  BERTH_ASSIGN_OR_RETURN(Directory::Lock lock, LockStore(directory));
+  if (options.mode == Mode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CreateIfMissing(directory));
+  BERTH_RETURN_IF_ERROR(CheckFormat(directory));
+  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory));
+  // Also the families that recovery does not read: nothing may be written on top of damage.
+  BERTH_RETURN_IF_ERROR(probe.database->VerifyTables());
+  auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe));
+  BERTH_RETURN_IF_ERROR(store->TakeOver(options.holder));
+  return store;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) {
+  if (options.directory.empty()) return absl::InvalidArgumentError("the store's directory has no name");
+  const Directory directory(options.directory, options.file_system);
+  BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
+  if (!HoldsStore(names)) {
+    if (options.mode != Mode::kCreateIfMissing) return NoStore(directory);
+    BERTH_RETURN_IF_ERROR(directory.Make());
+  }
+  return options.mode == Mode::kReadOnly ? OpenReader(directory) : OpenWriter(directory, options);
+}
+
+}  // namespace berth::storage

@@ -1,0 +1,82 @@
+#include "storage/tuning.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/slice_transform.h>
+#include <rocksdb/table.h>
+
+#include "schema/records.h"
+#include "storage/ledger.h"
+
+namespace berth::storage {
+namespace {
+
+constexpr size_t kKiB = 1024;
+constexpr size_t kMiB = 1024 * kKiB;
+
+// Without one RocksDB writes a LOG file, even when it only reads.
+class SilentLogger final : public rocksdb::Logger {
+ public:
+  SilentLogger() : Logger(rocksdb::InfoLogLevel::NUM_INFO_LOG_LEVELS) {}
+  void Logv(const char*, va_list) override {}
+  void Logv(rocksdb::InfoLogLevel, const char*, va_list) override {}
+};
+
+}  // namespace
+
+rocksdb::DBOptions DatabaseOptions() {
+  rocksdb::DBOptions options;
+  // The default mode stops at a bad record, and reports success.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.track_and_verify_wals_in_manifest = true;
+  options.max_bgerror_resume_count = 0;
+  // A reader keeps every table open, so a writer may delete them under it.
+  options.max_open_files = -1;
+
+  // Every flush retires the log, which bounds the time to recover.
+  options.atomic_flush = true;
+  options.db_write_buffer_size = 12 * kMiB;
+  options.max_total_wal_size = 16 * kMiB;
+  options.max_manifest_file_size = 256 * kKiB;
+  options.allow_fallocate = false;
+
+  options.info_log = std::make_shared<SilentLogger>();
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.db_host_id = "";
+  options.max_file_opening_threads = 1;
+  options.table_cache_numshardbits = 0;
+  options.skip_stats_update_on_db_open = true;
+  options.advise_random_on_open = false;
+  options.allow_concurrent_memtable_write = false;
+  return options;
+}
+
+std::vector<rocksdb::ColumnFamilyDescriptor> FamilyDescriptors() {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = rocksdb::NewLRUCache(1 * kMiB, /*num_shard_bits=*/0);
+  table.block_size = 16 * kKiB;
+  table.checksum = rocksdb::kXXH3;
+  // Pinned, so that a newer RocksDB writes what an older one reads.
+  table.format_version = 5;
+
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.merge_operator = NewTallyOperator();
+  options.compression = rocksdb::kLZ4Compression;
+  options.write_buffer_size = 8 * kMiB;
+  options.arena_block_size = 64 * kKiB;
+  options.max_bytes_for_level_base = 32 * kMiB;
+  options.target_file_size_base = 8 * kMiB;
+  // Batches are sorted, so each insert starts from where the last one ended.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(0));
+  // Age is no reason to rewrite a table, least of all on a board whose clock jumps.
+  options.ttl = 0;
+  options.periodic_compaction_seconds = 0;
+
+  std::vector<rocksdb::ColumnFamilyDescriptor> families;
+  families.reserve(kFamilyCount);
+  for (const std::string_view name : kFamilyNames) families.emplace_back(std::string(name), options);
+  return families;
+}
+
+}  // namespace berth::storage
