@@ -1,0 +1,3 @@
+option(BERTH_WITH_HTTP "Give the berth program HTTP extenders and `kube`, which need libcurl" ON)
+
+add_subdirectory(cli)

@@ -1,0 +1,39 @@
+// What the command line said. Each command reads only the flags that it declares.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace berth::cli {
+
+enum class Output { kTable, kWide, kJson, kYaml };
+
+struct Arguments {
+  // What follows the command's name and is not a flag.
+  std::vector<std::string> words;
+  std::string db = "berth-state";
+  // RFC 3339; empty for the system's clock.
+  std::string now;
+  Output output = Output::kTable;
+
+  std::vector<std::string> files;
+  bool recursive = false;
+  std::string config;
+
+  std::string namespace_name = "default";
+  bool all_namespaces = false;
+  std::string selector;
+
+  bool no_confirm = false;
+  bool force = false;
+  bool strict = false;
+  bool ignore_not_found = false;
+  bool all_reasons = false;
+  std::string reason;
+  std::string report_file = "-";
+
+  bool wide() const { return output == Output::kWide; }
+  bool structured() const { return output == Output::kJson || output == Output::kYaml; }
+};
+
+}  // namespace berth::cli

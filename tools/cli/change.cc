@@ -1,0 +1,159 @@
+// The commands that change objects or answer effects, without scheduling.
+
+#include "tools/cli/change.h"
+
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/input.h"
+#include "tools/cli/open.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/wording.h"
+
+namespace berth::cli {
+namespace {
+
+absl::StatusOr<std::vector<ObjectRef>> ObjectsToDelete(const Arguments& arguments) {
+  if (arguments.files.empty() == arguments.words.empty()) return UsageError("give either KIND NAME or -f");
+  if (!arguments.selector.empty()) {
+    if (arguments.words.size() != 1) return UsageError("-l goes with a kind alone, as in: delete pods -l app=web");
+    return std::vector<ObjectRef>();
+  }
+  if (arguments.all_namespaces) return UsageError("-A goes with -l");
+  if (arguments.files.empty()) {
+    BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> named, NamedObjects(arguments));
+    if (named.empty()) return UsageError(Cat("say which ", arguments.words.front(), " to delete, by name or with -l"));
+    return named;
+  }
+  BERTH_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(arguments));
+  return batch.applied();
+}
+
+absl::Status SetCordon(const Arguments& arguments, bool unschedulable) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  const std::vector<std::string> nodes = NamedNodes(arguments);
+  for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", node}).status());
+  for (const std::string& node : nodes) {
+    BERTH_RETURN_IF_ERROR(scheduler->Cordon(node, unschedulable));
+    PrintLine(Cat(unschedulable ? "Cordoned " : "Uncordoned ", node, "."));
+  }
+  return absl::OkStatus();
+}
+
+void NoteWhoEvicts(const Scheduler& scheduler) {
+  if (scheduler.metrics().open_effects == 0) return;
+  Note(scheduler.info().host == kProgramHost ? "Run `berth schedule` to carry out the evictions."
+                                             : "The evictions stay open until the host carries them out.");
+}
+
+}  // namespace
+
+void PrintApplied(const CommitResult& result) {
+  PrintLine(Cat("Applied ", Counted(result.created + result.updated + result.unchanged, "object"), ": ", result.created,
+                " created, ", result.updated, " updated, ", result.unchanged, " unchanged."));
+  if (result.uninterpreted > 0) {
+    PrintLine(Cat("Kept ", result.uninterpreted, " of them without interpreting their kinds."));
+  }
+}
+
+absl::Status RunApply(const Arguments& arguments) {
+  if (arguments.files.empty()) return UsageError("apply needs -f");
+  BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kCreateIfMissing));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  PrintApplied(result);
+  return absl::OkStatus();
+}
+
+absl::Status RunDelete(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> objects, ObjectsToDelete(arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  if (!arguments.selector.empty()) {
+    BERTH_ASSIGN_OR_RETURN(const auto selected, scheduler->List(SelectionOf(arguments, arguments.words.front())));
+    for (const Object& object : selected) objects.push_back(object.ref);
+  }
+  Batch batch;
+  std::set<std::string> seen;
+  for (ObjectRef& object : objects) {
+    // Files often declare the same namespace or class more than once.
+    if (!seen.insert(Cat(object.kind, "/", FullName(object))).second) continue;
+    if (arguments.ignore_not_found) {
+      batch.DeleteIfPresent(std::move(object));
+    } else {
+      batch.Delete(std::move(object));
+    }
+  }
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  PrintLine(Cat("Deleted ", Counted(result.deleted, "object"), "."));
+  return absl::OkStatus();
+}
+
+absl::Status RunSettle(const Arguments& arguments) {
+  const std::map<std::string, Outcome> outcomes = {
+      {"done", Outcome::kDone}, {"refused", Outcome::kRefused}, {"sent", Outcome::kSent}};
+  const auto outcome = outcomes.find(arguments.words.back());
+  if (outcome == outcomes.end() || arguments.words.size() < 2) {
+    return UsageError("give the effects' ids, then done, refused or sent");
+  }
+  std::set<EffectId> ids;
+  for (size_t i = 0; i + 1 < arguments.words.size(); ++i) {
+    EffectId id = 0;
+    if (!absl::SimpleAtoi(arguments.words[i], &id)) {
+      return UsageError(Cat("\"", arguments.words[i], "\" is not an effect's id; `berth effects` lists them"));
+    }
+    ids.insert(id);
+  }
+  Batch batch;
+  for (const EffectId id : ids) batch.Settle(id, outcome->second, arguments.reason);
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  for (const EffectId id : result.already_closed) {
+    PrintLine(Cat("Effect ", id, " had been settled or withdrawn before; nothing changed."));
+  }
+  PrintLine(Cat("Settled ", Counted(ids.size() - result.already_closed.size(), "effect"), " as ", outcome->first, "."));
+  return absl::OkStatus();
+}
+
+absl::Status RunCordon(const Arguments& arguments) { return SetCordon(arguments, true); }
+
+absl::Status RunUncordon(const Arguments& arguments) { return SetCordon(arguments, false); }
+
+absl::Status RunDrain(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  const std::vector<std::string> nodes = NamedNodes(arguments);
+  for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", node}).status());
+  size_t blocked = 0;
+  for (const std::string& node : nodes) {
+    BERTH_ASSIGN_OR_RETURN(const DrainResult result, scheduler->Drain(node));
+    PrintLine(Cat("Cordoned ", node, "; evicting ", Counted(result.evicting.size(), "pod"), "."));
+    Table table;
+    for (const ObjectRef& pod : result.evicting) table.Add({"evicting", FullName(pod)});
+    for (const auto& [pod, cause] : result.blocked) table.Add({"blocked", FullName(pod), cause});
+    table.Print("  ");
+    blocked += result.blocked.size();
+  }
+  NoteWhoEvicts(*scheduler);
+  if (blocked == 0) return absl::OkStatus();
+  return absl::AbortedError(
+      Cat("disruption budgets protect ", Counted(blocked, "pod"), "; drain again once others have been replaced"));
+}
+
+absl::Status RunEvict(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  const std::vector<ObjectRef> pods = NamedPods(arguments);
+  for (const ObjectRef& pod : pods) BERTH_RETURN_IF_ERROR(scheduler->GetPodStatus(pod).status());
+  for (const ObjectRef& pod : pods) {
+    BERTH_RETURN_IF_ERROR(scheduler->Evict(pod));
+    PrintLine(Cat("Evicting ", FullName(pod), "."));
+  }
+  NoteWhoEvicts(*scheduler);
+  return absl::OkStatus();
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,215 @@
+// The table of commands and their flags. The only file that includes CLI11, which is slow to compile.
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdlib>
+#include <functional>
+#include <map>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr int kExitFailure = 1;
+constexpr int kExitUsage = 2;
+constexpr int kAnyNumber = -1;
+
+using Run = std::function<absl::Status(const Arguments&)>;
+
+// kubectl takes -n=shop for -n shop.
+std::string WithoutEqualsSign(std::string value) { return value.starts_with('=') ? value.substr(1) : std::move(value); }
+
+void AddStoreFlags(CLI::App& app, Arguments& arguments) {
+  app.add_option("--db", arguments.db, "The store's directory (default: $BERTH_DB, else ./berth-state)")
+      ->type_name("DIR");
+  app.add_option("--now", arguments.now, "Take this for the time of day")->type_name("RFC3339");
+}
+
+// Declares one command's flags.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments) : app_(app), arguments_(arguments) { AddStoreFlags(app, arguments); }
+
+  Command& Words(const std::string& name, const std::string& help, int least, int most) {
+    app_.add_option(name, arguments_.words, help)->type_name("")->expected(least, most)->required(least > 0);
+    return *this;
+  }
+
+  Command& Flag(const std::string& names, bool& value, const std::string& help) {
+    app_.add_flag(names, value, help);
+    return *this;
+  }
+
+  Command& Text(const std::string& names, const std::string& type, std::string& value, const std::string& help) {
+    app_.add_option(names, value, help)->type_name(type)->transform(WithoutEqualsSign);
+    return *this;
+  }
+
+  Command& Files() {
+    app_.add_option("-f,--filename", arguments_.files, "Manifests in YAML or JSON; may be repeated")
+        ->type_name("FILE|DIR|-")
+        ->transform(WithoutEqualsSign);
+    return Flag("-R,--recursive", arguments_.recursive, "Read the directories within a directory too");
+  }
+
+  Command& Config() { return Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration"); }
+
+  Command& Namespace() {
+    return Text("-n,--namespace", "NAME", arguments_.namespace_name, "The namespace, where none is named");
+  }
+
+  Command& Selection() {
+    return Namespace()
+        .Flag("-A,--all-namespaces", arguments_.all_namespaces, "Look in every namespace")
+        .Text("-l,--selector", "SELECTOR", arguments_.selector, "Only objects with these labels: a=b,c in (d,e),!f");
+  }
+
+  Command& Formats(const std::vector<std::string>& allowed = {"table", "wide", "json", "yaml"}) {
+    const auto choose = [&output = arguments_.output](const std::string& name) {
+      const std::map<std::string, Output> formats = {
+          {"table", Output::kTable}, {"wide", Output::kWide}, {"json", Output::kJson}, {"yaml", Output::kYaml}};
+      output = formats.at(name);
+    };
+    app_.add_option_function<std::string>("-o,--output", choose, "The form of the result")
+        ->type_name("FORMAT")
+        ->transform(WithoutEqualsSign)
+        ->check(CLI::IsMember(allowed));
+    return *this;
+  }
+
+ private:
+  CLI::App& app_;
+  Arguments& arguments_;
+};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    if (const char* db = std::getenv("BERTH_DB"); db != nullptr && *db != '\0') arguments_.db = db;
+    app_.set_version_flag("--version", "berth " BERTH_VERSION);
+    app_.require_subcommand(0, 1);
+    AddStoreFlags(app_, arguments_);
+    AddSchedulingCommands();
+    AddInspectingCommands();
+    AddNodeCommands();
+    AddStoreCommands();
+  }
+
+  absl::Status Execute(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return absl::OkStatus();
+    } catch (const CLI::Error& error) {
+      return UsageError(error.what());
+    }
+    return chosen_ ? chosen_(arguments_) : UsageError("name a command, such as schedule, get or explain");
+  }
+
+  std::string HelpCommand() const {
+    const auto commands = app_.get_subcommands();
+    return commands.empty() ? "berth --help" : "berth " + commands.front()->get_name() + " --help";
+  }
+
+ private:
+  Command Add(const std::string& name, Run run, const std::string& summary) {
+    CLI::App* command = app_.add_subcommand(name, summary)->group(group_);
+    command->callback([this, run = std::move(run)] { chosen_ = run; });
+    return {*command, arguments_};
+  }
+
+  void AddSchedulingCommands() {
+    group_ = "Scheduling";
+    Add("schedule", RunSchedule, "Apply manifests, place every pod that can be placed, and say why others wait")
+        .Files()
+        .Namespace()
+        .Config()
+        .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
+        .Flag("--force", arguments_.force, "Confirm effects even in a store that another host made")
+        .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
+        .Formats();
+    Add("apply", RunApply, "Add or update objects, without scheduling").Files().Namespace();
+    Add("delete", RunDelete, "Say that objects are gone")
+        .Words("OBJECT", "KIND NAME..., KIND/NAME..., or KIND with -l", 0, kAnyNumber)
+        .Files()
+        .Selection()
+        .Flag("--ignore-not-found", arguments_.ignore_not_found, "Pass over objects that are not there");
+    Add("effects", RunEffects, "List the binds, evictions and provisions that are not yet settled").Formats();
+    Add("settle", RunSettle, "Say how effects turned out")
+        .Words("ANSWER", "ID... done|refused|sent", 1, kAnyNumber)
+        .Text("--reason", "TEXT", arguments_.reason, "Why, for the pod's history");
+  }
+
+  void AddInspectingCommands() {
+    group_ = "Inspecting";
+    Add("get", RunGet, "List objects")
+        .Words("OBJECT", "KIND [NAME...], KIND/NAME..., or all", 1, kAnyNumber)
+        .Selection()
+        .Formats();
+    Add("explain", RunExplain, "Try pods against every node and show the reasoning; changes nothing")
+        .Words("POD", "Stored pods", 0, kAnyNumber)
+        .Files()
+        .Namespace()
+        .Config()
+        .Flag("--all-reasons", arguments_.all_reasons, "Go on past a node's first failing filter")
+        .Formats();
+    Add("describe", RunDescribe, "Show all that is known about an object, such as why a pod is not running")
+        .Words("OBJECT", "POD, KIND NAME... or KIND/NAME...", 1, kAnyNumber)
+        .Namespace();
+    Add("history", RunHistory, "Show the latest decisions, oldest first")
+        .Words("POD", "Only this pod's", 0, 2)
+        .Namespace()
+        .Formats();
+    Add("top", RunTop, "Show how full the nodes are").Words("NODE", "Only these", 0, kAnyNumber).Formats();
+    Add("report", RunReport, "Write one HTML page of nodes, gangs and the queue")
+        .Text("-o,--output", "FILE", arguments_.report_file, "Where to write it (default: standard output)");
+    Add("dump", RunDump, "Print every object for `berth apply`, or a column family's records")
+        .Words("FAMILY", "Column families, or all", 0, kAnyNumber)
+        .Formats({"json", "yaml"});
+  }
+
+  void AddNodeCommands() {
+    group_ = "Emptying nodes";
+    Add("cordon", RunCordon, "Keep new pods off nodes").Words("NODE", "Their names", 1, kAnyNumber);
+    Add("uncordon", RunUncordon, "Let new pods onto nodes again").Words("NODE", "Their names", 1, kAnyNumber);
+    Add("drain", RunDrain, "Cordon nodes and evict their pods, within disruption budgets")
+        .Words("NODE", "Their names", 1, kAnyNumber);
+    Add("evict", RunEvict, "Evict pods, within disruption budgets")
+        .Words("POD", "Their names", 1, kAnyNumber)
+        .Namespace();
+  }
+
+  void AddStoreCommands() {
+    group_ = "Looking after the store";
+    Add("check", RunCheck, "Verify checksums, cross-references and invariants");
+    Add("backup", RunBackup, "Copy the store, also beside a running host").Words("DIR", "A new directory", 1, 1);
+    Add("restore", RunRestore, "Make a paused store at --db from a backup").Words("DIR", "The backup", 1, 1);
+    Add("repair", RunRepair, "Save what can be read of the store at --db, and say what was lost")
+        .Words("DIR", "A new directory for the repaired store", 1, 1);
+    Add("resume", RunResume, "Let a restored or repaired store schedule again");
+  }
+
+  CLI::App app_{"The Kubernetes scheduler, with a memory that survives a power cut.", "berth"};
+  Arguments arguments_;
+  std::string group_;
+  Run chosen_;
+};
+
+}  // namespace
+
+int Main(int argc, const char* const* argv) {
+  CommandLine command_line;
+  absl::Status status = command_line.Execute(argc, argv);
+  status.Update(FlushOutput());
+  if (status.ok()) return EXIT_SUCCESS;
+  Note("error: " + std::string(status.message()));
+  if (!IsUsageError(status)) return kExitFailure;
+  Note("See `" + command_line.HelpCommand() + "`.");
+  return kExitUsage;
+}
+
+}  // namespace berth::cli

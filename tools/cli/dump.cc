@@ -1,0 +1,86 @@
+// `berth dump`: the objects, in a form that `apply` takes back; or the stored records, which needs no engine.
+
+#include <algorithm>
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "storage/store.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/open.h"
+#include "tools/cli/record_json.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/wording.h"
+
+namespace berth::cli {
+namespace {
+
+using schema::Json;
+
+void PrintStreamItem(const Json& item, Output output) {
+  if (output == Output::kYaml) PrintVerbatim("---\n");
+  PrintDocument(item, output, 0);
+}
+
+absl::Status DumpObjects(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, scheduler->List({}));
+  size_t secrets = 0;
+  for (const Object& object : objects) {
+    // Applied without its data, a Secret would wipe the real one.
+    if (object.ref.kind == "Secret") {
+      ++secrets;
+      continue;
+    }
+    BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(object));
+    PrintStreamItem(manifest, arguments.output);
+  }
+  if (secrets > 0) Note(Cat("Left out ", Counted(secrets, "Secret"), "."));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Family>> NamedFamilies(const std::vector<std::string>& words) {
+  std::vector<Family> families;
+  for (const std::string& word : words) {
+    const size_t before = families.size();
+    for (size_t i = 0; i < kFamilyCount; ++i) {
+      if (word == "all" || word == kFamilyNames[i]) families.push_back(static_cast<Family>(i));
+    }
+    if (families.size() == before) {
+      return UsageError(Cat("\"", word, "\" is not a column family; there are ",
+                            Enumerated({kFamilyNames.begin(), kFamilyNames.end()})));
+    }
+  }
+  return families;
+}
+
+// Goes on past damage, to show all that can be read.
+absl::Status DumpRecords(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Family> families, NamedFamilies(arguments.words));
+  BERTH_ASSIGN_OR_RETURN(const auto store,
+                         storage::Store::Open({.directory = arguments.db, .mode = storage::Mode::kReadOnly}));
+  absl::Status status;
+  size_t undecodable = 0;
+  for (const Family family : families) {
+    status.Update(store->Scan(family, "", [&](std::string_view key, std::string_view value) {
+      Json record = Json::Object({{"family", NameOf(family)}, {"key", key}});
+      if (absl::StatusOr<Json> decoded = RecordJson(family, key, value); decoded.ok()) {
+        record["value"] = *std::move(decoded);
+      } else {
+        record["error"] = ToStd(decoded.status().message());
+        ++undecodable;
+      }
+      PrintStreamItem(record, arguments.output);
+      return absl::OkStatus();
+    }));
+  }
+  if (undecodable > 0) status.Update(absl::DataLossError(Cat(Counted(undecodable, "record"), " could not be decoded")));
+  return status;
+}
+
+}  // namespace
+
+absl::Status RunDump(const Arguments& arguments) {
+  return arguments.words.empty() ? DumpObjects(arguments) : DumpRecords(arguments);
+}
+
+}  // namespace berth::cli

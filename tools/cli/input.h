@@ -1,0 +1,34 @@
+// Turns the files and names on a command line into what the library takes.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "berth/reports.h"
+#include "tools/cli/arguments.h"
+
+namespace berth::cli {
+
+// "-" is standard input.
+absl::StatusOr<std::string> ReadInput(const std::string& path);
+
+// Everything that -f names, as one batch. Prints the warnings.
+absl::StatusOr<Batch> ReadBatch(const Arguments& arguments);
+
+// Whether `word` is one of kubectl's names for `canonical_kind`.
+bool NamesKind(std::string_view word, std::string_view canonical_kind);
+
+// From KIND NAME... or KIND/NAME...; after KIND, a name may be NAMESPACE/NAME. KIND alone gives none.
+absl::StatusOr<std::vector<ObjectRef>> NamedObjects(const Arguments& arguments);
+// From NAME..., NAMESPACE/NAME..., pod/NAME... or pod NAME...
+std::vector<ObjectRef> NamedPods(const Arguments& arguments);
+// From NAME..., node/NAME... or node NAME...
+std::vector<std::string> NamedNodes(const Arguments& arguments);
+
+// What -n, -A and -l select.
+Query SelectionOf(const Arguments& arguments, std::string kind);
+
+}  // namespace berth::cli

@@ -1,0 +1,3 @@
+#include "tools/cli/commands.h"
+
+int main(int argc, char** argv) { return berth::cli::Main(argc, argv); }

@@ -1,0 +1,77 @@
+// The commands that look after a store.
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/open.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/wording.h"
+
+namespace berth::cli {
+namespace {
+
+std::string StoreContents(const Scheduler& scheduler) {
+  const Metrics metrics = scheduler.metrics();
+  return Cat("commit ", scheduler.info().commit_number, ", ", Counted(metrics.nodes, "node"), ", ",
+             Counted(metrics.pods, "pod"), ", ", Counted(metrics.open_effects, "open effect"));
+}
+
+void PrintHowToResume(const std::string& directory) {
+  PrintLine(Cat("It is paused. Apply what is really running, then run `berth resume --db ", directory, "`."));
+}
+
+}  // namespace
+
+absl::Status RunCheck(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> problems, scheduler->Check());
+  for (const std::string& problem : problems) PrintLine(problem);
+  if (!problems.empty()) {
+    return absl::DataLossError(Cat(arguments.db, " has ", Counted(problems.size(), "problem"),
+                                   "; restore a backup, or run `berth repair NEW_DIR`"));
+  }
+  const StoreInfo info = scheduler->info();
+  PrintLine(Cat(arguments.db, " is sound: ", StoreContents(*scheduler), "."));
+  PrintLine(Cat("Made by \"", info.host, "\"; format ", info.format_version, ", epoch ", info.epoch, "."));
+  if (info.paused) PrintHowToResume(arguments.db);
+  return absl::OkStatus();
+}
+
+absl::Status RunBackup(const Arguments& arguments) {
+  const std::string& directory = arguments.words.front();
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_RETURN_IF_ERROR(scheduler->Backup(directory));
+  PrintLine(Cat("Copied ", arguments.db, " to ", directory, ": ", StoreContents(*scheduler), "."));
+  return absl::OkStatus();
+}
+
+absl::Status RunRestore(const Arguments& arguments) {
+  const std::string& backup = arguments.words.front();
+  BERTH_RETURN_IF_ERROR(Scheduler::Restore(backup, arguments.db));
+  PrintLine(Cat("Restored ", arguments.db, " from ", backup, "."));
+  PrintHowToResume(arguments.db);
+  return absl::OkStatus();
+}
+
+absl::Status RunRepair(const Arguments& arguments) {
+  const std::string& directory = arguments.words.front();
+  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> losses, Scheduler::Repair(arguments.db, directory));
+  PrintLine(Cat("Saved what could be read of ", arguments.db, " in ", directory, "."));
+  PrintLine(losses.empty() ? "Nothing was lost." : "Lost:");
+  for (const std::string& loss : losses) PrintLine("  " + loss);
+  PrintHowToResume(directory);
+  return absl::OkStatus();
+}
+
+absl::Status RunResume(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  if (!scheduler->info().paused) {
+    PrintLine(Cat(arguments.db, " is not paused."));
+    return absl::OkStatus();
+  }
+  BERTH_RETURN_IF_ERROR(scheduler->Resume());
+  PrintLine(Cat("Resumed ", arguments.db, "."));
+  return absl::OkStatus();
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,175 @@
+// `berth schedule`: a host that carries out every effect at once.
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/input.h"
+#include "tools/cli/open.h"
+#include "tools/cli/provision.h"
+#include "tools/cli/schedule_result.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/wording.h"
+
+namespace berth::cli {
+namespace {
+
+// Few enough that the progress line moves and a step's effects stay small; enough that syncs are shared.
+constexpr size_t kAttemptsPerStep = 2048;
+
+// Works in rounds: decide until nothing can move, then settle everything in one commit. A kill therefore falls either
+// among the decisions, which recovery continues, or around the one commit; and the next run ends as this one would
+// have.
+class InstantHost {
+ public:
+  InstantHost(Scheduler& scheduler, Time now, std::deque<Action>& actions)
+      : scheduler_(scheduler), now_(now), actions_(actions) {}
+
+  absl::Status ScheduleAndConfirm() {
+    while (true) {
+      const size_t first = actions_.size();
+      BERTH_RETURN_IF_ERROR(Decide());
+      if (actions_.size() == first) return absl::OkStatus();
+      BERTH_RETURN_IF_ERROR(Confirm(first));
+    }
+  }
+
+  absl::Status ScheduleAndLeaveOpen() {
+    BERTH_RETURN_IF_ERROR(Decide());
+    // A later decision may have withdrawn an effect.
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, scheduler_.OpenEffects());
+    std::erase_if(actions_, [&](const Action& action) {
+      return !action.done && !std::ranges::binary_search(open, action.id, {}, &Effect::id);
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Decide() {
+    while (true) {
+      BERTH_ASSIGN_OR_RETURN(StepResult step, scheduler_.Step(now_, kAttemptsPerStep));
+      for (Effect& effect : step.effects) {
+        actions_.emplace_back(effect);
+        if (effect.type == EffectType::kProvision) provisions_.emplace(effect.id, std::move(effect));
+      }
+      if (step.again_in != std::chrono::milliseconds(0)) return absl::OkStatus();
+      progress_.Show(Cat("Scheduling: ", actions_.size(), " decided, ", scheduler_.metrics().active_pods, " to try"));
+    }
+  }
+
+  absl::Status Confirm(size_t first) {
+    // Recovered effects and new ones are settled in the order of their making.
+    const auto round = std::ranges::subrange(actions_.begin() + first, actions_.end());
+    if (!std::ranges::is_sorted(round, {}, &Action::id)) std::ranges::sort(round, {}, &Action::id);
+    Batch batch;
+    BERTH_ASSIGN_OR_RETURN(std::vector<EffectId> refused, Provision(batch));
+    for (Action& action : round) {
+      if (action.done || std::ranges::binary_search(refused, action.id)) continue;
+      action.done = true;
+      batch.Settle(action.id, Outcome::kDone);
+    }
+    BERTH_ASSIGN_OR_RETURN(CommitResult result, scheduler_.Commit(std::move(batch)));
+    Forget(first, std::move(refused));
+    Forget(first, std::move(result.already_closed));
+    return absl::OkStatus();
+  }
+
+  // Adds a volume to `batch` for each provision. Returns those that it had to refuse, in order.
+  absl::StatusOr<std::vector<EffectId>> Provision(Batch& batch) {
+    std::vector<EffectId> refused;
+    if (provisions_.empty()) return refused;
+    // One that has been withdrawn since it was offered must not get a volume.
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, scheduler_.OpenEffects());
+    for (const auto& [id, effect] : std::exchange(provisions_, {})) {
+      if (!std::ranges::binary_search(open, id, {}, &Effect::id)) continue;
+      const absl::StatusOr<std::string> volume = ProvisionedVolume(scheduler_, effect);
+      if (absl::IsNotFound(volume.status())) {
+        Note(Cat("warning: cannot provision ", FullName(effect.claim), ": ", volume.status().message()));
+        batch.Settle(id, Outcome::kRefused, std::string(volume.status().message()));
+        refused.push_back(id);
+        continue;
+      }
+      BERTH_RETURN_IF_ERROR(volume.status());
+      BERTH_RETURN_IF_ERROR(batch.Apply(*volume, {.source = "the volume for " + FullName(effect.claim)}));
+    }
+    return refused;
+  }
+
+  void Forget(size_t first, std::vector<EffectId> ids) {
+    std::ranges::sort(ids);
+    const auto listed = [&](const Action& action) { return std::ranges::binary_search(ids, action.id); };
+    actions_.erase(std::remove_if(actions_.begin() + first, actions_.end(), listed), actions_.end());
+  }
+
+  Scheduler& scheduler_;
+  Time now_;
+  std::deque<Action>& actions_;
+  std::map<EffectId, Effect> provisions_;
+  ProgressLine progress_;
+};
+
+// The host is not offered a bind that an extender has carried out, but it belongs in the result.
+void RecordExtenderBinds(Options& options, std::deque<Action>& actions) {
+  options.connect_extender = [connect = options.connect_extender, &actions](std::string_view entry) {
+    absl::StatusOr<Extender> extender = connect(entry);
+    if (!extender.ok() || !extender->bind) return extender;
+    extender->bind = [bind = extender->bind, &actions](const Effect& effect, std::string& reason) {
+      const Outcome outcome = bind(effect, reason);
+      if (outcome == Outcome::kDone) actions.emplace_back(effect).done = true;
+      if (outcome == Outcome::kSent)
+        Note(Cat("warning: the bind of ", FullName(effect.pod), " may have failed: ", reason));
+      return outcome;
+    };
+    return extender;
+  };
+}
+
+absl::StatusOr<std::vector<PodStatus>> PendingPods(const Scheduler& scheduler) {
+  const Metrics metrics = scheduler.metrics();
+  if (metrics.active_pods + metrics.backoff_pods + metrics.unschedulable_pods + metrics.gated_pods == 0) {
+    return std::vector<PodStatus>();
+  }
+  BERTH_ASSIGN_OR_RETURN(std::vector<PodStatus> pods, scheduler.ListPodStatus());
+  std::erase_if(pods, [](const PodStatus& pod) { return !IsPending(pod); });
+  return pods;
+}
+
+bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
+  if (arguments.no_confirm) return false;
+  if (store.host == kProgramHost || arguments.force) return true;
+  Note(Cat("This store belongs to \"", store.host, "\", so its effects are left open for it; --force confirms them."));
+  return false;
+}
+
+}  // namespace
+
+absl::Status RunSchedule(const Arguments& arguments) {
+  ScheduleResult result;
+  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
+  BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
+  RecordExtenderBinds(options, result.actions);
+  const Time now = options.clock();
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, Scheduler::Open(std::move(options)));
+  if (scheduler->info().paused) {
+    return absl::FailedPreconditionError(
+        Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
+  }
+  if (!batch.empty()) {
+    BERTH_ASSIGN_OR_RETURN(result.applied, scheduler->Commit(std::move(batch)));
+  }
+  {
+    const bool confirm = ShouldConfirm(arguments, scheduler->info());
+    InstantHost host(*scheduler, now, result.actions);
+    BERTH_RETURN_IF_ERROR(confirm ? host.ScheduleAndConfirm() : host.ScheduleAndLeaveOpen());
+  }
+  BERTH_ASSIGN_OR_RETURN(result.pending, PendingPods(*scheduler));
+  result.pods = scheduler->metrics().pods;
+  PrintScheduleResult(result, arguments);
+  if (!arguments.strict || result.pending.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError(Cat(Counted(result.pending.size(), "pod"), " pending, and --strict is set"));
+}
+
+}  // namespace berth::cli

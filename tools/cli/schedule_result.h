@@ -1,0 +1,37 @@
+// What one run of `berth schedule` did, and how it is shown.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "berth/reports.h"
+#include "tools/cli/arguments.h"
+
+namespace berth::cli {
+
+// As much of an effect as is shown: a run may have hundreds of thousands.
+struct Action {
+  explicit Action(const Effect& effect);
+
+  EffectId id;
+  EffectType type;
+  EvictReason reason;
+  bool repeat;
+  // Carried out, and settled as done.
+  bool done = false;
+  std::string subject;
+  std::string node;
+};
+
+struct ScheduleResult {
+  std::optional<CommitResult> applied;
+  std::deque<Action> actions;
+  std::vector<PodStatus> pending;
+  uint64_t pods = 0;
+};
+
+void PrintScheduleResult(const ScheduleResult& result, const Arguments& arguments);
+
+}  // namespace berth::cli

@@ -1,0 +1,59 @@
+#include "tools/cli/tables.h"
+
+#include "schema/text.h"
+
+namespace berth::cli {
+
+Table PodTable(const std::vector<PodStatus>& pods, bool with_namespace, bool wide) {
+  Table table;
+  const auto add = [&](Table::Row row) {
+    if (!wide) row.erase(row.begin() + 4, row.end() - 1);
+    if (!with_namespace) row.erase(row.begin());
+    table.Add(std::move(row));
+  };
+  add({"NAMESPACE", "NAME", "STATE", "NODE", "NOMINATED", "PRIORITY", "GANG", "ATTEMPTS", "REASON"});
+  for (const PodStatus& pod : pods) {
+    add({pod.pod.namespace_name, pod.pod.name, std::string(NameOf(pod.state)), OrDash(pod.node),
+         OrDash(pod.nominated_node), Cat(pod.priority), OrDash(pod.group), Cat(pod.attempts),
+         IsPending(pod) ? WhyPending(pod) : pod.message});
+  }
+  return table;
+}
+
+Table EffectTable(const std::vector<Effect>& effects, WallTime now, bool wide) {
+  Table table;
+  const auto add = [&](Table::Row row) {
+    if (!wide) row.erase(row.end() - 2);
+    table.Add(std::move(row));
+  };
+  add({"ID", "TYPE", "NAME", "NODE", "AGE", "UID", "DETAIL"});
+  for (const Effect& effect : effects) {
+    add({Cat(effect.id), std::string(NameOf(effect.type)), SubjectOf(effect), OrDash(effect.node),
+         Age(effect.created, now), OrDash(effect.uid), DetailOf(effect)});
+  }
+  return table;
+}
+
+Table GroupTable(const std::vector<GroupStatus>& groups) {
+  Table table({"NAME", "MINIMUM", "MEMBERS", "PLACED", "BOUND", "SUCCEEDED", "FAILED", "LACKS"});
+  for (const GroupStatus& group : groups) {
+    table.Add({FullName(group), Cat(group.min_member), Cat(group.members), Cat(group.placed), Cat(group.bound),
+               Cat(group.succeeded), Cat(group.failed), group.message});
+  }
+  return table;
+}
+
+Table HistoryTable(const std::vector<HistoryEntry>& entries, bool with_pod) {
+  Table table;
+  const auto add = [&](Table::Row row) {
+    if (!with_pod) row.erase(row.begin() + 1);
+    table.Add(std::move(row));
+  };
+  add({"TIME", "POD", "EVENT", "NODE", "DETAIL"});
+  for (const HistoryEntry& entry : entries) {
+    add({Timestamp(entry.time), FullName(entry.pod), entry.event, OrDash(entry.node), entry.detail});
+  }
+  return table;
+}
+
+}  // namespace berth::cli

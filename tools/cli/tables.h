@@ -1,0 +1,17 @@
+// The tables that several commands show.
+#pragma once
+
+#include <vector>
+
+#include "berth/reports.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/wording.h"
+
+namespace berth::cli {
+
+Table PodTable(const std::vector<PodStatus>& pods, bool with_namespace, bool wide);
+Table EffectTable(const std::vector<Effect>& effects, WallTime now, bool wide);
+Table GroupTable(const std::vector<GroupStatus>& groups);
+Table HistoryTable(const std::vector<HistoryEntry>& entries, bool with_pod);
+
+}  // namespace berth::cli

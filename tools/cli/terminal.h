@@ -1,0 +1,78 @@
+// All output goes through here, so that no name or label can command the terminal.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/cli/arguments.h"
+
+namespace berth::schema {
+class Json;
+}
+
+namespace berth::cli {
+
+// With control characters and those that reorder text spelt as \u001b.
+std::string Printable(std::string_view text);
+
+// One line of results, to standard output.
+void PrintLine(std::string_view line = {});
+// One line for the person, to standard error.
+void Note(std::string_view line);
+// As YAML if `output` asks for it; otherwise as JSON, which is on one line if `indent` is 0.
+void PrintDocument(const schema::Json& document, Output output, int indent = 2);
+// Text that is safe as it is.
+void PrintVerbatim(std::string_view text);
+// Fails if any result could not be written.
+absl::Status FlushOutput();
+
+// Prints a JSON or YAML array item by item, so that a long one is never whole in memory.
+class ArrayPrinter {
+ public:
+  // `depth` is 1 for an array that is a member of the top object.
+  explicit ArrayPrinter(Output output, int depth = 0) : output_(output), depth_(depth) {}
+
+  void Add(schema::Json item);
+  void Finish();
+
+ private:
+  Output output_;
+  int depth_;
+  bool empty_ = true;
+};
+
+class Table {
+ public:
+  using Row = std::vector<std::string>;
+
+  Table() = default;
+  explicit Table(Row heading) { Add(std::move(heading)); }
+
+  void Add(Row row);
+  void Print(std::string_view margin = {}) const;
+
+ private:
+  std::vector<Row> rows_;
+};
+
+// A line that is rewritten while work goes on. Shows only on a terminal, and only once the work has proved long.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { Clear(); }
+
+  void Show(std::string_view text);
+  void Clear();
+
+ private:
+  std::chrono::steady_clock::time_point next_;
+  bool shown_ = false;
+};
+
+}  // namespace berth::cli
