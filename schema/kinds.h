@@ -13,6 +13,12 @@ namespace berth::schema {
 // kinds, "Kind.group" for all others and for every PodGroup ("PodGroup.scheduling.volcano.sh").
 std::string CanonicalKind(std::string_view api_version, std::string_view kind);
 
+// "apps" for "apps/v1"; empty for "v1".
+std::string_view ApiGroupOf(std::string_view api_version);
+
+// The current apiVersion of one of Kubernetes' own kinds; empty for any other.
+std::string_view CurrentApiVersion(std::string_view canonical_kind);
+
 // Which canonical kinds a user means by `word`: singular, plural or short, in any case, with or without the group.
 // "podgroups" gives one for each dialect. Kinds that berth does not know are looked for among `stored`.
 std::vector<std::string> ResolveKind(std::string_view word, const std::vector<std::string>& stored);

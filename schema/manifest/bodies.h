@@ -1,0 +1,26 @@
+// Completes what the mapper has read: derived fields, defaults, and the checks that need those.
+#pragma once
+
+#include <string_view>
+
+#include "schema/manifest/mapper.h"
+
+namespace berth::schema {
+
+// Adds the body, if `object.kind` has one, to an object that has its metadata.
+void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mapper, fb::ObjectT& object);
+
+// The parts of ReadBody.
+void ReadWorkload(std::string_view kind, std::string_view api_version, const Value& manifest, Mapper& mapper,
+                  fb::WorkloadT& workload);
+void ReadPodGroup(std::string_view api_group, const Value& manifest, Mapper& mapper, fb::PodGroupT& group);
+void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
+void CompleteResources(const Value& from, Checker& checker, fb::PodSpecT& spec);
+// `claim` is the claim or its template, with `metadata` and `spec`.
+void CompleteClaimSpec(const Value& claim, Checker& checker, fb::ClaimSpecT& spec);
+void CompleteClaimTemplate(const Value& from, Checker& checker, fb::ClaimTemplateT& claim);
+
+// The status of a condition; empty if the object does not have it.
+std::string_view ConditionOf(const Value& manifest, std::string_view type);
+
+}  // namespace berth::schema

@@ -1,0 +1,87 @@
+// Reads typed values from a tree, and words what is wrong with them. Only the first error is kept, and every method
+// gives a harmless result after one, so callers check ok() where it suits them. Null counts as absent throughout.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schema/manifest/documents.h"
+#include "schema/manifest/names.h"
+#include "schema/manifest/scalars.h"
+
+namespace berth::schema {
+
+inline constexpr int64_t kMinInt32 = std::numeric_limits<int32_t>::min();
+inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
+
+class Checker {
+ public:
+  explicit Checker(std::string_view source) : source_(source) {}
+
+  // Field paths start from `object`, which lies in `document`.
+  void Begin(const Document& document, const Value& object);
+  // The views must last until the next Begin.
+  void SetSubject(std::string_view kind, std::string_view namespace_name = {}, std::string_view name = {});
+
+  bool ok() const { return status_.ok(); }
+  const absl::Status& status() const { return status_; }
+  std::vector<std::string> TakeWarnings();
+
+  void Fail(const Value& at, std::string_view cause);
+  void FailKey(const Value& member, std::string_view cause);
+  // For a field that may not be there. `path` is dotted.
+  void Fail(const Value& parent, std::string_view path, std::string_view cause);
+  void Warn(const Value& at, std::string_view cause);
+  void WarnUnknownField(const Value& member, std::string_view hint);
+  void WarnOfRepeatedKeys(const Value& value);
+
+  // The field at `path`, which must not be null, "" or [].
+  const Value& Require(const Value& parent, std::string_view path);
+  // Whether it is there, and of that type.
+  bool Is(const Value& value, Value::Type type);
+  // These give kAbsentValue in place of any other type.
+  const Value& List(const Value& value) { return Is(value, Value::Type::kArray) ? value : kAbsentValue; }
+  const Value& Mapping(const Value& value) { return Is(value, Value::Type::kObject) ? value : kAbsentValue; }
+
+  std::string_view Text(const Value& value) { return Is(value, Value::Type::kString) ? value.text : ""; }
+  // May be empty.
+  std::string_view Name(const Value& value, const NameForm& form);
+  void CheckKey(const Value& member, const NameForm& form);
+  // Empty, or one of the space-separated `words`.
+  std::string_view Choice(const Value& value, std::string_view words);
+  std::optional<bool> Boolean(const Value& value);
+  std::optional<int64_t> Integer(const Value& value, int64_t least = kMinInt32, int64_t most = kMaxInt32);
+  // Not negative.
+  std::optional<Quantity> Amount(const Value& value, bool milli);
+  std::optional<int64_t> Timestamp(const Value& value);
+  // Not negative.
+  std::optional<int64_t> DurationMs(const Value& value);
+
+ private:
+  std::string Describe(const Value& at, bool key, std::string_view further_path, std::string_view cause) const;
+  void Record(const Value& at, bool key, std::string_view further_path, std::string_view cause);
+  bool RoomForWarning();
+
+  template <typename T>
+  std::optional<T> Unwrap(const Value& value, const absl::StatusOr<T>& result);
+
+  std::string_view source_;
+  const Document* document_ = nullptr;
+  const Value* object_ = nullptr;
+  std::string_view kind_;
+  std::string_view namespace_name_;
+  std::string_view name_;
+  absl::Status status_;
+  std::vector<std::string> warnings_;
+  size_t warnings_left_out_ = 0;
+  // The object's first unknown field, which may be why another is missing.
+  std::string unknown_field_;
+};
+
+}  // namespace berth::schema

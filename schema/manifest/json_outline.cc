@@ -1,0 +1,100 @@
+#include "schema/manifest/json_outline.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace berth::schema {
+namespace {
+
+bool IsJsonSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+
+// These give the byte after the value that begins at `at`, or null if it does not end.
+const char* EndOfJsonString(const char* at, const char* end) {
+  for (const char* quote = at; (quote = static_cast<const char*>(std::memchr(quote + 1, '"', end - quote - 1)));) {
+    const char* escapes = quote;
+    while (escapes[-1] == '\\') --escapes;
+    if ((quote - escapes) % 2 == 0) return quote + 1;
+  }
+  return nullptr;
+}
+
+const char* EndOfJsonCollection(const char* at, const char* end) {
+  for (size_t depth = 0; at && at != end;) {
+    const char c = *at;
+    at = c == '"' ? EndOfJsonString(at, end) : at + 1;
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) return at;
+  }
+  return nullptr;
+}
+
+// Empty if there is no value.
+std::string_view TakeJsonValue(std::string_view& text) {
+  const char* begin = text.data();
+  const char* end = begin + text.size();
+  if (text.starts_with('"')) {
+    end = EndOfJsonString(begin, end);
+  } else if (text.starts_with('{') || text.starts_with('[')) {
+    end = EndOfJsonCollection(begin, end);
+  } else {
+    end = std::find_if(begin, end, [](char c) { return c == ',' || c == '}' || c == ']' || IsJsonSpace(c); });
+  }
+  if (!end) return {};
+  text.remove_prefix(end - begin);
+  return {begin, end};
+}
+
+bool TakeJsonMark(std::string_view& text, char mark) {
+  SkipJsonSpace(text);
+  if (!text.starts_with(mark)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+}  // namespace
+
+void SkipJsonSpace(std::string_view& text) {
+  while (!text.empty() && IsJsonSpace(text[0])) text.remove_prefix(1);
+}
+
+std::optional<std::vector<JsonPiece>> TakeJsonChildren(std::string_view& text, std::vector<JsonPiece>* items) {
+  const bool is_object = TakeJsonMark(text, '{');
+  if (!is_object && !TakeJsonMark(text, '[')) return std::nullopt;
+  const char closer = is_object ? '}' : ']';
+  std::vector<JsonPiece> children;
+  while (!TakeJsonMark(text, closer)) {
+    if (!children.empty() && !TakeJsonMark(text, ',')) return std::nullopt;
+    JsonPiece& child = children.emplace_back();
+    SkipJsonSpace(text);
+    if (is_object) {
+      child.key = TakeJsonValue(text);
+      if (!child.key.starts_with('"') || !TakeJsonMark(text, ':')) return std::nullopt;
+      SkipJsonSpace(text);
+    }
+    if (items && child.key == "\"items\"" && text.starts_with('[')) {
+      const char* begin = text.data();
+      std::optional<std::vector<JsonPiece>> found = TakeJsonChildren(text);
+      if (!found) return std::nullopt;
+      *items = *std::move(found);
+      child.text = {begin, text.data()};
+    } else {
+      child.text = TakeJsonValue(text);
+    }
+    if (child.text.empty()) return std::nullopt;
+  }
+  return children;
+}
+
+Position LineCounter::At(const char* pointer) {
+  const size_t offset = pointer - text_.data();
+  const auto lines =
+      std::count(text_.begin() + std::min(offset, offset_), text_.begin() + std::max(offset, offset_), '\n');
+  line_ += offset < offset_ ? -lines : lines;
+  offset_ = offset;
+  const std::string_view before = text_.substr(0, offset);
+  const std::string_view line = line_ == 1 ? before : before.substr(before.rfind('\n') + 1);
+  const auto characters = std::ranges::count_if(line, [](char c) { return (c & 0xc0) != 0x80; });
+  return {line_, static_cast<uint32_t>(characters + 1)};
+}
+
+}  // namespace berth::schema

@@ -1,0 +1,25 @@
+// What the readers refuse. docs/manifests.md states these figures.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace berth::schema {
+
+// Of one object as compact JSON, with aliases expanded. An API server takes no larger request.
+inline constexpr size_t kMaxObjectBytes = 3 << 20;
+inline constexpr int kMaxNesting = 100;
+// What aliases may add to a text, beyond its own size.
+inline constexpr size_t kMaxAliasBytes = 32 << 20;
+inline constexpr size_t kMaxObjects = 1'000'000;
+// Also bounds a Job's parallelism.
+inline constexpr int kMaxReplicas = 150'000;
+inline constexpr size_t kMaxResourcesInPod = 32;
+inline constexpr size_t kMaxNameBytes = 253;
+inline constexpr int kMaxGroupNesting = 16;
+// Further warnings about one text are only counted.
+inline constexpr size_t kMaxWarnings = 100;
+// A longer annotation stays in the manifest, but not in the record that scheduling reads.
+inline constexpr size_t kMaxKeptAnnotationBytes = 1024;
+
+}  // namespace berth::schema

@@ -1,0 +1,200 @@
+#include "schema/manifest/manifest.h"
+
+#include "schema/kinds.h"
+#include "schema/manifest/bodies.h"
+#include "schema/manifest/digest.h"
+#include "schema/manifest/limits.h"
+#include "schema/manifest/spelling.h"
+#include "schema/status_macros.h"
+#include "schema/text.h"
+
+namespace berth::schema {
+namespace {
+
+constexpr std::string_view kInterpretedKinds =
+    "Pod Node PersistentVolume PersistentVolumeClaim Deployment ReplicaSet StatefulSet DaemonSet Job "
+    "ReplicationController Namespace Service PriorityClass RuntimeClass PodDisruptionBudget StorageClass CSINode "
+    "CSIDriver CSIStorageCapacity";
+
+struct ObjectType {
+  std::string_view api_version;
+  std::string_view kind;
+};
+
+// "PodList" holds Pods; a plain "List" says nothing about its items.
+ObjectType TypeOfItems(ObjectType list) {
+  if (list.kind == "List" || !list.kind.ends_with("List")) return {};
+  return {list.api_version, list.kind.substr(0, list.kind.size() - 4)};
+}
+
+bool IsObjectList(const Value& value) {
+  if (value.is_array() || value["items"].is_array()) return true;
+  return value["kind"].text.ends_with("List") && value["metadata"]["name"].is_null();
+}
+
+const NameForm& NameFormOf(std::string_view kind) {
+  if (FamilyOf(kind) != Family::kPolicies) return kDnsSubdomain;
+  if (kind == "Namespace" || kind == "Service") return kDnsLabel;
+  return IsOneOf(kind, "PriorityClass RuntimeClass StorageClass CSINode ConfigMap Secret") ? kDnsSubdomain
+                                                                                           : kPathSegment;
+}
+
+class ManifestReader {
+ public:
+  explicit ManifestReader(const ReadOptions& options)
+      : options_(options), checker_(options.source), mapper_(checker_) {}
+
+  absl::Status Read(const Document& document) {
+    if (!document.root.is_null()) {
+      ReadObjectOrList(document, document.root, TypeOfItems({document.list_api_version, document.list_kind}));
+    }
+    return checker_.status();
+  }
+
+  void Restart() {
+    manifests_.clear();
+    checker_ = Checker(options_.source);
+  }
+
+  ReadResult Finish() { return {std::move(manifests_), checker_.TakeWarnings()}; }
+
+ private:
+  void ReadObjectOrList(const Document& document, const Value& value, ObjectType implied) {
+    checker_.Begin(document, value);
+    if (value["kind"].repeated)
+      return checker_.FailKey(value["kind"], "given twice; is a \"---\" missing between two objects?");
+    if (!IsObjectList(value)) return ReadObject(document, value, implied);
+    if (value["items"].repeated) return checker_.FailKey(value["items"], "given twice");
+    const ObjectType of_items = TypeOfItems({value["apiVersion"].text, value["kind"].text});
+    for (const Value& item : value.is_array() ? value : checker_.List(value["items"])) {
+      if (checker_.ok() && !item.is_null()) ReadObjectOrList(document, item, of_items);
+    }
+  }
+
+  void ReadObject(const Document& document, const Value& manifest, ObjectType implied) {
+    if (!manifest.is_object())
+      return checker_.Fail(manifest, "expected a Kubernetes object: a mapping with apiVersion and kind");
+    const ObjectType type = {TypeField(manifest, "apiVersion", kApiVersion, implied.api_version),
+                             TypeField(manifest, "kind", kKindName, implied.kind)};
+    if (!checker_.ok()) return;
+    auto object = std::make_unique<fb::ObjectT>();
+    object->kind = CanonicalKind(type.api_version, type.kind);
+    const Value& metadata = manifest["metadata"];
+    std::string_view namespace_name;
+    if (IsNamespaced(object->kind))
+      namespace_name = metadata["namespace"].text.empty() ? DefaultNamespace() : metadata["namespace"].text;
+    checker_.SetSubject(type.kind, namespace_name,
+                        metadata[metadata["name"].text.empty() ? "generateName" : "name"].text);
+    if (object->kind == "Secret" && !options_.keep_secrets) {
+      return checker_.Warn(manifest, "skipped: Secrets are stored only on request");
+    }
+    CheckType(manifest, type, object->kind);
+    if (document.repeats_keys) checker_.WarnOfRepeatedKeys(manifest);
+    ReadMetadata(manifest, namespace_name, *object);
+    if (checker_.ok()) ReadBody(type.api_version, manifest, mapper_, *object);
+    if (checker_.ok()) Add(manifest, type, std::move(object));
+  }
+
+  std::string_view DefaultNamespace() const {
+    return options_.default_namespace.empty() ? std::string_view("default") : options_.default_namespace;
+  }
+
+  std::string_view TypeField(const Value& manifest, std::string_view key, const NameForm& form,
+                             std::string_view implied) {
+    if (const std::string_view given = checker_.Name(manifest[key], form); !given.empty()) return given;
+    if (implied.empty()) {
+      NoteMisspelling(manifest, key);
+      checker_.Require(manifest, key);
+    } else if (!form.accepts(implied)) {
+      checker_.Fail(manifest, key, Cat("the list's ", Quote(implied), " is not ", form.description));
+    }
+    return implied;
+  }
+
+  void NoteMisspelling(const Value& mapping, std::string_view key) {
+    for (const Value& member : mapping) {
+      if (member.key != key && LooksLike(member.key, key))
+        checker_.WarnUnknownField(member, Suggestion(member.key, key));
+    }
+  }
+
+  // A slip here would otherwise make a workload an object that is kept and never scheduled.
+  void CheckType(const Value& manifest, ObjectType type, std::string_view canonical_kind) {
+    if (type.kind == "KubeSchedulerConfiguration") {
+      return checker_.Fail(manifest, "is not a manifest; pass it as the scheduler's configuration (--config)");
+    }
+    const std::string_view current = CurrentApiVersion(canonical_kind);
+    if (current == type.api_version) return;
+    const std::string_view group = ApiGroupOf(type.api_version);
+    if (IsOneOf(type.kind, kInterpretedKinds)) {
+      // The groups of custom resources have a dot, and may reuse these names.
+      const bool custom = canonical_kind != type.kind && group.find('.') != std::string_view::npos;
+      const bool former = group == "extensions" && IsOneOf(type.kind, "Deployment ReplicaSet DaemonSet");
+      if (custom || former || (!group.empty() && group == ApiGroupOf(current))) return;
+      checker_.Fail(manifest, "apiVersion",
+                    Cat("there is no ", type.kind, " in ", type.api_version, "; use ", CurrentApiVersion(type.kind)));
+    } else if (type.kind == "PodGroup") {
+      if (FamilyOf(canonical_kind) == Family::kPodGroups) return;
+      checker_.Warn(manifest["apiVersion"], "is not a PodGroup dialect that berth knows; the object is only kept");
+    } else if (current.empty() && canonical_kind == type.kind) {
+      const std::string hint = Suggestion(type.kind, kInterpretedKinds);
+      if (!hint.empty()) checker_.Fail(manifest, "kind", Cat(Quote(type.kind), " is not a kind", hint));
+    }
+  }
+
+  void ReadMetadata(const Value& manifest, std::string_view namespace_name, fb::ObjectT& object) {
+    const Value& from = manifest["metadata"];
+    if (from.is_null()) NoteMisspelling(manifest, "metadata");
+    object.metadata = std::make_unique<fb::ObjectMetaT>();
+    fb::ObjectMetaT& metadata = *object.metadata;
+    mapper_.Read("ObjectMeta", from, metadata);
+    metadata.namespace_name = namespace_name;
+    if (!namespace_name.empty() && !kDnsLabel.accepts(namespace_name)) {
+      checker_.Fail(manifest, "metadata.namespace", Cat(Quote(namespace_name), " is not ", kDnsLabel.description));
+    }
+    const NameForm& form = NameFormOf(object.kind);
+    if (!metadata.name.empty() || metadata.generate_name.empty()) {
+      checker_.Name(checker_.Require(manifest, "metadata.name"), form);
+    } else if (!form.accepts(metadata.generate_name + "x")) {
+      checker_.Fail(from["generateName"], Cat(Quote(metadata.generate_name), " does not begin ", form.description));
+    }
+  }
+
+  void Add(const Value& manifest, ObjectType type, std::unique_ptr<fb::ObjectT> object) {
+    WriteManifest(manifest, type);
+    if (json_.size() > kMaxObjectBytes) return checker_.Fail(manifest, TooLargeCause());
+    if (manifests_.size() == kMaxObjects)
+      return checker_.Fail(manifest, Cat("more than the limit of ", kMaxObjects, " objects"));
+    if (object->body.type == fb::Body::NONE) object->metadata->annotations = Labels();
+    object->digest = DigestOf(type.api_version, type.kind, manifest);
+    manifests_.push_back({std::move(object), json_});
+  }
+
+  void WriteManifest(const Value& manifest, ObjectType type) {
+    json_.assign(R"({"apiVersion":")").append(type.api_version).append(R"(","kind":")").append(type.kind) += '"';
+    for (const Value& member : manifest) {
+      if (member.key == "apiVersion" || member.key == "kind") continue;
+      AppendQuoted(member.key, json_ += ',');
+      AppendJson(member, json_ += ':');
+    }
+    json_ += '}';
+  }
+
+  const ReadOptions& options_;
+  Checker checker_;
+  Mapper mapper_;
+  std::vector<Manifest> manifests_;
+  // Reused, so that each manifest's copy has no spare capacity.
+  std::string json_;
+};
+
+}  // namespace
+
+absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options) {
+  ManifestReader reader(options);
+  const auto visit = [&](const Document& document) { return reader.Read(document); };
+  BERTH_RETURN_IF_ERROR(ReadDocuments({text, options.source, true, visit, [&] { reader.Restart(); }}));
+  return reader.Finish();
+}
+
+}  // namespace berth::schema

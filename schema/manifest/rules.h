@@ -1,0 +1,22 @@
+// What an API server demands of each table in objects.fbs, beyond the types of its fields.
+#pragma once
+
+#include <string_view>
+
+#include "schema/manifest/checker.h"
+
+namespace berth::schema {
+
+struct TableRule {
+  std::string_view table;
+  // Given the mapping that the table was read from.
+  void (*check)(const Value&, Checker&) = nullptr;
+  // Whether berth knows every field that it can have, so that any other is a mistake.
+  bool closed = false;
+  // The real fields that are not in the schema: all of them if it is closed, else those that would look like mistakes.
+  std::string_view other_fields;
+};
+
+TableRule RuleFor(std::string_view table);
+
+}  // namespace berth::schema

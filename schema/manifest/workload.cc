@@ -1,0 +1,112 @@
+// Deployments and their kin, into the one shape that they share.
+#include <algorithm>
+
+#include "schema/manifest/bodies.h"
+#include "schema/manifest/spelling.h"
+#include "schema/text.h"
+
+namespace berth::schema {
+namespace {
+
+bool SelectorMatches(const fb::LabelSelectorT& selector, const Labels& labels) {
+  const auto has = [&](const auto& label) {
+    const std::string* value = FindLabel(labels, label->key);
+    return value && *value == label->value;
+  };
+  const auto meets = [&](const auto& requirement) {
+    const std::string* value = FindLabel(labels, requirement->key);
+    const auto& values = requirement->values;
+    const bool found = value && (values.empty() || std::ranges::find(values, *value) != values.end());
+    return found == (requirement->op == fb::Operator::In || requirement->op == fb::Operator::Exists);
+  };
+  return std::ranges::all_of(selector.match_labels, has) && std::ranges::all_of(selector.match_expressions, meets);
+}
+
+void CompleteSelector(std::string_view kind, std::string_view api_version, const Value& spec, Mapper& mapper,
+                      fb::WorkloadT& workload) {
+  // A Job's selector is generated, together with the labels that it matches.
+  if (kind == "Job") return;
+  const bool plain_map = kind == "ReplicationController";
+  const bool may_default = plain_map || api_version == "extensions/v1beta1" || api_version == "apps/v1beta1";
+  if (plain_map || (may_default && !workload.selector)) {
+    workload.selector = std::make_unique<fb::LabelSelectorT>();
+    Labels& labels = workload.selector->match_labels = mapper.ReadLabels(spec["selector"]);
+    if (labels.empty()) labels = mapper.ReadLabels(spec["template"]["metadata"]["labels"]);
+  }
+  const fb::LabelSelectorT* selector = workload.selector.get();
+  if (!selector || (selector->match_labels.empty() && selector->match_expressions.empty())) {
+    mapper.checker().Fail(spec, plain_map ? "selector" : "selector.matchLabels",
+                          "is required, and must match the template's labels");
+  } else if (!SelectorMatches(*selector, workload.pod_template->metadata->labels)) {
+    mapper.checker().Fail(spec, "template.metadata.labels", "do not match spec.selector");
+  }
+}
+
+void DefaultCounts(std::string_view kind, fb::WorkloadT& workload) {
+  if (kind == "Job" || kind == "DaemonSet") {
+    workload.replicas.reset();
+  } else if (!workload.replicas) {
+    workload.replicas = 1;
+  }
+  if (kind != "Job") return;
+  if (!workload.completions && !workload.parallelism) workload.completions = 1;
+  if (!workload.parallelism) workload.parallelism = 1;
+}
+
+void CheckRestartPolicy(std::string_view kind, const Value& pod_spec, Checker& checker) {
+  const std::string_view policy = pod_spec["restartPolicy"].text;
+  const bool always = policy.empty() || policy == "Always";
+  if (always != (kind == "Job")) return;
+  checker.Fail(pod_spec, "restartPolicy", Cat("must be ", always ? "Never or OnFailure" : "Always", " in a ", kind));
+}
+
+bool IsDefaultRollingField(std::string_view kind, const Value& field) {
+  if (field.is_null()) return true;
+  if (kind == "Deployment") return field.text == "25%";
+  return field.text == (field.key == "maxUnavailable" ? "1" : "0");
+}
+
+void ReadStrategy(std::string_view kind, std::string_view api_version, const Value& spec, Checker& checker,
+                  fb::WorkloadT& workload) {
+  constexpr std::string_view kIgnored = "is ignored: berth replaces pods one at a time";
+  const bool deployment = kind == "Deployment";
+  if (!deployment && kind != "StatefulSet" && kind != "DaemonSet") return;
+  const Value& strategy = checker.Mapping(spec[deployment ? "strategy" : "updateStrategy"]);
+  const std::string_view type =
+      checker.Choice(strategy["type"], deployment ? "RollingUpdate Recreate" : "RollingUpdate OnDelete");
+  const bool oldest = api_version == "extensions/v1beta1" || api_version == "apps/v1beta1";
+  workload.on_delete = type == "OnDelete" || (type.empty() && oldest && !deployment);
+  if (type == "Recreate") checker.Warn(strategy["type"], Cat("Recreate ", kIgnored));
+  for (const Value& field : checker.Mapping(strategy["rollingUpdate"])) {
+    const bool oldest_default = deployment && api_version == "extensions/v1beta1" && field.text == "1";
+    if (!oldest_default && !IsDefaultRollingField(kind, field)) checker.Warn(field, kIgnored);
+  }
+}
+
+}  // namespace
+
+void ReadWorkload(std::string_view kind, std::string_view api_version, const Value& manifest, Mapper& mapper,
+                  fb::WorkloadT& workload) {
+  Checker& checker = mapper.checker();
+  const Value& spec = manifest["spec"];
+  mapper.Read("Workload", manifest, workload, kind == "ReplicationController" ? &spec["selector"] : nullptr);
+  if (!checker.ok()) return;
+
+  fb::PodTemplateT& pod = *workload.pod_template;
+  if (!pod.metadata) pod.metadata = std::make_unique<fb::ObjectMetaT>();
+  CompletePodSpec(spec["template"]["spec"], *pod.metadata, checker, *pod.spec);
+  CheckRestartPolicy(kind, spec["template"]["spec"], checker);
+  workload.template_json = JsonOf(spec["template"]);
+  for (size_t i = 0; i < workload.volume_claim_templates.size(); ++i) {
+    const Value& claim = spec["volumeClaimTemplates"].item(i);
+    CompleteClaimTemplate(claim, checker, *workload.volume_claim_templates[i]);
+    workload.claim_template_json.push_back(JsonOf(claim));
+  }
+  CompleteSelector(kind, api_version, spec, mapper, workload);
+  DefaultCounts(kind, workload);
+  ReadStrategy(kind, api_version, spec, checker, workload);
+  workload.finished =
+      kind == "Job" && (ConditionOf(manifest, "Complete") == "True" || ConditionOf(manifest, "Failed") == "True");
+}
+
+}  // namespace berth::schema

@@ -1,0 +1,278 @@
+// YAML into trees. libyaml gives events; types, aliases, merge keys and limits are ours to do.
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <yaml.h>
+
+#include <algorithm>
+
+#include "schema/manifest/documents.h"
+#include "schema/manifest/json_outline.h"
+#include "schema/manifest/limits.h"
+#include "schema/manifest/spelling.h"
+#include "schema/manifest/yaml_scalars.h"
+#include "schema/text.h"
+
+namespace berth::schema {
+namespace {
+
+std::string_view YamlText(const yaml_char_t* text) { return text ? reinterpret_cast<const char*>(text) : ""; }
+
+// A method that reads a value begins on its first event, ends on its last, and returns false once status_ is set.
+class YamlReader {
+ public:
+  YamlReader(const DocumentRequest& request, uint32_t first_line) : request_(request), first_line_(first_line) {}
+  YamlReader(const YamlReader&) = delete;
+  YamlReader& operator=(const YamlReader&) = delete;
+  ~YamlReader() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  absl::Status Read() {
+    if (request_.text.empty()) return absl::OkStatus();
+    if (!yaml_parser_initialize(&parser_)) return absl::ResourceExhaustedError("out of memory");
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(request_.text.data()),
+                                 request_.text.size());
+    while (Next() && event_.type != YAML_STREAM_END_EVENT) {
+      if (event_.type == YAML_DOCUMENT_START_EVENT && !(Next() && ReadDocument())) break;
+    }
+    return status_;
+  }
+
+ private:
+  struct Anchor {
+    Value value;
+    size_t bytes = 0;
+    int height = 0;
+  };
+
+  Position PositionOf(const yaml_mark_t& mark) const {
+    return {static_cast<uint32_t>(mark.line + first_line_), static_cast<uint32_t>(mark.column + 1)};
+  }
+  Position here() const { return PositionOf(event_.start_mark); }
+
+  bool Refuse(Position position, std::string_view cause) {
+    status_ = ErrorAt(request_.source, position, cause);
+    return false;
+  }
+
+  bool Next() {
+    yaml_event_delete(&event_);
+    return yaml_parser_parse(&parser_, &event_) || RefuseSyntax();
+  }
+
+  bool RefuseSyntax() {
+    const std::string_view problem = parser_.problem ? parser_.problem : "out of memory";
+    if (parser_.error == YAML_READER_ERROR) {
+      const size_t offset = std::min(parser_.problem_offset, request_.text.size());
+      Position position = LineCounter(request_.text).At(request_.text.data() + offset);
+      position.line += first_line_ - 1;
+      return Refuse(position, Cat(problem, "; the text must be UTF-8, or UTF-16 with a byte order mark"));
+    }
+    std::string cause = Cat("invalid YAML or JSON: ", problem);
+    if (parser_.context)
+      cause += Cat(" ", parser_.context, " that begins on line ", PositionOf(parser_.context_mark).line);
+    const bool stopped_on_input = parser_.error == YAML_SCANNER_ERROR && parser_.unread > 0;
+    if (stopped_on_input && *parser_.buffer.pointer == '\t') cause += "; YAML is indented with spaces, not tabs";
+    return Refuse(PositionOf(parser_.problem_mark), cause);
+  }
+
+  bool Visit(const Value& root, std::string_view api_version, std::string_view kind, bool repeats_keys) {
+    status_ = request_.visit({root, api_version, kind, repeats_keys});
+    return status_.ok();
+  }
+
+  bool ReadDocument() {
+    anchors_.clear();
+    builder_.Rewind({});
+    object_bytes_ = 0;
+    Value root;
+    if (!(AtList() ? ReadItems(builder_.Open(), root) : ReadValue(1, root))) return false;
+    for (const Value& item : std::exchange(untyped_items_, {})) {
+      if (!Visit(item, root["apiVersion"].text, root["kind"].text, true)) return false;
+    }
+    return Visit(root, {}, {}, builder_.TakeRepeats());
+  }
+
+  bool AtList() const {
+    return request_.objects && event_.type == YAML_SEQUENCE_START_EVENT && !event_.data.sequence_start.anchor;
+  }
+
+  // Visits the items of a list as they are read, and leaves `list` empty. Its mapping was opened at `opened`.
+  bool ReadItems(size_t opened, Value& list) {
+    list = {.type = Value::Type::kArray, .position = here()};
+    std::string_view api_version;
+    std::string_view kind;
+    for (const Value& member : builder_.PushedSince(opened)) {
+      if (member.key == "apiVersion") api_version = member.text;
+      if (member.key == "kind") kind = member.text;
+    }
+    const size_t list_bytes = object_bytes_;
+    while (Next() && event_.type != YAML_SEQUENCE_END_EVENT) {
+      const TreeBuilder::Mark mark = builder_.mark();
+      const size_t anchors_before = anchors_defined_;
+      object_bytes_ = 0;
+      Value item;
+      in_item_ = true;
+      if (!ReadValue(1, item)) return false;
+      in_item_ = false;
+      // kubectl sorts keys, so a list's kind may come after the items that need it.
+      const bool typed =
+          (!kind.empty() || !item["kind"].is_null()) && (!api_version.empty() || !item["apiVersion"].is_null());
+      if (!typed || !untyped_items_.empty()) {
+        if (untyped_items_.size() == kMaxObjects)
+          return Refuse(item.position, Cat("more than the limit of ", kMaxObjects, " objects"));
+        untyped_items_.push_back(item);
+        continue;
+      }
+      if (!Visit(item, api_version, kind, builder_.TakeRepeats())) return false;
+      if (anchors_defined_ == anchors_before) builder_.Rewind(mark);
+    }
+    object_bytes_ = list_bytes;
+    return status_.ok();
+  }
+
+  // Counts no more than the compact JSON will take, so as to stop early.
+  bool Charge(size_t bytes) {
+    object_bytes_ += bytes;
+    return !request_.objects || object_bytes_ <= kMaxObjectBytes || Refuse(here(), TooLargeCause());
+  }
+
+  bool Reach(int depth) {
+    deepest_ = std::max(deepest_, depth);
+    return depth <= kMaxNesting || Refuse(here(), TooDeepCause());
+  }
+
+  bool ReadValue(int depth, Value& value) {
+    if (event_.type == YAML_ALIAS_EVENT) return ReadAlias(depth, value);
+    const yaml_char_t* anchor = event_.type == YAML_SCALAR_EVENT           ? event_.data.scalar.anchor
+                                : event_.type == YAML_SEQUENCE_START_EVENT ? event_.data.sequence_start.anchor
+                                                                           : event_.data.mapping_start.anchor;
+    if (!anchor) return ReadContent(depth, value);
+
+    const std::string name(YamlText(anchor));
+    const size_t bytes_before = object_bytes_;
+    const int deepest_before = std::exchange(deepest_, depth - 1);
+    if (!ReadContent(depth, value)) return false;
+    anchors_[name] = {value, object_bytes_ - bytes_before, deepest_ - depth};
+    ++anchors_defined_;
+    deepest_ = std::max(deepest_, deepest_before);
+    return true;
+  }
+
+  bool ReadAlias(int depth, Value& value) {
+    const std::string name(YamlText(event_.data.alias.anchor));
+    const auto found = anchors_.find(name);
+    if (found == anchors_.end())
+      return Refuse(here(), Cat("no anchor ", Quote(name), " is complete before this alias"));
+    const Anchor& anchor = found->second;
+    alias_bytes_ += anchor.bytes;
+    if (alias_bytes_ > kMaxAliasBytes + request_.text.size()) {
+      return Refuse(here(), Cat("aliases expand to more than the limit of ", kMaxAliasBytes >> 20, " MiB"));
+    }
+    value = anchor.value;
+    return Reach(depth + anchor.height) && Charge(anchor.bytes);
+  }
+
+  bool ReadContent(int depth, Value& value) {
+    value.position = here();
+    if (event_.type == YAML_SCALAR_EVENT) return ReadScalar(value);
+    if (!Reach(depth) || !Charge(2)) return false;
+    return event_.type == YAML_SEQUENCE_START_EVENT ? ReadSequence(depth, value) : ReadMapping(depth, value);
+  }
+
+  bool ReadScalar(Value& value) {
+    const auto& scalar = event_.data.scalar;
+    std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    // Files that were joined with cat keep their byte order marks.
+    if (value.position.column == 1 && text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    const bool resolve =
+        scalar.tag ? IsOneOf(YamlText(scalar.tag), YAML_INT_TAG " " YAML_FLOAT_TAG " " YAML_BOOL_TAG " " YAML_NULL_TAG)
+                   : scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    value.type = resolve ? ResolvePlainScalar(text, spelling_) : Value::Type::kString;
+    if (!value.is_string()) text = value.is_null() ? std::string_view() : spelling_;
+    if (!Charge(text.size() + 1)) return false;
+    value.text = builder_.Keep(text);
+    return true;
+  }
+
+  bool ReadSequence(int depth, Value& value) {
+    const size_t opened = builder_.Open();
+    while (Next() && event_.type != YAML_SEQUENCE_END_EVENT) {
+      Value item;
+      if (!ReadValue(depth + 1, item)) return false;
+      builder_.Push(item);
+    }
+    value.type = Value::Type::kArray;
+    builder_.Close(opened, value);
+    return status_.ok();
+  }
+
+  bool ReadMapping(int depth, Value& value) {
+    const bool may_be_list = depth == 1 && !in_item_ && !event_.data.mapping_start.anchor;
+    const size_t opened = builder_.Open();
+    std::vector<Value> merged;
+    while (Next() && event_.type != YAML_MAPPING_END_EVENT) {
+      const bool plain = event_.type == YAML_SCALAR_EVENT && event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+      Value key;
+      Value member;
+      if (!ReadValue(depth + 1, key)) return false;
+      if (key.is_object() || key.is_array()) {
+        return Refuse(key.position, "a key must be a string; if this is a {{ template }}, render it first");
+      }
+      if (!Next()) return false;
+      const bool items = may_be_list && key.text == "items" && AtList();
+      if (!(items ? ReadItems(opened, member) : ReadValue(depth + 1, member))) return false;
+      member.key = key.is_null() ? "null" : key.text;
+      member.key_position = key.position;
+      if (plain && key.text == "<<") {
+        merged.push_back(member);
+      } else {
+        builder_.Push(member);
+      }
+    }
+    if (!status_.ok() || (!merged.empty() && !Merge(opened, merged))) return false;
+    value.type = Value::Type::kObject;
+    builder_.Close(opened, value);
+    return true;
+  }
+
+  // A mapping's own keys win, then those of the mapping that is merged first.
+  bool Merge(size_t opened, const std::vector<Value>& merged) {
+    absl::flat_hash_set<std::string_view> keys;
+    for (const Value& member : builder_.PushedSince(opened)) keys.insert(member.key);
+    for (const Value& entry : merged) {
+      for (const Value& mapping : entry.is_array() ? std::span(entry.begin(), entry.end()) : std::span(&entry, 1)) {
+        if (!mapping.is_object()) return Refuse(entry.key_position, "<< takes a mapping, or a list of mappings");
+        for (const Value& member : mapping) {
+          if (keys.insert(member.key).second) builder_.Push(member);
+        }
+      }
+    }
+    return true;
+  }
+
+  const DocumentRequest& request_;
+  const uint32_t first_line_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+  absl::Status status_;
+  TreeBuilder builder_;
+  std::string spelling_;
+  absl::flat_hash_map<std::string, Anchor> anchors_;
+  size_t anchors_defined_ = 0;
+  // Items that wait for their list's kind, and those behind them.
+  std::vector<Value> untyped_items_;
+  bool in_item_ = false;
+  size_t object_bytes_ = 0;
+  size_t alias_bytes_ = 0;
+  int deepest_ = 0;
+};
+
+}  // namespace
+
+absl::Status ReadYamlDocuments(const DocumentRequest& request, uint32_t first_line) {
+  return YamlReader(request, first_line).Read();
+}
+
+}  // namespace berth::schema
