@@ -32,6 +32,10 @@ struct Arguments {
   std::string reason;
   std::string report_file = "-";
 
+  std::string kubeconfig;
+  std::string context;
+  std::string listen = "127.0.0.1:10251";
+
   bool wide() const { return output == Output::kWide; }
   bool structured() const { return output == Output::kJson || output == Output::kYaml; }
 };

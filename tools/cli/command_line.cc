@@ -142,6 +142,11 @@ class CommandLine {
     Add("settle", RunSettle, "Say how effects turned out")
         .Words("ANSWER", "ID... done|refused|sent", 1, kAnyNumber)
         .Text("--reason", "TEXT", arguments_.reason, "Why, for the pod's history");
+    Add("kube", RunKube, "Be a scheduler of a Kubernetes cluster, until stopped")
+        .Text("--kubeconfig", "FILE", arguments_.kubeconfig, "How to reach it (default: the pod's service account)")
+        .Text("--context", "NAME", arguments_.context, "The kubeconfig's context (default: its current one)")
+        .Config()
+        .Text("--listen", "HOST:PORT", arguments_.listen, "For health and metrics (default: 127.0.0.1:10251)");
   }
 
   void AddInspectingCommands() {
@@ -165,6 +170,7 @@ class CommandLine {
         .Namespace()
         .Formats();
     Add("top", RunTop, "Show how full the nodes are").Words("NODE", "Only these", 0, kAnyNumber).Formats();
+    Add("metrics", RunMetrics, "Print the store's gauges as Prometheus text");
     Add("report", RunReport, "Write one HTML page of nodes, gangs and the queue")
         .Text("-o,--output", "FILE", arguments_.report_file, "Where to write it (default: standard output)");
     Add("dump", RunDump, "Print every object for `berth apply`, or a column family's records")

@@ -17,6 +17,7 @@ absl::Status UsageError(std::string_view message);
 bool IsUsageError(const absl::Status& status);
 
 absl::Status RunSchedule(const Arguments& arguments);
+absl::Status RunKube(const Arguments& arguments);
 
 absl::Status RunApply(const Arguments& arguments);
 absl::Status RunDelete(const Arguments& arguments);
@@ -32,6 +33,7 @@ absl::Status RunExplain(const Arguments& arguments);
 absl::Status RunDescribe(const Arguments& arguments);
 absl::Status RunHistory(const Arguments& arguments);
 absl::Status RunTop(const Arguments& arguments);
+absl::Status RunMetrics(const Arguments& arguments);
 absl::Status RunDump(const Arguments& arguments);
 absl::Status RunReport(const Arguments& arguments);
 

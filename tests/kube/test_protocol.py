@@ -1,0 +1,229 @@
+"""What `berth kube` does when the API server pages, throttles, forgets, fails or says nothing."""
+import json
+import threading
+
+import harness
+from fake_api import HANG_UP, FakeApi, is_binding, is_list, is_watch, status
+from harness import NO_ELECTION, condition, eventually, node, pod
+
+QUICK_LEASE = {"leaderElection": {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "100ms"}}
+ALWAYS = 10**9
+
+
+class Protocol(harness.Case):
+    def setUp(self):
+        super().setUp()
+        self.api = FakeApi(self.folder)
+        self.addCleanup(self.api.close)
+
+    def start(self, *objects, configuration=NO_ELECTION, **options):
+        for item in objects:
+            self.api.put(item)
+        return self.run_berth(self.api.kubeconfig, configuration, **options)
+
+    def placed(self, name):
+        return eventually(lambda: self.api.node_of(name), f"{name} to be bound")
+
+    def waits(self, name, words):
+        eventually(lambda: words in condition(self.api.pod(name), "PodScheduled").get("message", ""), f"{name}: {words}")
+        self.assertIsNone(self.api.node_of(name))
+
+    def events(self, reason):
+        return [r.body for r in self.api.seen(lambda r: r.path.endswith("/events") and r.body["reason"] == reason)]
+
+    def leave_a_bind_open(self, configuration):
+        self.api.trick(is_binding, HANG_UP, ALWAYS)
+        berth = self.start(node("n1", "1"), pod("web"), configuration=configuration)
+        berth.says("bind of default/web")
+        berth.kill()
+        self.api.tricks.clear()
+        self.api.requests.clear()
+
+    def test_nothing_is_decided_before_the_last_page(self):
+        release = threading.Event()
+        self.addCleanup(release.set)
+        self.api.trick(lambda r: is_list("pods")(r) and "continue" in r.query, lambda _: release.wait() and None)
+        berth = self.start(node("n1", "1"), pod("web"), pod("theirs", "0", schedulerName="default-scheduler"),
+                           pod("running", nodeName="n1", schedulerName="default-scheduler"))
+        eventually(lambda: self.api.seen(is_watch("nodes")), "the nodes to be listed")
+        self.assertEqual(berth.get("/readyz"), (503, "loading"))
+        self.assertEqual(berth.get("/healthz"), (200, "ok"))
+        release.set()
+        self.waits("web", "1 Insufficient cpu")
+        self.api.remove("pods", "running")
+        self.assertEqual(self.placed("web"), "n1")
+        self.assertEqual(self.api.seen(lambda r: "theirs" in r.path), [])
+
+    def test_the_oldest_pod_goes_first(self):
+        pods = [pod("a"), pod("b"), pod("c")]
+        for item, day in zip(pods, (2, 3, 1)):
+            item["metadata"]["creationTimestamp"] = f"2025-01-0{day}T00:00:00Z"
+        self.start(node("n1", "1"), *pods)
+        self.placed("c")
+
+    def test_a_watch_goes_on_from_its_bookmark(self):
+        self.start(node("n1")).becomes("leading")
+        eventually(lambda: self.api.seen(is_watch("nodes")), "a watch")
+        version = self.api.record("nodes", "BOOKMARK", {"kind": "Node", "metadata": {}})
+        self.api.end_watches()
+        again = eventually(lambda: self.api.seen(is_watch("nodes"))[1:], "another watch")[0]
+        self.assertEqual((again.query["resourceVersion"], again.query["allowWatchBookmarks"]), (version, "true"))
+        self.assertEqual(len(self.api.seen(is_list("nodes"))), 1)
+
+    def test_410_in_each_form_brings_a_new_list(self):
+        self.start(node("n1", "1"), pod("0", nodeName="n1"), pod("idle", "0"), pod("idler", "0"))
+        self.api.trick(lambda r: is_list("pods")(r) and "continue" in r.query, status(410))
+        for number, expired in enumerate([status(410), (200, [{"type": "ERROR", "object": status(410)[1]}], {})]):
+            self.api.put(pod(f"{number + 1}"))
+            self.waits(f"{number + 1}", "Insufficient cpu")
+            self.api.remove("pods", f"{number}", announce=False)
+            self.api.trick(is_watch("pods"), expired)
+            self.api.end_watches()
+            self.placed(f"{number + 1}")
+
+    def test_an_answer_that_is_no_list_deletes_nothing(self):
+        self.api.trick(is_list("pods"), (200, {"hello": "from a proxy"}, {}))
+        berth = self.start(node("n1"), pod("web"))
+        self.placed("web")
+        berth.says("not a list")
+
+    def test_retry_after_is_honoured(self):
+        for matches in is_list("nodes"), is_binding:
+            self.api.trick(matches, status(429, Retry_After="2"))
+        self.start(node("n1"), pod("web"))
+        self.placed("web")
+        for matches in is_list("nodes"), is_binding:
+            first, second = self.api.seen(matches)
+            self.assertGreaterEqual(second.time - first.time, 2)
+
+    def test_an_unanswered_binding_keeps_its_hold_until_the_watch_tells(self):
+        self.api.trick(is_binding, status(504, "Timeout"), ALWAYS)
+        berth = self.start(node("n1", "1"), pod("web"), pod("rival"))
+        self.waits("rival", "Insufficient cpu")
+        eventually(lambda: [effect for effect in berth.read("effects") if effect.get("sent")], "the bind to be sent")
+        # Even a rejection does not show that the first one will not land.
+        self.api.tricks[0][1] = status(403, "denied")
+        berth.says("denied")
+        self.assertEqual([effect["pod"] for effect in berth.read("effects")], ["default/web"])
+        self.api.pod("web")["spec"]["nodeName"] = "n1"
+        self.api.put(self.api.pod("web"))
+        eventually(lambda: self.events("Scheduled"), "the event")
+        self.assertEqual(berth.read("effects"), [])
+        self.assertEqual({r.body["metadata"]["name"] for r in self.api.seen(is_binding)}, {"web"})
+
+    def test_a_binding_that_landed_unanswered_is_not_taken_for_refused(self):
+        self.api.trick(is_binding, lambda request: self.api.usual_answer(request, announce=False) and HANG_UP)
+        berth = self.start(node("n1", "1"), pod("web"), pod("rival"))
+        eventually(lambda: self.events("Scheduled"), "the event")
+        self.assertEqual(berth.read("get", "pod", "web")["spec"]["nodeName"], "n1")
+        self.assertIsNone(self.api.node_of("rival"))
+
+    def test_a_rejected_binding_is_reported_and_tried_elsewhere(self):
+        self.api.trick(lambda r: is_binding(r) and r.body["target"]["name"] == "big", status(403, "policy"), ALWAYS)
+        self.start(node("big", "64"), node("small", "2"), pod("web"))
+        self.assertEqual(self.placed("web"), "small")
+        self.assertIn("Binding rejected: policy", eventually(lambda: self.events("FailedScheduling"), "it")[0]["note"])
+
+    def test_several_bindings_are_in_flight(self):
+        together = threading.Barrier(4, timeout=60)
+        self.api.trick(is_binding, lambda _: [together.wait()] and None, 4)
+        self.start(node("n1"), *(pod(name) for name in "abcd"))
+        for name in "abcd":
+            self.placed(name)
+        self.assertFalse(together.broken)
+
+    def test_an_unreadable_object_does_not_stop_the_rest(self):
+        deep = pod("deep")
+        deep["spec"]["extra"] = json.loads("[" * 200 + "]" * 200)
+        berth = self.start(node("n1"), pod("before"), pod("huge", "20E"), deep, pod("after"))
+        self.placed("before")
+        self.placed("after")
+        self.waits("huge", "20E")
+        berth.says("ignoring Pod default/deep")
+        self.assertGreaterEqual(berth.metric("berth_kube_refused_objects_total"), 2)
+
+    def test_an_omitted_field_is_unset(self):
+        cordoned = node("n1", unschedulable=True)
+        volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "disk"},
+                  "spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"],
+                           "claimRef": {"namespace": "default", "name": "old"}}}
+        berth = self.start(cordoned, volume, pod("web"))
+        self.waits("web", "unschedulable")
+        del cordoned["spec"]["unschedulable"], volume["spec"]["claimRef"]
+        self.api.put(volume)
+        self.api.put(cordoned)
+        self.placed("web")
+        eventually(lambda: "claimRef" not in berth.read("get", "pv", "disk")["spec"], "the volume to be free")
+
+    def test_writing_a_status_does_not_wake_the_pod(self):
+        berth = self.start(node("n1"), pod("big", "8"))
+        self.waits("big", "Insufficient cpu")
+        self.api.put(pod("small"))
+        self.placed("small")
+        self.assertEqual(berth.metric('scheduler_schedule_attempts_total{result="unschedulable"}'), 1)
+        self.assertEqual(len(self.api.seen(lambda r: r.path.endswith("/big/status"))), 1)
+
+    def test_an_open_bind_is_repeated_after_a_crash(self):
+        self.leave_a_bind_open(None)
+        berth = self.start(node("roomy", "64"), configuration=None)
+        self.assertEqual(self.placed("web"), "n1")
+        self.assertNotIn("standing by", berth.log())
+
+    def test_a_bind_is_not_repeated_for_a_pod_replaced_meanwhile(self):
+        self.leave_a_bind_open(NO_ELECTION)
+        self.start(pod("web", "2"))
+        self.waits("web", "Insufficient cpu")
+        self.assertEqual(self.api.seen(is_binding), [])
+
+    def test_a_bind_is_not_repeated_to_a_node_that_has_gone(self):
+        self.leave_a_bind_open(NO_ELECTION)
+        self.api.remove("nodes", "n1")
+        self.start(node("n2"))
+        self.assertEqual(self.placed("web"), "n2")
+
+    def test_a_bind_is_not_repeated_to_a_node_that_has_filled(self):
+        self.leave_a_bind_open(NO_ELECTION)
+        self.start(node("n2"), pod("theirs", nodeName="n1"))
+        self.assertEqual(self.placed("web"), "n2")
+
+    def test_a_bind_is_not_repeated_after_another_has_led(self):
+        self.leave_a_bind_open(None)
+        self.api.objects["leases"]["berth"]["spec"].update(holderIdentity="", acquireTime="2025-01-01T00:00:00.000000Z")
+        self.start(node("roomy", "64"), configuration=None)
+        self.assertEqual(self.placed("web"), "roomy")
+
+    def test_a_binding_that_the_cluster_has_lost_is_made_again(self):
+        berth = self.start(node("n1"), pod("web"))
+        self.placed("web")
+        self.assertEqual(berth.stop(), 0)
+        del self.api.pod("web")["spec"]["nodeName"]
+        self.start()
+        self.placed("web")
+
+    def test_a_leader_that_loses_the_lease_stops_writing(self):
+        berth = self.start(node("n1"), configuration=QUICK_LEASE).becomes("leading")
+        with self.api.changed:
+            lease = self.api.objects["leases"]["berth"]
+            lease["spec"].update(holderIdentity="another", leaseDurationSeconds=3600)
+            self.api.put(lease)
+        berth.becomes("standby")
+        self.assertEqual(berth.metric('leader_election_master_status{name="berth"}'), 0)
+        self.api.put(pod("web"))
+        looks = len(self.api.requests)
+        eventually(lambda: len(self.api.requests) > looks + 3, "a few more looks at the lease")
+        self.assertEqual({(r.method, r.path.split("/")[-2]) for r in self.api.requests[looks:]}, {("GET", "leases")})
+        lease["spec"]["holderIdentity"] = ""
+        self.placed("web")
+
+    def test_a_leader_that_cannot_renew_lists_again_before_it_decides(self):
+        berth = self.start(node("n1"), configuration=QUICK_LEASE).becomes("leading")
+        self.api.trick(lambda request: "/leases" in request.path, status(503), ALWAYS)
+        berth.says("lost the lease")
+        self.assertEqual(berth.becomes("connecting").get("/readyz")[0], 503)
+        self.api.put(pod("web"), announce=False)
+        self.api.tricks.clear()
+        self.placed("web")
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,98 @@
+"""Pods bound a second by berth and by kube-scheduler, in turn, on one API server. See docs/kubernetes.md."""
+import argparse
+import json
+import os
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import control_plane
+from control_plane import PODS
+from harness import NO_ELECTION, Berth, eventually, node, pod, write_configuration
+
+EVENTS = "/api/v1/namespaces/default/events"
+UNLIMITED = {**NO_ELECTION, "clientConnection": {"qps": 1_000_000, "burst": 1_000_000},
+             "profiles": [{"schedulerName": "berth"}]}
+
+
+def call_for_each(plane, method, calls):
+    def work(share):
+        connection = plane.connect()
+        for path, body in share:
+            answer = plane.send(connection, method, path, body)
+            text = answer.read()
+            assert answer.status < 300, text
+        connection.close()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, [calls[i::8] for i in range(8)]))
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def count(plane, path):
+    page = plane.call("GET", f"{path}?limit=1")
+    return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
+
+
+def start(plane, name, round_number):
+    if name == "berth":
+        return Berth(plane.folder / f"store-{round_number}", plane.admin, UNLIMITED).process
+    fields = {**UNLIMITED, "clientConnection": {**UNLIMITED["clientConnection"], "kubeconfig": str(plane.admin)}}
+    plane.run(name, f"--config={write_configuration(plane.folder / 'scheduler.json', fields)}", "--secure-port=0")
+    return plane.processes.pop(name)
+
+
+def measure(plane, name, round_number, pods):
+    """The pods wait before the scheduler starts, and the clock runs from the first Binding that a watch shows."""
+    call_for_each(plane, "POST", [(PODS, pod(f"pod-{i}", "100m")) for i in range(pods)])
+    version = plane.call("GET", f"{PODS}?limit=1")["metadata"]["resourceVersion"]
+    connection = plane.connect()
+    watch = plane.send(connection, "GET", f"{PODS}?watch=true&resourceVersion={version}")
+    process, times = start(plane, name, round_number), []
+    try:
+        for line in watch:
+            if b'"nodeName":' in line:
+                times.append(time.monotonic())
+            if len(times) == pods:
+                break
+        assert len(times) == pods, "the watch ended early"
+        eventually(lambda: count(plane, EVENTS) >= pods or time.sleep(0.1), "every Scheduled event")
+        result = {"bound a second": (pods - 1) / (times[-1] - times[0]),
+                  "with events": pods / (time.monotonic() - times[0]), "cpu seconds": cpu_seconds(process)}
+    finally:
+        process.kill()
+        process.wait()
+        connection.close()
+    plane.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
+    plane.call("DELETE", EVENTS)
+    return result
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, default=500)
+    parser.add_argument("--pods", type=int, default=1500)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    control_plane.require()
+    plane, results = control_plane.ControlPlane(), {"berth": [], "kube-scheduler": []}
+    try:
+        plane.start("--delete-collection-workers=16")
+        call_for_each(plane, "POST", [("/api/v1/nodes", node(f"node-{i}")) for i in range(arguments.nodes)])
+        for round_number in range(arguments.rounds):
+            for name in sorted(results, reverse=round_number % 2 == 1):
+                results[name].append(measure(plane, name, round_number, arguments.pods))
+                print(name, json.dumps({key: round(value, 2) for key, value in results[name][-1].items()}), flush=True)
+    finally:
+        plane.close()
+    for name, runs in results.items():
+        print("median", name, json.dumps({key: round(statistics.median(run[key] for run in runs), 2) for key in runs[0]}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+#include "schema/manifest/scalars.h"
+#include "schema/status_macros.h"
+#include "schema/text.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/open.h"
+#include "tools/cli/terminal.h"
+#include "tools/kube/run.h"
+
+namespace berth::cli {
+
+#if BERTH_WITH_HTTP
+
+absl::Status RunKube(const Arguments& arguments) {
+  if (!arguments.now.empty()) return UsageError("kube runs on the system's clock, and takes no --now");
+  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
+  options.clock = Time::Now;
+  options.log = [](LogLevel level, std::string_view message) {
+    const char* label = level == LogLevel::kInfo ? "" : level == LogLevel::kWarning ? "warning: " : "error: ";
+    Note(Cat(schema::FormatTimestamp(std::chrono::system_clock::to_time_t(Time::Now().wall)), " ", label, message));
+  };
+  return kube::Run({std::move(options), arguments.kubeconfig, arguments.context, arguments.listen});
+}
+
+#else
+
+absl::Status RunKube(const Arguments& /*arguments*/) {
+  return absl::UnimplementedError("kube needs a berth that was built with BERTH_WITH_HTTP");
+}
+
+#endif
+
+}  // namespace berth::cli

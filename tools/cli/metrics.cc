@@ -1,0 +1,15 @@
+#include "schema/status_macros.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/open.h"
+#include "tools/cli/terminal.h"
+#include "tools/metrics/prometheus.h"
+
+namespace berth::cli {
+
+absl::Status RunMetrics(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Scheduler> scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  PrintVerbatim(metrics::Gauges(scheduler->metrics()));
+  return absl::OkStatus();
+}
+
+}  // namespace berth::cli

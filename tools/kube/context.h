@@ -1,0 +1,40 @@
+// What all the threads of `berth kube` share.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "berth/scheduler.h"
+#include "tools/kube/connection.h"
+#include "tools/kube/pacing.h"
+#include "tools/kube/settings.h"
+
+namespace berth::kube {
+
+enum class Phase { kConnecting, kStandby, kLoading, kLeading };
+
+struct Context {
+  // Asked before every write, because a process that was frozen may wake to find another leading.
+  bool leading() const { return Clock::now() < leading_until.load(); }
+
+  const Connection connection;
+  const Settings settings;
+  // This process's name in the Lease and in events.
+  const std::string identity;
+  Scheduler& scheduler;
+  const std::function<void(LogLevel, std::string_view)> log;
+
+  std::atomic<Phase> phase = Phase::kConnecting;
+  std::atomic<Instant> leading_until = Instant::min();
+
+  std::atomic<uint64_t> requests = 0;
+  std::atomic<uint64_t> failed_requests = 0;
+  std::atomic<uint64_t> lists = 0;
+  std::atomic<uint64_t> refused_objects = 0;
+  std::atomic<uint64_t> dropped_events = 0;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,61 @@
+// Keeps an errand going for every open effect.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "tools/kube/errand.h"
+#include "tools/kube/inbox.h"
+#include "tools/kube/mirror.h"
+#include "tools/kube/reporter.h"
+#include "tools/kube/workers.h"
+
+namespace berth::kube {
+
+class Dispatcher {
+ public:
+  Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Reporter& reporter);
+
+  // Starts the errands that are new or due, and calls off those whose effects have closed.
+  absl::Status Dispatch();
+  // When Dispatch next has something to do by itself.
+  Instant due() const;
+  // Hastens the errands that wait for this claim.
+  void Wake(const ObjectRef& claim);
+  // What the errands have found since the last call.
+  std::vector<Settlement> TakeSettlements();
+
+  // Enough is waiting to keep the connections busy. Deciding more would only delay an urgent pod that comes next.
+  bool saturated() const;
+  // Starts nothing more, and lets what is under way finish until `deadline`.
+  void Drain(Instant deadline);
+
+ private:
+  struct Task {
+    Task(const Context& context, Effect effect) : errand(context, std::move(effect)) {}
+
+    Errand errand;
+    std::atomic<bool> closed = false;
+    // Instant::max() while it runs, and once it is over.
+    Instant due = Instant::min();
+    Backoff backoff;
+    Progress::Kind last = Progress::kDone;
+  };
+
+  void Start(const std::shared_ptr<Task>& task);
+  void Finish(Task& task, const Progress& progress);
+  void Close(Task& task);
+
+  Context& context_;
+  Inbox& inbox_;
+  Reporter& reporter_;
+  std::map<EffectId, std::shared_ptr<Task>> tasks_;
+  std::vector<Settlement> settlements_;
+  Workers workers_;
+};
+
+}  // namespace berth::kube

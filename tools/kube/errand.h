@@ -1,0 +1,58 @@
+// Carries out one effect on the API server.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "berth/batch.h"
+#include "tools/kube/client.h"
+
+namespace berth::kube {
+
+struct Progress {
+  enum Kind {
+    kDone,
+    kRefused,
+    // A write may have landed. The watch will tell, or else another attempt.
+    kInDoubt,
+    // Nothing happened, for a cause that may pass.
+    kFailed,
+    // For a claim to be bound.
+    kWaiting,
+    // The pod is leaving. The effect closes when the watch shows it gone.
+    kDeleted,
+    // Someone else has bound, replaced or deleted the pod. The effect closes when the watch shows that.
+    kOvertaken,
+  };
+
+  Kind kind = kDone;
+  std::string reason;
+};
+
+// Each attempt starts from what the API server shows, so it is safe after any earlier one, by any process.
+class Errand {
+ public:
+  Errand(const Context& context, Effect effect);
+
+  // One at a time.
+  Progress Attempt(Client& client);
+  const Effect& effect() const { return effect_; }
+
+ private:
+  Progress Bind(Client& client);
+  Progress BindVolume(Client& client, const Effect::Volume& match);
+  Progress ExplainRejection(Client& client, const Response& rejection);
+  Progress Evict(Client& client);
+  Progress Provision(Client& client);
+  Progress AwaitClaim(const std::string& claim) const;
+  Progress FromFailure(const Response& response, bool wrote);
+
+  const Context& context_;
+  const Effect effect_;
+  const Instant began_ = Clock::now();
+  // Until when an unanswered Binding may still land.
+  Instant doubtful_until_ = Instant::min();
+  bool selected_node_ = false;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,135 @@
+#include "tools/kube/lease.h"
+
+#include <algorithm>
+
+#include "schema/text.h"
+
+namespace berth::kube {
+namespace {
+
+Json NewLease(const Settings& settings) {
+  Json lease;
+  lease["apiVersion"] = "coordination.k8s.io/v1";
+  lease["kind"] = "Lease";
+  lease["metadata"]["name"] = settings.lease_name;
+  lease["metadata"]["namespace"] = settings.lease_namespace;
+  return lease;
+}
+
+const std::string& HolderOf(const Json& lease) { return lease.At("spec").At("holderIdentity").text(); }
+
+}  // namespace
+
+std::optional<Lease::Tenure> Lease::Acquire(const std::stop_token& stop) {
+  if (!context_.settings.leader_elect) {
+    context_.leading_until = Instant::max();
+    return stop.stop_requested() ? std::nullopt : std::optional(Tenure{});
+  }
+  Client client(context_, pacer_, stop);
+  std::string last_said;
+  while (!stop.stop_requested()) {
+    const absl::StatusOr<std::optional<Tenure>> tenure = TryAcquire(client);
+    if (tenure.ok() && tenure->has_value()) return *tenure;
+    context_.phase = tenure.ok() ? Phase::kStandby : Phase::kConnecting;
+    const std::string news = tenure.ok() ? "standing by" : Cat("cannot take the lease: ", tenure.status().message());
+    if (news != last_said && !stop.stop_requested()) {
+      context_.log(tenure.ok() ? LogLevel::kInfo : LogLevel::kWarning, last_said = news);
+    }
+    SleepUntil(Clock::now() + context_.settings.retry_period, stop);
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
+  const Duration timeout = context_.settings.renew_deadline;
+  const Response read = client.Send({.path = Path(), .timeout = timeout});
+  if (!read.ok() && read.code != 404) return absl::UnavailableError(read.Describe());
+  Json lease = read.ok() ? read.json() : NewLease(context_.settings);
+  if (lease.At("spec").ToJson() != lease_.At("spec").ToJson()) observed_ = Clock::now();
+  lease_ = lease;
+
+  const Json& spec = lease_.At("spec");
+  // The store's lock shows that the process which last led from it is gone.
+  Tenure tenure{.unbroken = IsOurLastTenure(spec)};
+  const bool ours = HolderOf(lease_) == context_.identity;
+  const bool expired = Clock::now() - observed_ > std::chrono::seconds(spec.At("leaseDurationSeconds").AsInt());
+  if (!tenure.unbroken && !ours && !expired && !HolderOf(lease_).empty()) return std::nullopt;
+
+  lease["spec"]["holderIdentity"] = context_.identity;
+  lease["spec"]["acquireTime"] = MicroTimeNow();
+  lease["spec"]["leaseDurationSeconds"] =
+      int64_t{std::chrono::ceil<std::chrono::seconds>(context_.settings.lease_duration).count()};
+  lease["spec"]["leaseTransitions"] = spec.At("leaseTransitions").AsInt() + (read.ok() && !ours ? 1 : 0);
+  const Response written = Renew(client, read.ok() ? "PUT" : "POST", std::move(lease), timeout);
+  if (written.code == 409) return std::nullopt;
+  if (!written.ok()) return absl::UnavailableError(written.Describe());
+
+  Json record = NewLease(context_.settings);
+  record["spec"] = lease_.At("spec");
+  tenure.record = record.ToJson();
+  return tenure;
+}
+
+bool Lease::IsOurLastTenure(const Json& spec) const {
+  const absl::StatusOr<Object> stored =
+      context_.scheduler.Get({"Lease", context_.settings.lease_namespace, context_.settings.lease_name});
+  if (!stored.ok()) return false;
+  const Json record = Json::Parse(stored->json).value_or(Json());
+  const std::string& holder = spec.At("holderIdentity").text();
+  return record.At("spec").At("acquireTime").text() == spec.At("acquireTime").text() &&
+         (holder.empty() || holder == HolderOf(record));
+}
+
+void Lease::Hold(const std::stop_token& stop) {
+  Client client(context_, pacer_, stop);
+  client.OnlyWhile([this] { return context_.leading(); });
+  const auto time_left = [this] { return context_.leading_until.load() - Clock::now(); };
+  while (SleepUntil(Clock::now() + std::min(context_.settings.retry_period, time_left()), stop) && context_.leading()) {
+    if (!context_.settings.leader_elect) continue;
+    const Response response = Renew(client, "PUT", lease_, time_left());
+    if (response.ok() || stop.stop_requested()) continue;
+    context_.log(LogLevel::kWarning, "cannot renew the lease: " + response.Describe());
+    if (response.code != 409) continue;
+    // It may only be that an earlier renewal landed unanswered.
+    const Response read = client.Send({.path = Path(), .timeout = time_left()});
+    if (read.ok()) lease_ = read.json();
+    if (read.code == 404 || HolderOf(lease_) != context_.identity) break;
+  }
+  if (!stop.stop_requested()) context_.leading_until = Instant::min();
+}
+
+void Lease::Release() {
+  const bool held = context_.settings.leader_elect && context_.leading();
+  context_.leading_until = Instant::min();
+  if (!held) return;
+  constexpr std::chrono::seconds kPatience(2);
+  Pacer pacer;
+  Client client(context_, pacer, {});
+  Json lease = client.Send({.path = Path(), .timeout = kPatience, .tries = 1}).json();
+  if (HolderOf(lease) != context_.identity) return;
+  lease["spec"]["holderIdentity"] = "";
+  client.Send({.method = "PUT", .path = Path(), .body = lease.ToJson(), .timeout = kPatience, .tries = 1});
+}
+
+// The resourceVersion in `lease` makes this a compare-and-swap.
+Response Lease::Renew(Client& client, const char* method, Json lease, Duration timeout) {
+  // A standby may start counting as soon as the request lands, so we count from before it leaves.
+  const Instant began = Clock::now();
+  lease["spec"]["renewTime"] = MicroTimeNow();
+  Request request{.method = method, .path = Path(), .body = lease.ToJson(), .timeout = timeout};
+  if (request.method == "POST") request.path = CollectionPath();
+  Response response = client.Send(request);
+  if (response.ok()) {
+    lease_ = response.json();
+    context_.leading_until = began + context_.settings.renew_deadline;
+  }
+  return response;
+}
+
+std::string Lease::CollectionPath() const {
+  return Cat("/apis/coordination.k8s.io/v1/namespaces/", context_.settings.lease_namespace, "/leases");
+}
+
+std::string Lease::Path() const { return Cat(CollectionPath(), "/", context_.settings.lease_name); }
+
+}  // namespace berth::kube

@@ -1,0 +1,46 @@
+// Leader election on a coordination.k8s.io Lease, compatible with client-go's. No clock of another machine is trusted.
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "tools/kube/client.h"
+
+namespace berth::kube {
+
+// Keeps Context::leading_until.
+class Lease {
+ public:
+  struct Tenure {
+    // Nobody else has led since the store last did, so its open effects still stand.
+    bool unbroken = true;
+    // To apply to the store once it is up to date: how a later Acquire recognises this tenure.
+    std::string record;
+  };
+
+  explicit Lease(Context& context) : context_(context) {}
+
+  // Waits until we lead. Unset if stopped first.
+  std::optional<Tenure> Acquire(const std::stop_token& stop);
+  // Renews until stopped, or until we no longer lead.
+  void Hold(const std::stop_token& stop);
+  // Spares a standby the wait.
+  void Release();
+
+ private:
+  absl::StatusOr<std::optional<Tenure>> TryAcquire(Client& client);
+  bool IsOurLastTenure(const Json& spec) const;
+  Response Renew(Client& client, const char* method, Json lease, Duration timeout);
+  std::string CollectionPath() const;
+  std::string Path() const;
+
+  Context& context_;
+  Pacer pacer_;
+  // As last read or written.
+  Json lease_;
+  // When we first saw another holder's latest renewal.
+  Instant observed_;
+};
+
+}  // namespace berth::kube

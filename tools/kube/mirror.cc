@@ -1,0 +1,138 @@
+#include "tools/kube/mirror.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <utility>
+
+#include "schema/manifest/json.h"
+#include "schema/status_macros.h"
+#include "schema/text.h"
+
+namespace berth::kube {
+namespace {
+
+using schema::Json;
+
+std::pair<std::string, std::string> NameIn(const ObjectRef& ref) { return {ref.namespace_name, ref.name}; }
+
+// Without it, a new leader would preempt a second time for a pod whose victims are still leaving.
+void InheritNomination(Change& change) {
+  if (!change.standing || change.standing->nominated_node.empty()) return;
+  absl::StatusOr<Json> pod = Json::Parse(change.json);
+  if (!pod.ok()) return;
+  (*pod)["status"]["nominatedNodeName"] = change.standing->nominated_node;
+  change.json = pod->ToJson();
+}
+
+}  // namespace
+
+absl::Status Mirror::Load(const std::string& kind) {
+  auto& seen = kinds_[kind].seen;
+  if (kind == "Pod") {
+    BERTH_ASSIGN_OR_RETURN(const std::vector<PodStatus> pods, context_.scheduler.ListPodStatus());
+    for (const PodStatus& pod : pods) {
+      const bool held = pod.state == PodState::kAssumed || pod.state == PodState::kWaitingAtPermit;
+      seen[NameIn(pod.pod)] = {.uid = pod.uid, .bound = !pod.node.empty() && !held};
+    }
+    return absl::OkStatus();
+  }
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, context_.scheduler.List({.kind = kind}));
+  for (const Object& object : objects) {
+    const Json json = kind.starts_with("PersistentVolume") ? Json::Parse(object.json).value_or(Json()) : Json();
+    const bool bound = !json.At("spec").At("claimRef").is_null() || !json.At("spec").At("volumeName").text().empty();
+    seen[NameIn(object.ref)] = {.uid = object.uid, .bound = bound};
+  }
+  return absl::OkStatus();
+}
+
+void Mirror::Add(Change change) {
+  const auto [place, added] = kinds_[change.ref.kind].collected.try_emplace(NameIn(change.ref), changes_.size());
+  if (added) changes_.emplace_back();
+  changes_[place->second] = std::move(change);
+}
+
+void Mirror::Replace(const std::string& kind, std::vector<Change> objects) {
+  Kind& known = kinds_[kind];
+  for (const auto& [name, index] : known.collected) changes_[index] = {.ref = changes_[index].ref};
+  absl::flat_hash_set<Name> listed;
+  for (Change& object : objects) {
+    const Name name = *listed.insert(NameIn(object.ref)).first;
+    const Seen* seen = Find(object);
+    const bool unchanged = seen != nullptr && seen->resource_version == object.resource_version;
+    if (!unchanged || known.collected.contains(name)) Add(std::move(object));
+  }
+  for (const auto& [name, seen] : known.seen) {
+    if (!listed.contains(name)) Add({.ref = {kind, name.first, name.second}});
+  }
+}
+
+absl::StatusOr<std::vector<Change>> Mirror::Commit(std::span<const Settlement> settlements) {
+  std::vector<Change> changes = std::exchange(changes_, {});
+  for (auto& [name, kind] : kinds_) kind.collected.clear();
+  for (Change& change : changes) {
+    if (Find(change) == nullptr) InheritNomination(change);
+  }
+  BERTH_RETURN_IF_ERROR(DropUnbound(changes));
+  BERTH_RETURN_IF_ERROR(CommitWhatIsValid(changes, settlements));
+  for (const Change& change : changes) Remember(change);
+  return changes;
+}
+
+// The same incarnation, if we have seen it.
+const Mirror::Seen* Mirror::Find(const Change& change) {
+  const auto& seen = kinds_[change.ref.kind].seen;
+  const auto found = seen.find(NameIn(change.ref));
+  return found != seen.end() && found->second.uid == change.uid ? &found->second : nullptr;
+}
+
+// An update cannot unbind, so a volume whose claimRef was cleared, or a pod from a restored etcd, starts afresh.
+absl::Status Mirror::DropUnbound(std::span<Change> changes) {
+  Batch batch;
+  for (const Change& change : changes) {
+    if (change.deleted() || change.bound || !change.refusal.empty()) continue;
+    if (const Seen* seen = Find(change); seen != nullptr && seen->bound) batch.DeleteIfPresent(change.ref);
+  }
+  return batch.empty() ? absl::OkStatus() : context_.scheduler.Commit(std::move(batch)).status();
+}
+
+// Halving finds what is at fault. Nothing is decided between the parts, so they need not be atomic.
+absl::Status Mirror::CommitWhatIsValid(std::span<Change> changes, std::span<const Settlement> settlements) {
+  absl::Status status = CommitAll(changes, settlements);
+  if (!absl::IsInvalidArgument(status) || changes.empty()) return status;
+  if (changes.size() == 1) {
+    changes[0].refusal = std::string(status.message());
+    return CommitAll(changes, settlements);
+  }
+  BERTH_RETURN_IF_ERROR(CommitWhatIsValid(changes.first(changes.size() / 2), {}));
+  return CommitWhatIsValid(changes.subspan(changes.size() / 2), settlements);
+}
+
+absl::Status Mirror::CommitAll(std::span<const Change> changes, std::span<const Settlement> settlements) {
+  Batch batch;
+  for (const Settlement& settlement : settlements) batch.Settle(settlement.id, settlement.outcome, settlement.reason);
+  for (const Change& change : changes) {
+    if (!change.deleted() && change.refusal.empty()) {
+      BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server"}));
+    } else if (change.deleted() || Find(change) == nullptr) {
+      // Of a refused object, an earlier version is better than none, but an earlier incarnation is not.
+      batch.DeleteIfPresent(change.ref);
+    }
+  }
+  return batch.empty() ? absl::OkStatus() : context_.scheduler.Commit(std::move(batch)).status();
+}
+
+void Mirror::Remember(const Change& change) {
+  auto& seen = kinds_[change.ref.kind].seen;
+  if (change.deleted()) {
+    seen.erase(NameIn(change.ref));
+    return;
+  }
+  seen[NameIn(change.ref)] = {change.uid, change.resource_version, change.bound};
+  if (change.refusal.empty()) return;
+  ++context_.refused_objects;
+  const std::string scope = change.ref.namespace_name.empty() ? "" : change.ref.namespace_name + "/";
+  context_.log(LogLevel::kWarning,
+               Cat("ignoring ", change.ref.kind, " ", scope, change.ref.name, ": ", change.refusal));
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,165 @@
+#include "tools/kube/reporter.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+
+#include "schema/manifest/scalars.h"
+#include "schema/text.h"
+
+namespace berth::kube {
+namespace {
+
+constexpr std::chrono::milliseconds kReportPeriod(200);
+// An API server forgets an event after an hour.
+constexpr std::chrono::minutes kEventRefresh(30);
+constexpr size_t kMostWaitingEvents = 10'000;
+constexpr size_t kLongestNote = 1024;
+
+// Never in the middle of a character.
+std::string Shorten(const std::string& text, size_t limit) {
+  if (text.size() <= limit) return text;
+  size_t end = limit - 4;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + " ...";
+}
+
+std::string EventName(const std::string& pod, int64_t nanoseconds) {
+  const std::string stem = pod.substr(0, 230);
+  return Cat(stem.substr(0, stem.find_last_not_of("-.") + 1), ".", absl::Hex(nanoseconds));
+}
+
+Json StatusPatch(const std::string& resource_version, const Standing& shown, const Standing& standing) {
+  Json patch;
+  // Otherwise a late patch could mark a pod that is bound by then as unscheduled.
+  patch["metadata"]["resourceVersion"] = resource_version;
+  patch["status"]["nominatedNodeName"] = standing.nominated_node.empty() ? Json() : Json(standing.nominated_node);
+  if (standing.reason.empty()) return patch;
+  Json& condition = patch["status"]["conditions"].Append(Json::Object());
+  condition["type"] = "PodScheduled";
+  condition["status"] = "False";
+  condition["reason"] = standing.reason;
+  condition["message"] = standing.message;
+  if (shown.reason.empty()) condition["lastTransitionTime"] = schema::FormatTimestamp(absl::ToUnixSeconds(absl::Now()));
+  return patch;
+}
+
+}  // namespace
+
+Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer)
+    : context_(context),
+      inbox_(inbox),
+      status_writers_(context, pacer, 4),
+      event_pacer_(context.settings.qps, context.settings.burst),
+      event_writers_(context, event_pacer_, 8) {}
+
+void Reporter::Observe(const Change& pod) {
+  const std::pair name(pod.ref.namespace_name, pod.ref.name);
+  if (!pod.standing) {
+    waiting_.erase(name);
+    return;
+  }
+  Waiting& waiting = waiting_[name];
+  if (waiting.uid != pod.uid) waiting = {.pod = pod.ref, .uid = pod.uid};
+  waiting.resource_version = pod.resource_version;
+  waiting.shown = *pod.standing;
+  waiting.refusal = pod.refusal;
+  waiting.patched = false;
+}
+
+void Reporter::Report() {
+  const Instant began = Clock::now();
+  owed_ = began < not_before_;
+  if (owed_ || waiting_.empty()) return;
+  for (auto& [name, waiting] : waiting_) {
+    const Standing standing = StandingOf(waiting);
+    if (standing != waiting.shown && !waiting.patched) Patch(waiting, standing);
+    if (standing.message.empty() || standing.reason == "SchedulingGated") continue;
+    if (standing.message == waiting.announced && began - waiting.announced_at < kEventRefresh) continue;
+    waiting.announced = standing.message;
+    waiting.announced_at = began;
+    Announce(waiting.pod, waiting.uid, {"Warning", "FailedScheduling", "Scheduling", standing.message});
+  }
+  // However many pods wait, this takes at most a tenth of the time.
+  not_before_ = began + std::max<Duration>(kReportPeriod, 10 * (Clock::now() - began));
+}
+
+// What is shown already, if there is nothing to say yet.
+Standing Reporter::StandingOf(const Waiting& waiting) const {
+  if (!waiting.refusal.empty()) return {"SchedulerError", waiting.refusal};
+  const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
+  if (!status.ok() || !status->node.empty()) return waiting.shown;
+  if (!status->message.empty()) return {"Unschedulable", status->message, status->nominated_node};
+  if (!status->last_refusal.empty()) return {"SchedulerError", status->last_refusal, status->nominated_node};
+  return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
+}
+
+void Reporter::Patch(Waiting& waiting, const Standing& standing) {
+  waiting.patched = true;
+  status_writers_.Submit([this, pod = waiting.pod,
+                          patch = StatusPatch(waiting.resource_version, waiting.shown, standing)](Client& client) {
+    const Response response = client.Write("PATCH", CorePath("pods", pod) + "/status", patch);
+    if (response.ok() || response.code == 404 || response.code == 409) return;
+    if (response.rejected()) {
+      context_.log(LogLevel::kWarning,
+                   Cat("cannot write the status of ", pod.namespace_name, "/", pod.name, ": ", response.Describe()));
+      return;
+    }
+    inbox_.Post([this, pod] {
+      const auto found = waiting_.find({pod.namespace_name, pod.name});
+      if (found != waiting_.end()) found->second.patched = false;
+      not_before_ = std::max(not_before_, Clock::now() + std::chrono::seconds(2));
+    });
+  });
+}
+
+void Reporter::Scheduled(const Effect& bind) {
+  Announce(bind.pod, bind.uid,
+           {"Normal", "Scheduled", "Binding",
+            Cat("Successfully assigned ", bind.pod.namespace_name, "/", bind.pod.name, " to ", bind.node)});
+}
+
+void Reporter::Evicted(const Effect& evict) {
+  if (evict.reason == EvictReason::kPreempted) {
+    Announce(evict.pod, evict.uid,
+             {"Normal", "Preempted", "Preempting", "Preempted by a higher priority pod on node " + evict.node});
+  } else {
+    Announce(evict.pod, evict.uid, {"Warning", "Evicted", "Evicting", Cat("Evicted: ", NameOf(evict.reason))});
+  }
+}
+
+void Reporter::Drain(Instant deadline) {
+  status_writers_.AwaitIdle(deadline);
+  event_writers_.AwaitIdle(deadline);
+}
+
+void Reporter::Announce(const ObjectRef& pod, const std::string& uid, const Event& event) {
+  if (event_writers_.waiting() >= kMostWaitingEvents) {
+    ++context_.dropped_events;
+    return;
+  }
+  last_event_ns_ = std::max(last_event_ns_ + 1, absl::GetCurrentTimeNanos());
+  Json body;
+  body["apiVersion"] = "events.k8s.io/v1";
+  body["kind"] = "Event";
+  body["metadata"]["name"] = EventName(pod.name, last_event_ns_);
+  body["eventTime"] = MicroTimeNow();
+  body["reportingController"] = "berth";
+  body["reportingInstance"] = context_.identity;
+  body["type"] = event.type;
+  body["reason"] = event.reason;
+  body["action"] = event.action;
+  body["note"] = Shorten(event.note, kLongestNote);
+  body["regarding"] = Json::Object(
+      {{"apiVersion", "v1"}, {"kind", "Pod"}, {"namespace", pod.namespace_name}, {"name", pod.name}, {"uid", uid}});
+  event_writers_.Submit(
+      [this, body = std::move(body),
+       path = Cat("/apis/events.k8s.io/v1/namespaces/", Escape(pod.namespace_name), "/events")](Client& client) {
+        const Response response = client.Write("POST", path, body);
+        if (!response.ok() && context_.dropped_events++ == 0) {
+          context_.log(LogLevel::kWarning, "cannot write an event; more are only counted: " + response.Describe());
+        }
+      });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,29 @@
+// The kinds that scheduling reads. berth.yaml grants access to each.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth::kube {
+
+struct Resource {
+  // "apps/v1".
+  std::string ApiVersion(std::string_view version) const;
+  // "/apis/apps/v1".
+  std::string Prefix(std::string_view version) const;
+  // As ObjectRef takes it.
+  std::string StoredKind() const;
+
+  std::string_view kind;
+  std::string_view plural;
+  std::string_view group;
+  // Best first.
+  std::vector<std::string_view> versions = {"v1"};
+  // A cluster may not serve it, or may begin to later.
+  bool optional = false;
+};
+
+std::vector<Resource> WatchedResources();
+
+}  // namespace berth::kube

@@ -1,0 +1,37 @@
+// The parts of a KubeSchedulerConfiguration that concern the cluster rather than the decisions.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <set>
+#include <string>
+
+#include "tools/kube/pacing.h"
+
+namespace berth::kube {
+
+struct Settings {
+  // For the engine, with every profile named.
+  std::string configuration;
+  std::set<std::string> scheduler_names;
+
+  std::string kubeconfig;
+  // 0: no limit.
+  double qps = 0;
+  int burst = 100;
+
+  bool leader_elect = true;
+  std::string lease_namespace = "kube-system";
+  std::string lease_name = "berth";
+  Duration lease_duration = std::chrono::seconds(15);
+  Duration renew_deadline = std::chrono::seconds(10);
+  Duration retry_period = std::chrono::seconds(2);
+
+  // How long a pod waits for its claims to be bound.
+  Duration bind_timeout = std::chrono::minutes(10);
+};
+
+// Empty text gives the defaults, with one profile, `berth`.
+absl::StatusOr<Settings> ReadSettings(const std::string& configuration);
+
+}  // namespace berth::kube

@@ -1,0 +1,1 @@
+berth_room(metrics . LINKS absl::status absl::strings absl::str_format)
