@@ -10,7 +10,7 @@
 namespace berth::storage {
 namespace {
 
-constexpr size_t kCopyBatchBytes = 1 << 20;
+constexpr size_t kCopyBatchBytes = 4 << 20;
 
 // Record by record rather than file by file: that checks every checksum, and needs nothing of a live writer.
 absl::Status FillCopy(const Store& source, const RecordBatch& amendments, const Directory& target) {
@@ -24,12 +24,13 @@ absl::Status FillCopy(const Store& source, const RecordBatch& amendments, const 
     BERTH_RETURN_IF_ERROR(source.Scan(family, "", [&](std::string_view key, std::string_view value) {
       batch.Put(family, key, value);
       if (batch.byte_size() < kCopyBatchBytes) return absl::OkStatus();
-      return write(std::exchange(batch, {}));
+      BERTH_RETURN_IF_ERROR(write(std::exchange(batch, {})));
+      return database->Flush(/*wait=*/true);
     }));
   }
   BERTH_RETURN_IF_ERROR(write(batch));
   BERTH_RETURN_IF_ERROR(write(amendments));
-  BERTH_RETURN_IF_ERROR(database->Flush());
+  BERTH_RETURN_IF_ERROR(database->Flush(/*wait=*/true));
   return Mark::Create(target, ledger.commit);
 }
 

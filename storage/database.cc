@@ -3,7 +3,7 @@
 #include <rocksdb/listener.h>
 #include <rocksdb/write_batch.h>
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <mutex>
 
@@ -13,24 +13,6 @@
 
 namespace berth::storage {
 namespace {
-
-struct KeyAndPosition {
-  std::string_view key;
-  size_t position;
-};
-using FamilyKeys = std::array<std::vector<KeyAndPosition>, kFamilyCount>;
-
-// Each family's keys in order, and of equal ones only the last written. Sorting costs less than it saves the memtable,
-// now and at every replay of the log.
-FamilyKeys SortedKeys(const RecordBatch& batch) {
-  FamilyKeys families;
-  for (size_t i = batch.size(); i-- > 0;) families[static_cast<size_t>(batch[i].family)].push_back({batch[i].key, i});
-  for (std::vector<KeyAndPosition>& keys : families) {
-    std::ranges::stable_sort(keys, {}, &KeyAndPosition::key);
-    keys.erase(std::ranges::unique(keys, {}, &KeyAndPosition::key).begin(), keys.end());
-  }
-  return families;
-}
 
 std::string_view Aligned(std::string_view value, std::string& buffer) {
   constexpr size_t kAlignment = alignof(std::max_align_t);
@@ -111,23 +93,28 @@ absl::Status Database::Scan(Family family, std::string_view prefix, Store::Visit
   return directory_.Check(records->status());
 }
 
+absl::StatusOr<Ledger> Database::ReadLedger() const {
+  BERTH_ASSIGN_OR_RETURN(const auto value, Get(Family::kDefault, kLedgerKey));
+  return DecodeLedger(value.value_or("")).value_or(Ledger());
+}
+
 absl::Status Database::VerifyTables() const { return directory_.Check(db_->VerifyChecksum()); }
 
 absl::StatusOr<size_t> Database::Write(const RecordBatch& batch, Ledger& ledger, bool sync) {
   BERTH_RETURN_IF_ERROR(directory_.Check(listener_->failure()));
-  const FamilyKeys keys = SortedKeys(batch);
-  const auto touched = [&](size_t family) { return family == 0 || !keys[family].empty(); };
-  for (size_t family = 0; family < kFamilyCount; ++family) ledger.tallies[family] += touched(family) ? 1 : 0;
+  std::array<bool, kFamilyCount> touched = {true};
+  for (size_t i = 0; i < batch.size(); ++i) touched[static_cast<size_t>(batch[i].family)] = true;
+  for (size_t family = 0; family < kFamilyCount; ++family) ledger.tallies[family] += touched[family] ? 1 : 0;
 
   // Adding to a WriteBatch fails only for sizes that a RecordBatch cannot hold.
   rocksdb::WriteBatch out(batch.byte_size() + 8 * batch.size() + 512);
   out.Put(kLedgerKey, BytesOf(ledger));
   for (size_t family = 0; family < kFamilyCount; ++family) {
-    if (touched(family)) out.Merge(families_[family], kTallyKey, BytesOf(uint64_t{1}));
-    for (const auto& [key, position] : keys[family]) {
-      const RecordValue value = batch[position].value;
-      value ? out.Put(families_[family], key, *value) : out.Delete(families_[family], key);
-    }
+    if (touched[family]) out.Merge(families_[family], kTallyKey, BytesOf(uint64_t{1}));
+  }
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const auto [family, key, value] = batch[i];
+    value ? out.Put(HandleOf(family), key, *value) : out.Delete(HandleOf(family), key);
   }
 
   rocksdb::WriteOptions options;
@@ -137,9 +124,10 @@ absl::StatusOr<size_t> Database::Write(const RecordBatch& batch, Ledger& ledger,
   return out.GetDataSize();
 }
 
-absl::Status Database::Flush() {
+absl::Status Database::Flush(bool wait) {
   BERTH_RETURN_IF_ERROR(directory_.Check(listener_->failure()));
   rocksdb::FlushOptions options;
+  options.wait = wait;
   options.allow_write_stall = true;
   return directory_.Check(db_->Flush(options, families_));
 }

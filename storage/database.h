@@ -32,13 +32,14 @@ class Database {
 
   absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const;
   absl::Status Scan(Family family, std::string_view prefix, Store::Visitor visitor) const;
+  absl::StatusOr<Ledger> ReadLedger() const;
   // Opens each table by name, so there must be no other writer.
   absl::Status VerifyTables() const;
 
   // Writes `batch` and `ledger` together, having advanced the ledger's tallies. Returns the size in bytes. Without
   // `sync` nothing is logged, and the batch lasts only after Flush.
   absl::StatusOr<size_t> Write(const RecordBatch& batch, Ledger& ledger, bool sync);
-  absl::Status Flush();
+  absl::Status Flush(bool wait);
 
  private:
   class FailureListener;

@@ -9,6 +9,11 @@ absl::Status Damaged(std::string_view directory, std::string_view evidence) {
                                  "; use `berth restore` if you have a backup, or `berth repair` to save what is left"));
 }
 
+absl::Status WithEvidence(const absl::Status& damage, std::string_view evidence) {
+  std::string message(damage.message());
+  return absl::DataLossError(message.insert(message.rfind(';'), Cat(" (", evidence, ")")));
+}
+
 absl::Status Translate(std::string_view directory, const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   const std::string cause = status.getState() != nullptr ? status.getState() : status.ToString();

@@ -10,6 +10,9 @@ namespace berth::storage {
 
 absl::Status Damaged(std::string_view directory, std::string_view evidence);
 
+// Adds to an error made by Damaged.
+absl::Status WithEvidence(const absl::Status& damage, std::string_view evidence);
+
 // Tells a full disk, a failing disk and a damaged store apart.
 absl::Status Translate(std::string_view directory, const rocksdb::Status& status);
 

@@ -1,5 +1,7 @@
 #include "storage/file_view.h"
 
+#include <rocksdb/system_clock.h>
+
 #include <algorithm>
 
 namespace berth::storage {
@@ -73,10 +75,28 @@ class FileView final : public rocksdb::FileSystemWrapper {
   const BadTails bad_tails_;
 };
 
+// After a failed flush or compaction RocksDB sleeps for a second before it would retry, and closing waits for that.
+// Here it never retries.
+class ImpatientClock final : public rocksdb::SystemClockWrapper {
+ public:
+  ImpatientClock() : SystemClockWrapper(rocksdb::SystemClock::Default()) {}
+
+  const char* Name() const override { return "berth"; }
+  void SleepForMicroseconds(int duration) override { target_->SleepForMicroseconds(std::min(duration, 1000)); }
+};
+
+class ViewEnv final : public rocksdb::EnvWrapper {
+ public:
+  explicit ViewEnv(const std::shared_ptr<FileView>& files) : EnvWrapper(rocksdb::NewCompositeEnv(files)) {
+    file_system_ = files;
+    system_clock_ = std::make_shared<ImpatientClock>();
+  }
+};
+
 }  // namespace
 
 std::unique_ptr<rocksdb::Env> NewFileView(const Directory& directory, const BadTails& bad_tails) {
-  return rocksdb::NewCompositeEnv(std::make_shared<FileView>(directory, bad_tails));
+  return std::make_unique<ViewEnv>(std::make_shared<FileView>(directory, bad_tails));
 }
 
 }  // namespace berth::storage

@@ -15,7 +15,7 @@ namespace berth::storage {
 // For each log or MANIFEST that ends in something other than a sound record: its name, and where that begins.
 using BadTails = std::map<std::string, uint64_t>;
 
-// Hides bad tails without changing a file, and keeps RocksDB from writing OPTIONS files.
+// Hides bad tails without changing a file, and corrects a few of RocksDB's habits.
 std::unique_ptr<rocksdb::Env> NewFileView(const Directory& directory, const BadTails& bad_tails);
 
 }  // namespace berth::storage

@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <rocksdb/sst_file_reader.h>
 
 #include <algorithm>
 #include <map>
@@ -52,7 +53,7 @@ absl::StatusOr<LogSurvey> SurveyLogs(const Directory& directory) {
   return survey;
 }
 
-std::string Suspects(const LogSurvey& survey) {
+std::string SuspectLogs(const LogSurvey& survey) {
   if (survey.bad_tails.empty()) {
     return Cat("a log is missing, or one of ", absl::StrJoin(survey.names, ", "), " was cut short");
   }
@@ -61,13 +62,23 @@ std::string Suspects(const LogSurvey& survey) {
   });
 }
 
-// RocksDB's complaints about a MANIFEST that ends early do not name it.
-absl::Status WithSuspects(const absl::Status& status, const LogSurvey& survey) {
+// RocksDB often blames the MANIFEST for a bad table, and a table or no file at all for a bad MANIFEST.
+absl::Status NameTheFile(const Directory& directory, const absl::Status& status, const LogSurvey& survey) {
   if (!absl::IsDataLoss(status)) return status;
-  const bool names_a_table = absl::StrContains(status.message(), ".sst");
-  if (names_a_table && survey.bad_tails.empty()) return status;
-  std::string message(status.message());
-  return absl::DataLossError(message.insert(message.rfind(';'), Cat(" (", Suspects(survey), ")")));
+  const auto files = NewFileView(directory, {});
+  rocksdb::Options options;
+  options.env = files.get();
+  std::vector<std::string> suspects;
+  for (const std::string& name : directory.List().value_or(FileNames())) {
+    if (!IsTable(name)) continue;
+    rocksdb::SstFileReader table(options);
+    if (!table.Open(directory.PathOf(name)).ok() || !table.VerifyChecksum().ok()) {
+      suspects.push_back(Cat(name, " cannot be read"));
+    }
+  }
+  const bool table_blamed = !suspects.empty() || absl::StrContains(status.message(), ".sst");
+  if (!table_blamed || !survey.bad_tails.empty()) suspects.push_back(SuspectLogs(survey));
+  return suspects.empty() ? status : WithEvidence(status, absl::StrJoin(suspects, ", "));
 }
 
 // Changes whenever a writer does more than append to its log.
@@ -79,11 +90,9 @@ std::map<std::string, uint64_t> FileArrangement(const Directory& directory) {
   return files;
 }
 
-}  // namespace
-
+// The ledger, if every family's tally agrees with it.
 absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& database) {
-  BERTH_ASSIGN_OR_RETURN(const auto value, database.Get(Family::kDefault, kLedgerKey));
-  const Ledger ledger = DecodeLedger(value.value_or("")).value_or(Ledger());
+  BERTH_ASSIGN_OR_RETURN(const Ledger ledger, database.ReadLedger());
   for (size_t family = 0; family < kFamilyCount; ++family) {
     BERTH_ASSIGN_OR_RETURN(const auto stored, database.Get(static_cast<Family>(family), kTallyKey));
     const uint64_t tally = DecodeTally(stored.value_or(""));
@@ -95,20 +104,22 @@ absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& d
   return ledger;
 }
 
+}  // namespace
+
 absl::StatusOr<Probe> ProbeStore(const Directory& directory) {
   // First, because a live writer moves it on.
   BERTH_ASSIGN_OR_RETURN(Mark mark, Mark::Read(directory));
   BERTH_ASSIGN_OR_RETURN(LogSurvey survey, SurveyLogs(directory));
   auto database = Database::Open(directory, Database::Access::kRead, survey.bad_tails);
-  if (!database.ok()) return WithSuspects(database.status(), survey);
+  if (!database.ok()) return NameTheFile(directory, database.status(), survey);
   const absl::StatusOr<Ledger> ledger = AuditLedger(directory, **database);
-  if (!ledger.ok()) return WithSuspects(ledger.status(), survey);
+  if (!ledger.ok()) return NameTheFile(directory, ledger.status(), survey);
 
   // A commit is begun only when the one before it has been acknowledged.
   const uint64_t acknowledged = std::max(mark.commit(), std::max<uint64_t>(survey.stranded_commit, 1) - 1);
   if (ledger->commit < acknowledged) {
     return Damaged(directory.path(), Cat("it ends at commit ", ledger->commit, ", but commit ", acknowledged,
-                                         " was acknowledged (", Suspects(survey), ")"));
+                                         " was acknowledged (", SuspectLogs(survey), ")"));
   }
   return Probe{*std::move(database), *ledger, std::move(mark), std::move(survey.bad_tails)};
 }

@@ -23,7 +23,4 @@ absl::StatusOr<Probe> ProbeStore(const Directory& directory);
 // Tries again whenever a writer has moved files under it.
 absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory);
 
-// The ledger, if every family's tally agrees with it.
-absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& database);
-
 }  // namespace berth::storage

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "schema/status_macros.h"
 #include "schema/text.h"
 #include "storage/copy.h"
@@ -11,10 +13,25 @@
 namespace berth::storage {
 namespace {
 
-// Closing moves the logs into tables once they pass either limit. Below that, replaying them is cheaper than a table
-// and a sync for each family.
-constexpr uint64_t kMaxLogBytesAtRest = 1 << 20;
-constexpr int kMaxLogsAtRest = 8;
+// Logs are replayed at every open, and held in memory until they are flushed into tables. A flush costs a file and a
+// sync for each family, and compactions later. So logs may grow to about what the tables hold before compression.
+struct Footprint {
+  explicit Footprint(const Directory& directory) {
+    for (const std::string& name : directory.List().value_or(FileNames())) {
+      if (IsTable(name)) table_bytes += directory.SizeOf(name);
+      if (IsLog(name)) log_bytes += directory.SizeOf(name);
+      if (IsLog(name)) ++logs;
+    }
+  }
+
+  uint64_t log_limit_bytes() const { return std::clamp<uint64_t>(4 * table_bytes, 1 << 20, 8 << 20); }
+  // Each writer begins a log of its own.
+  bool flush_is_due() const { return log_bytes > log_limit_bytes() || logs > 8; }
+
+  uint64_t table_bytes = 0;
+  uint64_t log_bytes = 0;
+  int logs = 0;
+};
 
 // Serves reads from the probe's read-only database until the first commit, so that a host which only looks, or whose
 // recovery fails, leaves the store as it found it.
@@ -30,7 +47,9 @@ class DiskStore final : public Store {
 
   ~DiskStore() override {
     // Every commit is on disk already, so a failure here loses nothing.
-    if (writing_ && failure_.ok() && mark_.Sync().ok() && LogsAreLong()) database_->Flush().IgnoreError();
+    if (writing_ && failure_.ok() && mark_.Sync().ok() && Footprint(directory_).flush_is_due()) {
+      database_->Flush(/*wait=*/true).IgnoreError();
+    }
     database_.reset();
     if (lock_) directory_.Remove(kHolderFile).IgnoreError();
   }
@@ -85,11 +104,14 @@ class DiskStore final : public Store {
 
  private:
   absl::Status BeginWriting() {
-    const bool clean = bad_tails_.empty() && ledger_.commit == mark_.commit() && !LogsAreLong();
+    const Footprint footprint(directory_);
+    const bool clean = bad_tails_.empty() && ledger_.commit == mark_.commit() && !footprint.flush_is_due();
+    unflushed_bytes_ = clean ? footprint.log_bytes : 0;
+    log_limit_bytes_ = footprint.log_limit_bytes();
     const auto access = clean ? Database::Access::kAppend : Database::Access::kRewrite;
     database_.reset();
     BERTH_ASSIGN_OR_RETURN(database_, Database::Open(directory_, access, bad_tails_));
-    BERTH_ASSIGN_OR_RETURN(const Ledger ledger, AuditLedger(directory_, *database_));
+    BERTH_ASSIGN_OR_RETURN(const Ledger ledger, database_->ReadLedger());
     if (ledger != ledger_) return Damaged(directory_.path(), "its files changed while it was locked");
     BERTH_RETURN_IF_ERROR(mark_.OpenForWriting());
     writing_ = true;
@@ -98,23 +120,21 @@ class DiskStore final : public Store {
 
   absl::Status Write(const RecordBatch& batch) {
     if (!writing_) BERTH_RETURN_IF_ERROR(BeginWriting());
+    BERTH_RETURN_IF_ERROR(FlushIfDue());
     Ledger next = ledger_;
     ++next.commit;
     BERTH_ASSIGN_OR_RETURN(const size_t size, database_->Write(batch, next, /*sync=*/true));
     ledger_ = next;
     bytes_written_ += size;
+    unflushed_bytes_ += size;
     return mark_.Advance(ledger_.commit);
   }
 
-  bool LogsAreLong() const {
-    int count = 0;
-    uint64_t bytes = 0;
-    for (const std::string& name : directory_.List().value_or(FileNames())) {
-      if (!IsLog(name)) continue;
-      ++count;
-      bytes += directory_.SizeOf(name);
-    }
-    return count > kMaxLogsAtRest || bytes > kMaxLogBytesAtRest;
+  absl::Status FlushIfDue() {
+    if (unflushed_bytes_ <= log_limit_bytes_) return absl::OkStatus();
+    unflushed_bytes_ = 0;
+    log_limit_bytes_ = Footprint(directory_).log_limit_bytes();
+    return database_->Flush(/*wait=*/false);
   }
 
   const Directory directory_;
@@ -126,6 +146,8 @@ class DiskStore final : public Store {
   const BadTails bad_tails_;
   bool writing_ = false;
   uint64_t bytes_written_ = 0;
+  uint64_t unflushed_bytes_ = 0;
+  uint64_t log_limit_bytes_ = 0;
   absl::Status failure_;
 };
 

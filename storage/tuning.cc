@@ -1,10 +1,10 @@
 #include "storage/tuning.h"
 
 #include <rocksdb/cache.h>
-#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
 #include "schema/records.h"
+#include "storage/lazy_memtable.h"
 #include "storage/ledger.h"
 
 namespace berth::storage {
@@ -32,10 +32,9 @@ rocksdb::DBOptions DatabaseOptions() {
   // A reader keeps every table open, so a writer may delete them under it.
   options.max_open_files = -1;
 
-  // Every flush retires the log, which bounds the time to recover.
+  // Every flush retires the log. The store says when, well before this limit.
   options.atomic_flush = true;
-  options.db_write_buffer_size = 12 * kMiB;
-  options.max_total_wal_size = 16 * kMiB;
+  options.max_total_wal_size = 64 * kMiB;
   options.max_manifest_file_size = 256 * kKiB;
   options.allow_fallocate = false;
 
@@ -63,12 +62,12 @@ std::vector<rocksdb::ColumnFamilyDescriptor> FamilyDescriptors() {
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.merge_operator = NewTallyOperator();
   options.compression = rocksdb::kLZ4Compression;
-  options.write_buffer_size = 8 * kMiB;
+  // Out of reach: if a flush that this starts cannot create its log, RocksDB 7.8 aborts when it is closed.
+  options.write_buffer_size = 1024 * kMiB;
   options.arena_block_size = 64 * kKiB;
   options.max_bytes_for_level_base = 32 * kMiB;
   options.target_file_size_base = 8 * kMiB;
-  // Batches are sorted, so each insert starts from where the last one ended.
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(0));
+  options.memtable_factory = NewLazyMemtableFactory();
   // Age is no reason to rewrite a table, least of all on a board whose clock jumps.
   options.ttl = 0;
   options.periodic_compaction_seconds = 0;

@@ -1,0 +1,74 @@
+#include "storage/lazy_memtable.h"
+
+#include <algorithm>
+#include <mutex>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace berth::storage {
+namespace {
+
+class LazyMemtable final : public rocksdb::MemTableRep {
+ public:
+  LazyMemtable(rocksdb::MemTableRep* list, const KeyComparator& keys, rocksdb::Allocator* allocator)
+      : MemTableRep(allocator), list_(list), keys_(keys) {}
+
+  rocksdb::KeyHandle Allocate(size_t size, char** buffer) override { return list_->Allocate(size, buffer); }
+  void Insert(rocksdb::KeyHandle record) override {
+    const std::lock_guard lock(mutex_);
+    unsorted_.push_back(record);
+  }
+
+  bool Contains(const char* key) const override { return Sorted().Contains(key); }
+  void Get(const rocksdb::LookupKey& key, void* argument, bool (*found)(void*, const char*)) override {
+    Sorted().Get(key, argument, found);
+  }
+  Iterator* GetIterator(rocksdb::Arena* arena) override { return Sorted().GetIterator(arena); }
+  size_t ApproximateMemoryUsage() override { return list_->ApproximateMemoryUsage(); }
+
+ private:
+  // The list finds each record's place itself; sorting first only makes that quick.
+  rocksdb::MemTableRep& Sorted() const {
+    constexpr size_t kSequenceSize = 8;
+    const std::lock_guard lock(mutex_);
+    std::vector<std::pair<std::string_view, rocksdb::KeyHandle>> records;
+    records.reserve(unsorted_.size());
+    for (const rocksdb::KeyHandle record : std::exchange(unsorted_, {})) {
+      const rocksdb::Slice key = keys_.decode_key(static_cast<const char*>(record));
+      records.emplace_back(std::string_view(key.data(), key.size() - kSequenceSize), record);
+    }
+    std::ranges::reverse(records);  // A key's newest version comes first.
+    std::ranges::stable_sort(records, {}, [](const auto& record) { return record.first; });
+    for (const auto& [key, record] : records) list_->Insert(record);
+    return *list_;
+  }
+
+  const std::unique_ptr<rocksdb::MemTableRep> list_;
+  const KeyComparator& keys_;
+  mutable std::mutex mutex_;
+  mutable std::vector<rocksdb::KeyHandle> unsorted_;
+};
+
+class LazyMemtableFactory final : public rocksdb::MemTableRepFactory {
+ public:
+  const char* Name() const override { return "LazyMemtable"; }
+
+  using MemTableRepFactory::CreateMemTableRep;
+  rocksdb::MemTableRep* CreateMemTableRep(const rocksdb::MemTableRep::KeyComparator& keys,
+                                          rocksdb::Allocator* allocator, const rocksdb::SliceTransform* prefixes,
+                                          rocksdb::Logger* logger) override {
+    return new LazyMemtable(lists_.CreateMemTableRep(keys, allocator, prefixes, logger), keys, allocator);
+  }
+
+ private:
+  rocksdb::SkipListFactory lists_;
+};
+
+}  // namespace
+
+std::shared_ptr<rocksdb::MemTableRepFactory> NewLazyMemtableFactory() {
+  return std::make_shared<LazyMemtableFactory>();
+}
+
+}  // namespace berth::storage
