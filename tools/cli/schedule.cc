@@ -168,6 +168,8 @@ absl::Status RunSchedule(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(result.pending, PendingPods(*scheduler));
   result.pods = scheduler->metrics().pods;
   PrintScheduleResult(result, arguments);
+  // The result need not wait for the store to close.
+  BERTH_RETURN_IF_ERROR(FlushOutput());
   if (!arguments.strict || result.pending.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(Cat(Counted(result.pending.size(), "pod"), " pending, and --strict is set"));
 }
