@@ -108,6 +108,7 @@ class Recovery(ProgramTest):
         done = self.run_berth("check", code=1)
         self.assertIn(largest.name, done.stdout + done.stderr)
         self.assertIn("repair", self.error("schedule"))
+        self.assertIn("default/web", self.berth("dump", "bindings", code=1))
         self.assertIn("Lost:", self.berth("repair", "mended"))
         self.assertEqual(self.files(), damaged)
         self.berth("check", "--db", "mended")

@@ -18,8 +18,7 @@ target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${berth_VERSION}" BE
 target_compile_options(berth_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 set_source_files_properties(command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(BERTH_WITH_HTTP)
-  find_package(CURL 7.77 REQUIRED)
-  target_link_libraries(berth_cli PRIVATE berth_kube CURL::libcurl)
+  target_link_libraries(berth_cli PRIVATE berth_kube berth_curl)
 endif()
 
 if(TARGET berth_runtime)

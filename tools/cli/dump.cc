@@ -4,6 +4,7 @@
 
 #include "schema/status_macros.h"
 #include "schema/text.h"
+#include "storage/salvage.h"
 #include "storage/store.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
@@ -53,23 +54,37 @@ absl::StatusOr<std::vector<Family>> NamedFamilies(const std::vector<std::string>
   return families;
 }
 
-// Goes on past damage, to show all that can be read.
+// False if it could not be decoded.
+bool PrintRecord(Family family, std::string_view key, std::string_view value, Output output) {
+  Json record = Json::Object({{"family", NameOf(family)}, {"key", key}});
+  const absl::StatusOr<Json> decoded = RecordJson(family, key, value);
+  record[decoded.ok() ? "value" : "error"] = decoded.ok() ? *decoded : Json(ToStd(decoded.status().message()));
+  PrintStreamItem(record, output);
+  return decoded.ok();
+}
+
+// What can still be read of a damaged store, in memory.
+absl::StatusOr<std::unique_ptr<storage::Store>> SalvagedStore(const std::string& directory) {
+  RecordBatch records;
+  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> losses, storage::Salvage(directory, records));
+  for (const std::string& loss : losses) Note("warning: " + loss);
+  std::unique_ptr<storage::Store> store = storage::Store::InMemory();
+  BERTH_RETURN_IF_ERROR(store->Commit(records));
+  return store;
+}
+
+// Goes on past damage, to show all that can be read, and fails at the end.
 absl::Status DumpRecords(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const std::vector<Family> families, NamedFamilies(arguments.words));
-  BERTH_ASSIGN_OR_RETURN(const auto store,
-                         storage::Store::Open({.directory = arguments.db, .mode = storage::Mode::kReadOnly}));
-  absl::Status status;
+  auto store = storage::Store::Open({.directory = arguments.db, .mode = storage::Mode::kReadOnly});
+  absl::Status status = store.ok() ? (*store)->Verify() : store.status();
+  if (absl::IsDataLoss(status)) store = SalvagedStore(arguments.db);
+  if (!store.ok()) return status;
+
   size_t undecodable = 0;
   for (const Family family : families) {
-    status.Update(store->Scan(family, "", [&](std::string_view key, std::string_view value) {
-      Json record = Json::Object({{"family", NameOf(family)}, {"key", key}});
-      if (absl::StatusOr<Json> decoded = RecordJson(family, key, value); decoded.ok()) {
-        record["value"] = *std::move(decoded);
-      } else {
-        record["error"] = ToStd(decoded.status().message());
-        ++undecodable;
-      }
-      PrintStreamItem(record, arguments.output);
+    status.Update((*store)->Scan(family, "", [&](std::string_view key, std::string_view value) {
+      if (!PrintRecord(family, key, value, arguments.output)) ++undecodable;
       return absl::OkStatus();
     }));
   }

@@ -42,7 +42,7 @@ class CurlClient final : public HttpClient {
     const std::lock_guard lock(mutex_);
     HttpReply reply;
     if (!curl_) SetUp();
-    if (!curl_) return {.status = absl::InternalError("libcurl did not start")};
+    if (!curl_) return {.status = absl::InternalError(curl_easy_strerror(CURLE_FAILED_INIT))};
     SetUrl(url);
     curl_easy_setopt(curl_.get(), CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(json.size()));
     curl_easy_setopt(curl_.get(), CURLOPT_POSTFIELDS, json.data());
