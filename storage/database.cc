@@ -98,7 +98,7 @@ absl::StatusOr<Ledger> Database::ReadLedger() const {
   return DecodeLedger(value.value_or("")).value_or(Ledger());
 }
 
-absl::Status Database::VerifyTables() const { return directory_.Check(db_->VerifyChecksum()); }
+absl::Status Database::VerifyTables() const { return directory_.Check(db_->VerifyFileChecksums({})); }
 
 absl::StatusOr<size_t> Database::Write(const RecordBatch& batch, Ledger& ledger, bool sync) {
   BERTH_RETURN_IF_ERROR(directory_.Check(listener_->failure()));

@@ -33,7 +33,7 @@ class Database {
   absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const;
   absl::Status Scan(Family family, std::string_view prefix, Store::Visitor visitor) const;
   absl::StatusOr<Ledger> ReadLedger() const;
-  // Opens each table by name, so there must be no other writer.
+  // Opens each table by name, so another writer can make it fail.
   absl::Status VerifyTables() const;
 
   // Writes `batch` and `ledger` together, having advanced the ledger's tallies. Returns the size in bytes. Without

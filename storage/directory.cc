@@ -49,12 +49,14 @@ uint64_t Directory::SizeOf(std::string_view name) const {
 absl::Status Directory::Make() const {
   const std::string above = std::filesystem::path(path_).parent_path();
   const Directory parent(above.empty() ? "." : above, file_system_);
-  if (!above.empty() && above != path_ && file_system_->FileExists(above, {}, nullptr).IsNotFound()) {
+  if (parent.path_ != path_ && file_system_->FileExists(path_, {}, nullptr).IsNotFound()) {
     BERTH_RETURN_IF_ERROR(parent.Make());
+    BERTH_RETURN_IF_ERROR(Check(file_system_->CreateDirIfMissing(path_, {}, nullptr)));
   }
-  BERTH_RETURN_IF_ERROR(Check(file_system_->CreateDirIfMissing(path_, {}, nullptr)));
-  // A service is often given a directory inside one that it may not read, and so cannot sync.
-  return parent.List().ok() ? parent.Sync() : absl::OkStatus();
+  // Also if it was there: an earlier attempt may have been killed just after making it. But a parent that is not ours,
+  // such as a read-only root above a mount point, cannot be synced.
+  if (IsReal() && access(parent.path_.c_str(), R_OK | W_OK) != 0) return absl::OkStatus();
+  return parent.Sync();
 }
 
 absl::Status Directory::Write(std::string_view name, std::string_view contents, bool sync) const {
@@ -81,7 +83,7 @@ absl::Status Directory::Sync() const {
 }
 
 absl::StatusOr<Directory::Lock> Directory::TryLock() const {
-  if (file_system_ != rocksdb::FileSystem::Default()) {
+  if (!IsReal()) {
     rocksdb::FileLock* lock = nullptr;
     if (!file_system_->LockFile(path_, {}, &lock, nullptr).ok()) return Lock();
     return Lock(lock, [owner = file_system_](rocksdb::FileLock* held) { owner->UnlockFile(held, {}, nullptr); });

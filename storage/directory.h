@@ -45,6 +45,8 @@ class Directory {
   absl::StatusOr<Lock> TryLock() const;
 
  private:
+  bool IsReal() const { return file_system_ == rocksdb::FileSystem::Default(); }
+
   std::string path_;
   std::shared_ptr<rocksdb::FileSystem> file_system_;
 };

@@ -106,13 +106,14 @@ absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& d
 
 }  // namespace
 
-absl::StatusOr<Probe> ProbeStore(const Directory& directory) {
+absl::StatusOr<Probe> ProbeStore(const Directory& directory, Depth depth) {
   // First, because a live writer moves it on.
   BERTH_ASSIGN_OR_RETURN(Mark mark, Mark::Read(directory));
   BERTH_ASSIGN_OR_RETURN(LogSurvey survey, SurveyLogs(directory));
   auto database = Database::Open(directory, Database::Access::kRead, survey.bad_tails);
   if (!database.ok()) return NameTheFile(directory, database.status(), survey);
   const absl::StatusOr<Ledger> ledger = AuditLedger(directory, **database);
+  if (depth == Depth::kEveryByte || !ledger.ok()) BERTH_RETURN_IF_ERROR((*database)->VerifyTables());
   if (!ledger.ok()) return NameTheFile(directory, ledger.status(), survey);
 
   // A commit is begun only when the one before it has been acknowledged.
@@ -124,11 +125,11 @@ absl::StatusOr<Probe> ProbeStore(const Directory& directory) {
   return Probe{*std::move(database), *ledger, std::move(mark), std::move(survey.bad_tails)};
 }
 
-absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory) {
+absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory, Depth depth) {
   for (int attempt = 1;; ++attempt) {
     const auto before = FileArrangement(directory);
     // RocksDB can return families that are out of step with each other, but such a view fails the audit.
-    absl::StatusOr<Probe> probe = ProbeStore(directory);
+    absl::StatusOr<Probe> probe = ProbeStore(directory, depth);
     if (probe.ok() || FileArrangement(directory) == before) return probe;
     if (attempt == kMaxProbeAttempts) {
       return absl::UnavailableError(Cat("the store in ", directory.path(), " changes too fast to be read; try again"));

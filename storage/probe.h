@@ -18,9 +18,11 @@ struct Probe {
   BadTails bad_tails;
 };
 
+enum class Depth { kLogsAndLedger, kEveryByte };
+
 // For a store that nobody is writing.
-absl::StatusOr<Probe> ProbeStore(const Directory& directory);
+absl::StatusOr<Probe> ProbeStore(const Directory& directory, Depth depth);
 // Tries again whenever a writer has moved files under it.
-absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory);
+absl::StatusOr<Probe> ProbeLiveStore(const Directory& directory, Depth depth);
 
 }  // namespace berth::storage

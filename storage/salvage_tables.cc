@@ -129,7 +129,6 @@ void SalvageFamily(rocksdb::Iterator& iterator, size_t family, Remains& remains)
 
 absl::Status SalvageTables(const Directory& directory, const FileNames& names, Remains& remains) {
   TableCopy copy("/store");
-  BERTH_RETURN_IF_ERROR(copy.directory().Make());
   for (const std::string& name : names) {
     if (!IsTable(name) && !IsManifest(name) && name != "CURRENT") continue;
     // One that cannot be read is reported below, as missing.

@@ -86,12 +86,7 @@ class DiskStore final : public Store {
     BERTH_RETURN_IF_ERROR(failure_);
     // From the files as they are now, and not from what this store has in memory.
     BERTH_RETURN_IF_ERROR(CheckFormat(directory_));
-    BERTH_ASSIGN_OR_RETURN(const Probe probe, ProbeLiveStore(directory_));
-    for (size_t family = 0; family < kFamilyCount; ++family) {
-      BERTH_RETURN_IF_ERROR(probe.database->Scan(static_cast<Family>(family), "",
-                                                 [](std::string_view, std::string_view) { return absl::OkStatus(); }));
-    }
-    return absl::OkStatus();
+    return ProbeLiveStore(directory_, Depth::kEveryByte).status();
   }
 
   absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
@@ -162,7 +157,7 @@ absl::Status CreateIfMissing(const Directory& directory) {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenReader(const Directory& directory) {
   BERTH_RETURN_IF_ERROR(CheckFormat(directory));
-  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeLiveStore(directory));
+  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeLiveStore(directory, Depth::kLogsAndLedger));
   return std::make_unique<DiskStore>(directory, nullptr, std::move(probe));
 }
 
@@ -170,9 +165,8 @@ absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, co
   BERTH_ASSIGN_OR_RETURN(Directory::Lock lock, LockStore(directory));
   if (options.mode == Mode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CreateIfMissing(directory));
   BERTH_RETURN_IF_ERROR(CheckFormat(directory));
-  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory));
   // Also the families that recovery does not read: nothing may be written on top of damage.
-  BERTH_RETURN_IF_ERROR(probe.database->VerifyTables());
+  BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory, Depth::kEveryByte));
   auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe));
   BERTH_RETURN_IF_ERROR(store->TakeOver(options.holder));
   return store;

@@ -1,6 +1,7 @@
 #include "storage/tuning.h"
 
 #include <rocksdb/cache.h>
+#include <rocksdb/file_checksum.h>
 #include <rocksdb/table.h>
 
 #include "schema/records.h"
@@ -28,6 +29,8 @@ rocksdb::DBOptions DatabaseOptions() {
   // The default mode stops at a bad record, and reports success.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.track_and_verify_wals_in_manifest = true;
+  // The checksums of a table's blocks leave out its footer.
+  options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
   options.max_bgerror_resume_count = 0;
   // A reader keeps every table open, so a writer may delete them under it.
   options.max_open_files = -1;
