@@ -46,15 +46,27 @@ struct Inode {
     if (random() % 3 == 0 && cached.size() > synced.size()) {
       cached.resize(synced.size() + random() % (cached.size() - synced.size()));
     }
-    const uint64_t fate = random() % 3;
-    if (fate == 0) cached = synced;
-    for (size_t sector = 0; fate == 1 && sector < cached.size(); sector += kSectorSize) {
-      const uint64_t sector_fate = random() % 4;
-      for (size_t i = sector; sector_fate < 2 && i < std::min(sector + kSectorSize, cached.size()); ++i) {
-        if (i < synced.size() && cached[i] == synced[i]) continue;
+    const auto unsynced = [&](size_t i) { return i >= synced.size() || cached[i] != synced[i]; };
+    const auto spoil = [&](size_t sector, bool with_garbage) {
+      for (size_t i = sector; i < std::min(sector + kSectorSize, cached.size()); ++i) {
         const char old = i < synced.size() ? synced[i] : '\0';
-        cached[i] = sector_fate == 0 ? old : static_cast<char>(random());
+        if (unsynced(i)) cached[i] = with_garbage ? static_cast<char>(random()) : old;
       }
+    };
+    switch (random() % 4) {
+      case 0:
+        cached = synced;
+        break;
+      case 1:
+        for (size_t sector = 0; sector < cached.size(); sector += kSectorSize) {
+          if (random() % 2 == 0) spoil(sector, random() % 2 == 0);
+        }
+        break;
+      case 2:  // One bad byte leaves a record that looks whole.
+        if (cached.size() > synced.size()) ++cached[synced.size() + random() % (cached.size() - synced.size())];
+        break;
+      default:
+        break;
     }
     synced = cached;
     dirty.clear();
