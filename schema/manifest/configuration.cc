@@ -186,11 +186,10 @@ class ConfigurationReader {
 }  // namespace
 
 absl::StatusOr<Configuration> ReadConfiguration(std::string_view text, std::string_view source) {
-  auto reader = std::make_unique<ConfigurationReader>(source);
-  const auto visit = [&](const Document& document) { return reader->Read(document); };
-  const auto restart = [&] { reader = std::make_unique<ConfigurationReader>(source); };
-  BERTH_RETURN_IF_ERROR(ReadDocuments({text, source, false, visit, restart}));
-  return reader->Finish();
+  ConfigurationReader reader(source);
+  const auto visit = [&](const Document& document) { return reader.Read(document); };
+  BERTH_RETURN_IF_ERROR(ReadDocuments({text, source, false, visit}));
+  return reader.Finish();
 }
 
 }  // namespace berth::schema

@@ -31,7 +31,7 @@ uint64_t HashOfValue(const Value& value, DigestPlace place) {
   for (const Value& child : value) {
     if (value.is_array()) {
       hash = CombineHashes(hash, HashOfValue(child, place));
-    } else if (!child.is_null() && !IsLeftOutOfDigest(place, child.key)) {
+    } else if (!IsLeftOutOfDigest(place, child.key)) {
       hash += CombineHashes(StableHash(child.key), HashOfValue(child, DigestPlaceBelow(place, child.key)));
     }
   }

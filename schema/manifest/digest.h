@@ -7,7 +7,7 @@
 
 namespace berth::schema {
 
-// Tells an update from a repeat. It ignores the order of keys, null members, resourceVersion, managedFields and the
+// Tells an update from a repeat. It ignores the order of keys, resourceVersion, managedFields and the
 // heartbeat and probe times of conditions. It is stored, so it must never change.
 uint64_t DigestOf(std::string_view api_version, std::string_view kind, const Value& manifest);
 

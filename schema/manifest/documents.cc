@@ -1,14 +1,34 @@
 #include "schema/manifest/documents.h"
 
+#include <absl/strings/str_replace.h>
+
 #include "schema/manifest/limits.h"
 #include "schema/text.h"
 
 namespace berth::schema {
 
 absl::Status ReadDocuments(const DocumentRequest& request) {
-  if (std::optional<absl::Status> status = ReadJsonDocuments(request)) return *status;
-  request.restart();
-  return ReadYamlDocuments(request);
+  DocumentRequest pass = request;
+  // Files that were joined with cat keep their byte order marks, which both parsers take only at the very start.
+  std::string joined;
+  if (request.text.find("\xEF\xBB\xBF", 1) != std::string_view::npos) {
+    pass.text = joined = absl::StrReplaceAll(ToAbsl(request.text), {{"\n\xEF\xBB\xBF", "\n"}});
+  }
+
+  size_t visited = 0;
+  pass.visit = [&](const Document& document) {
+    ++visited;
+    return request.visit(document);
+  };
+  if (std::optional<absl::Status> status = ReadJsonDocuments(pass)) return *status;
+
+  // The text only began like JSON. As YAML it begins with the same documents.
+  pass.visit = [&](const Document& document) {
+    if (visited == 0) return request.visit(document);
+    --visited;
+    return absl::OkStatus();
+  };
+  return ReadYamlDocuments(pass);
 }
 
 absl::Status ErrorAt(std::string_view source, Position position, std::string_view cause) {

@@ -31,8 +31,6 @@ struct DocumentRequest {
   // as documents of their own, before the list, which arrives without them.
   bool objects = false;
   std::function<absl::Status(const Document&)> visit;
-  // The text only began like JSON: forget what was visited, for it is about to be read again as YAML.
-  std::function<void()> restart;
 };
 
 absl::Status ReadDocuments(const DocumentRequest& request);

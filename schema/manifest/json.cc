@@ -143,7 +143,7 @@ absl::StatusOr<Json> Json::Parse(std::string_view text) {
     copy(copy, document.root, json);
     return absl::OkStatus();
   };
-  BERTH_RETURN_IF_ERROR(ReadDocuments({text, "input", false, visit, [&] { json = Json(); }}));
+  BERTH_RETURN_IF_ERROR(ReadDocuments({text, "input", false, visit}));
   return json;
 }
 

@@ -1,7 +1,6 @@
 #include "schema/manifest/json_outline.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace berth::schema {
 namespace {
@@ -10,10 +9,9 @@ bool IsJsonSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t
 
 // These give the byte after the value that begins at `at`, or null if it does not end.
 const char* EndOfJsonString(const char* at, const char* end) {
-  for (const char* quote = at; (quote = static_cast<const char*>(std::memchr(quote + 1, '"', end - quote - 1)));) {
-    const char* escapes = quote;
-    while (escapes[-1] == '\\') --escapes;
-    if ((quote - escapes) % 2 == 0) return quote + 1;
+  while (++at != end) {
+    if (*at == '"') return at + 1;
+    if (*at == '\\' && ++at == end) break;
   }
   return nullptr;
 }

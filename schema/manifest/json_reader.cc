@@ -41,14 +41,14 @@ class JsonReader {
   std::optional<absl::Status> Read() {
     std::string_view rest = text_;
     SkipJsonSpace(rest);
-    for (bool first = true; !rest.empty(); first = false) {
-      // What follows may be "---" or a comment.
-      if (!rest.starts_with('{') && !rest.starts_with('[')) return std::nullopt;
+    for (size_t values = 0; !rest.empty(); ++values) {
+      // One value may be followed by "---" or a comment.
+      if (values < 2 && !rest.starts_with('{') && !rest.starts_with('[')) return std::nullopt;
       const std::string_view from = rest;
       if (!ReadOne(rest)) {
         if (!status_.ok()) return status_;
         // YAML cannot have two values in a row, so only the first may be a flow mapping.
-        return first ? std::nullopt : std::optional(Diagnose(from));
+        return values == 0 ? std::nullopt : std::optional(Diagnose(from));
       }
       SkipJsonSpace(rest);
     }
@@ -63,7 +63,7 @@ class JsonReader {
     const auto children = TakeJsonChildren(rest, request_.objects ? &items : nullptr);
     if (!children) return false;
     const std::string_view whole(begin, rest.data());
-    if (request_.objects && whole.starts_with('[')) return VisitItems(*children, {}, {});
+    if (request_.objects && whole.starts_with('[')) return VisitItems(*children, {}, {}) && Visit("[]", whole, {}, {});
     if (items.empty()) return Visit(whole, whole, {}, {});
 
     const std::string list = Cat(std::string_view(begin, items.front().text.data()),

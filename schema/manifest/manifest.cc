@@ -41,8 +41,8 @@ const NameForm& NameFormOf(std::string_view kind) {
 
 class ManifestReader {
  public:
-  explicit ManifestReader(const ReadOptions& options)
-      : options_(options), checker_(options.source), mapper_(checker_) {}
+  ManifestReader(const ReadOptions& options, const ManifestTaker& take)
+      : options_(options), take_(take), checker_(options.source), mapper_(checker_) {}
 
   absl::Status Read(const Document& document) {
     if (!document.root.is_null()) {
@@ -51,12 +51,7 @@ class ManifestReader {
     return checker_.status();
   }
 
-  void Restart() {
-    manifests_.clear();
-    checker_ = Checker(options_.source);
-  }
-
-  ReadResult Finish() { return {std::move(manifests_), checker_.TakeWarnings()}; }
+  std::vector<std::string> TakeWarnings() { return checker_.TakeWarnings(); }
 
  private:
   void ReadObjectOrList(const Document& document, const Value& value, ObjectType implied) {
@@ -163,11 +158,10 @@ class ManifestReader {
   void Add(const Value& manifest, ObjectType type, std::unique_ptr<fb::ObjectT> object) {
     WriteManifest(manifest, type);
     if (json_.size() > kMaxObjectBytes) return checker_.Fail(manifest, TooLargeCause());
-    if (manifests_.size() == kMaxObjects)
-      return checker_.Fail(manifest, Cat("more than the limit of ", kMaxObjects, " objects"));
+    if (++count_ > kMaxObjects) return checker_.Fail(manifest, Cat("more than the limit of ", kMaxObjects, " objects"));
     if (object->body.type == fb::Body::NONE) object->metadata->annotations = Labels();
     object->digest = DigestOf(type.api_version, type.kind, manifest);
-    manifests_.push_back({std::move(object), json_});
+    take_({std::move(object), json_});
   }
 
   void WriteManifest(const Value& manifest, ObjectType type) {
@@ -181,20 +175,29 @@ class ManifestReader {
   }
 
   const ReadOptions& options_;
+  const ManifestTaker& take_;
   Checker checker_;
   Mapper mapper_;
-  std::vector<Manifest> manifests_;
+  size_t count_ = 0;
   // Reused, so that each manifest's copy has no spare capacity.
   std::string json_;
 };
 
 }  // namespace
 
-absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options) {
-  ManifestReader reader(options);
+absl::StatusOr<std::vector<std::string>> ForEachManifest(std::string_view text, const ReadOptions& options,
+                                                         const ManifestTaker& take) {
+  ManifestReader reader(options, take);
   const auto visit = [&](const Document& document) { return reader.Read(document); };
-  BERTH_RETURN_IF_ERROR(ReadDocuments({text, options.source, true, visit, [&] { reader.Restart(); }}));
-  return reader.Finish();
+  BERTH_RETURN_IF_ERROR(ReadDocuments({text, options.source, true, visit}));
+  return reader.TakeWarnings();
+}
+
+absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options) {
+  ReadResult result;
+  const auto take = [&](Manifest manifest) { result.manifests.push_back(std::move(manifest)); };
+  BERTH_ASSIGN_OR_RETURN(result.warnings, ForEachManifest(text, options, take));
+  return result;
 }
 
 }  // namespace berth::schema

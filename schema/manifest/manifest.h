@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,13 @@ struct ReadResult {
 
 // InvalidArgument: "source:line:column: Kind namespace/name: field.path: cause".
 absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options);
+
+// The same, but hands over each manifest as soon as it is read, and returns the warnings. An ObjectT is several times
+// the size of its packed form, so a caller that packs or drops each one is both leaner and quicker on a long text.
+// Some manifests may have been taken before an error is found.
+using ManifestTaker = std::function<void(Manifest)>;
+absl::StatusOr<std::vector<std::string>> ForEachManifest(std::string_view text, const ReadOptions& options,
+                                                         const ManifestTaker& take);
 
 // kubectl's -l syntax: "a=b,c!=d,e in (f,g),!h".
 absl::StatusOr<fb::LabelSelectorT> ParseLabelSelector(std::string_view text);

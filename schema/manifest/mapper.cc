@@ -76,7 +76,8 @@ Mapper::Built Mapper::BuildTable(const TablePlan& plan, const Value& from) {
 void Mapper::BuildFields(const std::vector<FieldPlan>& fields, const TableRule& rule, const Value& from) {
   for (const Value& member : checker_.Mapping(from)) {
     if (member.is_null() || &member == except_ || !checker_.ok()) continue;
-    const auto field = std::ranges::find(fields, member.key, &FieldPlan::key);
+    const auto field =
+        std::ranges::find_if(fields, [&](const FieldPlan& plan) { return SameKey(plan.key, member.key); });
     if (field == fields.end()) {
       NoteUnreadField(fields, rule, from, member);
     } else if (field->form == FieldPlan::Form::kStep) {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <limits>
 #include <optional>
 
@@ -125,10 +127,19 @@ uint64_t MixBits(uint64_t bits) {
   return bits ^ bits >> 32;
 }
 
-uint64_t LittleEndianWord(const char* bytes, size_t size) {
-  uint64_t word = 0;
-  for (size_t i = 0; i < size; ++i) word |= uint64_t{static_cast<unsigned char>(bytes[i])} << 8 * i;
-  return word;
+uint64_t ByteAt(std::string_view bytes, size_t at) { return static_cast<unsigned char>(bytes[at]); }
+
+uint64_t FourBytesAt(std::string_view bytes, size_t at) {
+  uint32_t word = 0;
+  std::memcpy(&word, bytes.data() + at, sizeof(word));
+  return std::endian::native == std::endian::little ? word : __builtin_bswap32(word);
+}
+
+// Up to eight bytes. The reads overlap, which loses nothing since the length is hashed too.
+uint64_t WordOf(std::string_view bytes) {
+  if (bytes.size() >= 4) return FourBytesAt(bytes, 0) | FourBytesAt(bytes, bytes.size() - 4) << 32;
+  if (bytes.empty()) return 0;
+  return ByteAt(bytes, 0) | ByteAt(bytes, bytes.size() / 2) << 8 | ByteAt(bytes, bytes.size() - 1) << 16;
 }
 
 }  // namespace
@@ -189,8 +200,8 @@ absl::StatusOr<int64_t> ParseDurationMs(std::string_view text) {
 
 uint64_t StableHash(std::string_view bytes) {
   uint64_t hash = 0x9e3779b97f4a7c15 * (bytes.size() + 1);
-  for (; bytes.size() > 8; bytes.remove_prefix(8)) hash = MixBits(hash ^ LittleEndianWord(bytes.data(), 8));
-  return MixBits(hash ^ LittleEndianWord(bytes.data(), bytes.size()));
+  for (; bytes.size() > 8; bytes.remove_prefix(8)) hash = MixBits(hash ^ WordOf(bytes.substr(0, 8)));
+  return MixBits(hash ^ WordOf(bytes));
 }
 
 }  // namespace berth::schema

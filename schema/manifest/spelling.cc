@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "schema/text.h"
 
@@ -48,6 +49,12 @@ void AppendMultibyte(std::string_view run, std::string& out) {
   }
 }
 
+uint32_t LettersIn(std::string_view word) {
+  uint32_t letters = 0;
+  for (const char c : word) letters |= uint32_t{1} << (c & 31);
+  return letters;
+}
+
 size_t SlipsAllowedIn(size_t length) { return length <= 5 ? 1 : length < 16 ? 2 : length < 30 ? 3 : 7; }
 
 }  // namespace
@@ -86,6 +93,8 @@ bool LooksLike(std::string_view word, std::string_view correct) {
   if (correct.size() > kLongest || word.size() > correct.size() + allowed || correct.size() > word.size() + allowed) {
     return false;
   }
+  // A slip adds at most one letter and drops one. This spares nearly every unread field of a dump the table below.
+  if (static_cast<size_t>(std::popcount(LettersIn(word) ^ LettersIn(correct))) > 2 * allowed) return false;
   const auto same = [&](size_t i, size_t j) { return absl::ascii_tolower(word[i]) == absl::ascii_tolower(correct[j]); };
   std::array<std::array<uint8_t, kLongest + 1>, 3> rows{};
   for (size_t j = 0; j <= correct.size(); ++j) rows[0][j] = j;

@@ -18,7 +18,7 @@ bool HasRepeatedKey(std::span<const Value> members) {
   }
   for (size_t i = 1; i < members.size(); ++i) {
     for (size_t j = 0; j < i; ++j) {
-      if (members[i].key == members[j].key) return true;
+      if (SameKey(members[i].key, members[j].key)) return true;
     }
   }
   return false;

@@ -52,10 +52,15 @@ struct Value {
 
 inline constexpr Value kAbsentValue;
 
+// Keys are short and differ early, where calling memcmp costs more than comparing.
+inline bool SameKey(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || a[0] == b[0]) && a == b;
+}
+
 inline const Value& Value::operator[](std::string_view name) const {
   if (!is_object()) return kAbsentValue;
   for (const Value& member : *this) {
-    if (member.key == name) return member;
+    if (SameKey(member.key, name)) return member;
   }
   return kAbsentValue;
 }

@@ -184,8 +184,6 @@ class YamlReader {
   bool ReadScalar(Value& value) {
     const auto& scalar = event_.data.scalar;
     std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
-    // Files that were joined with cat keep their byte order marks.
-    if (value.position.column == 1 && text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     const bool resolve =
         scalar.tag ? IsOneOf(YamlText(scalar.tag), YAML_INT_TAG " " YAML_FLOAT_TAG " " YAML_BOOL_TAG " " YAML_NULL_TAG)
                    : scalar.style == YAML_PLAIN_SCALAR_STYLE;

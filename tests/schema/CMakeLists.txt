@@ -1,0 +1,1 @@
+berth_test(schema LINKS berth_schema)
