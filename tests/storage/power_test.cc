@@ -58,7 +58,7 @@ class Host {
     auto contents = ReadAll(*store_);
     error_ = contents.status();
     if (contents.ok()) found = *std::move(contents);
-    return contents.ok();
+    return error_.ok();
   }
 
   FaultyDisk& disk_;
