@@ -1,2 +1,2 @@
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-berth_room(kube . USES schema metrics LINKS absl::time berth_curl PkgConfig::httplib Threads::Threads)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_extra libevent_core)
+berth_room(kube . USES schema metrics LINKS absl::time berth_curl PkgConfig::libevent Threads::Threads)

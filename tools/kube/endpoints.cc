@@ -1,9 +1,13 @@
 #include "tools/kube/endpoints.h"
 
 #include <absl/strings/numbers.h>
-#include <httplib.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <netinet/in.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
-#include <atomic>
 #include <thread>
 
 #include "schema/text.h"
@@ -43,55 +47,73 @@ std::pair<int, const char*> Readiness(Phase phase) {
   return {503, "connecting\n"};
 }
 
+void Reply(evhttp_request* request, int code, const std::string& text, const char* type = "text/plain") {
+  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", type);
+  if (evhttp_request_get_command(request) == EVHTTP_REQ_GET) {
+    evbuffer_add(evhttp_request_get_output_buffer(request), text.data(), text.size());
+  }
+  evhttp_send_reply(request, code, nullptr, nullptr);
+}
+
+int PortOf(int socket) {
+  // The port lies at the same offset in both families.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  return getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0 ? ntohs(address.sin6_port) : -1;
+}
+
 class HttpEndpoints : public Endpoints {
  public:
-  explicit HttpEndpoints(const Context& context) {
-    server_.Get("/healthz", [](const auto&, httplib::Response& answer) { answer.set_content("ok\n", "text/plain"); });
-    server_.Get("/readyz", [&context](const auto&, httplib::Response& answer) {
-      const auto [code, text] = Readiness(context.phase);
-      answer.status = code;
-      answer.set_content(text, "text/plain");
-    });
-    server_.Get("/metrics", [&context](const auto&, httplib::Response& answer) {
-      answer.set_content(MetricsText(context), "text/plain; version=0.0.4; charset=utf-8");
-    });
-    server_.set_payload_max_length(0);
-    // An idle connection would hold a thread, and delay stopping.
-    server_.set_keep_alive_max_count(1);
-    server_.set_keep_alive_timeout(1);
-    // The library's default, SO_REUSEPORT, would let two processes share a port unnoticed.
-    server_.set_socket_options([](int socket) {
-      const int on = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
-  }
+  explicit HttpEndpoints(const Context& context) : context_(context) {}
 
   ~HttpEndpoints() override {
-    if (!thread_.joinable()) return;
-    // stop() does nothing until the thread has begun to listen.
-    while (!server_.is_running() && !ended_) std::this_thread::yield();
-    server_.stop();
-    thread_.join();
+    if (thread_.joinable()) {
+      eventfd_write(stop_, 1);
+      thread_.join();
+    }
+    close(stop_);
   }
 
   // The port, or -1.
   int Listen(const std::string& host, int port) {
-    if (port == 0) {
-      port = server_.bind_to_any_port(host.c_str());
-    } else if (!server_.bind_to_port(host.c_str(), port)) {
-      port = -1;
-    }
-    if (port < 0) return -1;
-    thread_ = std::thread([this] {
-      server_.listen_after_bind();
-      ended_ = true;
-    });
-    return port;
+    if (base_ == nullptr || stop_ < 0) return -1;
+    evhttp_bound_socket* socket = evhttp_bind_socket_with_handle(http_.get(), host.c_str(), port);
+    if (socket == nullptr) return -1;
+    evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_max_headers_size(http_.get(), 64 << 10);
+    evhttp_set_max_body_size(http_.get(), 0);
+    evhttp_set_timeout(http_.get(), 30);
+    evhttp_set_gencb(http_.get(), Answer, this);
+    event_base_once(base_.get(), stop_, EV_READ, Break, base_.get(), nullptr);
+    thread_ = std::thread(event_base_dispatch, base_.get());
+    return PortOf(evhttp_bound_socket_get_fd(socket));
   }
 
  private:
-  httplib::Server server_;
-  std::atomic<bool> ended_ = false;
+  static void Break(int /*file*/, short /*events*/, void* base) {
+    event_base_loopbreak(static_cast<event_base*>(base));
+  }
+
+  static void Answer(evhttp_request* request, void* self) {
+    const Context& context = static_cast<HttpEndpoints*>(self)->context_;
+    const std::string_view target = evhttp_request_get_uri(request);
+    const std::string_view path = target.substr(0, target.find('?'));
+    if (path == "/healthz") {
+      Reply(request, 200, "ok\n");
+    } else if (path == "/readyz") {
+      const auto [code, text] = Readiness(context.phase);
+      Reply(request, code, text);
+    } else if (path == "/metrics") {
+      Reply(request, 200, MetricsText(context), "text/plain; version=0.0.4; charset=utf-8");
+    } else {
+      Reply(request, 404, "try /healthz, /readyz or /metrics\n");
+    }
+  }
+
+  const Context& context_;
+  const int stop_ = eventfd(0, EFD_CLOEXEC);
+  std::unique_ptr<event_base, void (*)(event_base*)> base_{event_base_new(), event_base_free};
+  std::unique_ptr<evhttp, void (*)(evhttp*)> http_{evhttp_new(base_.get()), evhttp_free};
   std::thread thread_;
 };
 

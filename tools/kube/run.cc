@@ -115,7 +115,9 @@ absl::Status Campaign(Context& context, const std::stop_token& stop) {
 absl::Status Run(RunOptions options) {
   const StopSignal stop;
   std::signal(SIGPIPE, SIG_IGN);
-  if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return absl::InternalError("cannot start libcurl");
+  if (const CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT); code != CURLE_OK) {
+    return absl::InternalError(curl_easy_strerror(code));
+  }
   BERTH_ASSIGN_OR_RETURN(Settings settings, ReadSettings(options.scheduler.configuration.value_or("")));
   BERTH_ASSIGN_OR_RETURN(Connection connection, FindConnection(options, settings));
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Scheduler> scheduler, OpenStore(options.scheduler, settings));
