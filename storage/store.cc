@@ -55,6 +55,8 @@ class DiskStore final : public Store {
   }
 
   absl::Status TakeOver(std::string_view holder) {
+    // A killed creation or restore may not have synced its last rename.
+    BERTH_RETURN_IF_ERROR(directory_.Sync());
     // Only a courtesy to a second writer, so a full disk may refuse it.
     directory_.Write(kHolderFile, Cat(holder, " (process ", getpid(), ")"), /*sync=*/false).IgnoreError();
     // A commit above the mark may be one whose sync failed or never came, and exist only in the kernel's cache. It must

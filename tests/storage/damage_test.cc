@@ -38,7 +38,7 @@ class Damage : public ::testing::Test {
       SCOPED_TRACE(name);
       check(name, damaged);
       // Closer together towards the end, where a table has its index and a log its newest records.
-      for (size_t back = 1; back <= contents.size() && !HasFailure(); back += 1 + back * 8 / places) {
+      for (size_t back = 1; back <= contents.size() && !HasFailure(); back += 1 + back * 8 * kStride / places) {
         const size_t offset = contents.size() - back;
         SCOPED_TRACE(offset);
         damaged[name] = contents.substr(0, offset);
@@ -103,7 +103,7 @@ TEST_F(Damage, EverythingIsThereOrOpenFailsAndChangesNothing) {
     verified.ok() ? ADD_FAILURE() << "Verify missed it" : ExpectReport(verified, name);
     EXPECT_EQ(disk.changes(), 0);
   });
-  EXPECT_GT(refused, 300);
+  EXPECT_GT(refused, 300 / kStride);
 }
 
 TEST_F(Damage, InATablesFooterIsFound) {

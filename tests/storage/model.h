@@ -23,6 +23,13 @@ namespace berth::storage {
 using test::FaultyDisk;
 using ::testing::HasSubstr;
 
+// Opening a store is many times slower under AddressSanitizer, so there the exhaustive tests take a sample.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr int kStride = 7;
+#else
+inline constexpr int kStride = 1;
+#endif
+
 // By "family/key".
 using Contents = std::map<std::string, std::string>;
 

@@ -109,7 +109,7 @@ void ExpectRecovery(FaultyDisk& disk, Host& host, int commits) {
 // Returns how many places there were to fail at. --gtest_shuffle with --gtest_repeat tries other fates for each.
 int FailEverywhere(const Start& start, const Workload& workload, const Trial& trial) {
   const uint64_t seed = GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed() : 0;
-  for (int count = 1; !::testing::Test::HasFailure(); ++count) {
+  for (int count = 1; !::testing::Test::HasFailure(); count += kStride) {
     SCOPED_TRACE(::testing::Message() << (trial.at_write ? "write " : "sync ") << count << ", fault "
                                       << static_cast<int>(trial.fault) << ", reboot " << trial.reboot);
     FaultyDisk disk(seed * 1000 + count);
@@ -142,16 +142,18 @@ TEST(PowerLoss, DuringCreationAndCommits) {
   for (const Trial& trial : kAllTrials) EXPECT_GT(FailEverywhere({}, TwoShortRuns, trial), 25);
 }
 
-TEST(PowerLoss, AfterAKillThatLeftANewParentDirectoryUnsynced) {
-  for (uint64_t seed = 0; seed < 8; ++seed) {
-    for (int count = 1; count <= 3; ++count) {
+// The second Open finds names that the first left unsynced: a parent directory, or the format file.
+TEST(PowerLoss, AfterAKilledCreation) {
+  bool reached_the_end = false;
+  for (int count = 1; !reached_the_end; count += kStride) {
+    for (uint64_t seed = 0; seed < 6; ++seed) {
       FaultyDisk disk(seed);
       disk.FailAtSync(count);
-      ASSERT_FALSE(OpenOn(disk, Mode::kCreateIfMissing).ok());
+      reached_the_end = OpenOn(disk, Mode::kCreateIfMissing).ok();
       disk.Recover();
       ASSERT_OK(OpenOn(disk, Mode::kCreateIfMissing).status());
       disk.Reboot();
-      ASSERT_OK(OpenOn(disk, Mode::kMustExist).status());
+      ASSERT_OK(OpenOn(disk, Mode::kMustExist).status()) << "sync " << count;
     }
   }
 }
