@@ -155,8 +155,7 @@ const Value& Checker::Require(const Value& parent, std::string_view path) {
   return kAbsentValue;
 }
 
-bool Checker::Is(const Value& value, Value::Type type) {
-  if (value.type == type || value.is_null()) return !value.is_null();
+void Checker::FailType(const Value& value, Value::Type type) {
   std::string_view hint;
   if (type == Value::Type::kString && !value.text.empty()) {
     hint = value.type == Value::Type::kBool
@@ -165,7 +164,6 @@ bool Checker::Is(const Value& value, Value::Type type) {
   }
   if (type == Value::Type::kArray && value.is_object()) hint = "; is a \"- \" missing?";
   Fail(value, Cat("must be ", TypeInWords(type), ", not ", ValueInWords(value), hint));
-  return false;
 }
 
 std::string_view Checker::Name(const Value& value, const NameForm& form) {

@@ -44,7 +44,10 @@ class Checker {
   // The field at `path`, which must not be null, "" or [].
   const Value& Require(const Value& parent, std::string_view path);
   // Whether it is there, and of that type.
-  bool Is(const Value& value, Value::Type type);
+  bool Is(const Value& value, Value::Type type) {
+    if (value.type != type && !value.is_null()) FailType(value, type);
+    return value.type == type;
+  }
   // These give kAbsentValue in place of any other type.
   const Value& List(const Value& value) { return Is(value, Value::Type::kArray) ? value : kAbsentValue; }
   const Value& Mapping(const Value& value) { return Is(value, Value::Type::kObject) ? value : kAbsentValue; }
@@ -66,6 +69,7 @@ class Checker {
  private:
   std::string Describe(const Value& at, bool key, std::string_view further_path, std::string_view cause) const;
   void Record(const Value& at, bool key, std::string_view further_path, std::string_view cause);
+  void FailType(const Value& value, Value::Type type);
   bool RoomForWarning();
 
   template <typename T>

@@ -37,6 +37,8 @@ absl::Status ErrorAt(std::string_view source, Position position, std::string_vie
 
 std::string TooLargeCause() { return Cat("the object is larger than the limit of ", kMaxObjectBytes >> 20, " MiB"); }
 
+std::string TooManyCause() { return Cat("there are more objects than the limit of ", kMaxObjects); }
+
 std::string TooDeepCause() { return Cat("values are nested deeper than the limit of ", kMaxNesting); }
 
 }  // namespace berth::schema

@@ -43,5 +43,6 @@ std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request);
 absl::Status ErrorAt(std::string_view source, Position position, std::string_view cause);
 std::string TooLargeCause();
 std::string TooDeepCause();
+std::string TooManyCause();
 
 }  // namespace berth::schema

@@ -75,6 +75,7 @@ class JsonReader {
   }
 
   bool VisitItems(const std::vector<JsonPiece>& items, const std::string& api_version, const std::string& kind) {
+    if (items.size() > kMaxObjects) return Refuse(items[kMaxObjects].text, TooManyCause());
     return std::ranges::all_of(items,
                                [&](const JsonPiece& item) { return Visit(item.text, item.text, api_version, kind); });
   }

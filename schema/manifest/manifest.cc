@@ -158,7 +158,7 @@ class ManifestReader {
   void Add(const Value& manifest, ObjectType type, std::unique_ptr<fb::ObjectT> object) {
     WriteManifest(manifest, type);
     if (json_.size() > kMaxObjectBytes) return checker_.Fail(manifest, TooLargeCause());
-    if (++count_ > kMaxObjects) return checker_.Fail(manifest, Cat("more than the limit of ", kMaxObjects, " objects"));
+    if (++count_ > kMaxObjects) return checker_.Fail(manifest, TooManyCause());
     if (object->body.type == fb::Body::NONE) object->metadata->annotations = Labels();
     object->digest = DigestOf(type.api_version, type.kind, manifest);
     take_({std::move(object), json_});

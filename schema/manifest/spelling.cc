@@ -15,7 +15,12 @@ namespace berth::schema {
 namespace {
 
 bool IsAsciiByte(char c) { return static_cast<unsigned char>(c) < 0x80; }
-bool NeedsNoEscape(char c) { return static_cast<unsigned char>(c - ' ') < 0x7f - ' ' && c != '"' && c != '\\'; }
+
+constexpr std::array<bool, 256> kNeedsNoEscape = [] {
+  std::array<bool, 256> plain{};
+  for (int c = ' '; c < 0x7f; ++c) plain[c] = c != '"' && c != '\\';
+  return plain;
+}();
 
 void AppendEscape(unsigned code, std::string& out) {
   constexpr std::string_view kSpecial = "\"\\\n\r\t";
@@ -63,7 +68,7 @@ void AppendQuoted(std::string_view text, std::string& out) {
   out += '"';
   while (true) {
     size_t length = 0;
-    while (length < text.size() && NeedsNoEscape(text[length])) ++length;
+    while (length < text.size() && kNeedsNoEscape[static_cast<unsigned char>(text[length])]) ++length;
     out.append(text.data(), length);
     text.remove_prefix(length);
     if (text.empty()) break;

@@ -1,6 +1,8 @@
 // YAML into trees. libyaml gives events; types, aliases, merge keys and limits are ours to do.
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <yaml.h>
 
 #include <algorithm>
@@ -16,6 +18,27 @@ namespace berth::schema {
 namespace {
 
 std::string_view YamlText(const yaml_char_t* text) { return text ? reinterpret_cast<const char*>(text) : ""; }
+
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+// What pasting from a page or a chat leaves on lines `first` to `last`, counted from 0.
+std::string_view PastingHint(std::string_view text, size_t first, size_t last) {
+  size_t number = 0;
+  for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+    if (number > last) break;
+    if (number++ < first) continue;
+    const std::string_view content = ToStd(absl::StripLeadingAsciiWhitespace(line));
+    if (content.find(kNoBreakSpace) != std::string_view::npos) return "; a no-break space (U+00A0) is not a space";
+    if (content.starts_with("```")) return "; remove the Markdown fence";
+    if (content.starts_with("//") || content.starts_with("/*"))
+      return "; JSON has no comments, and YAML's begin with #";
+    if (line.substr(0, line.size() - content.size()).find('\t') != absl::string_view::npos && number - 1 == last &&
+        !text.starts_with('{')) {
+      return "; YAML is indented with spaces, not tabs";
+    }
+  }
+  return "";
+}
 
 // A method that reads a value begins on its first event, ends on its last, and returns false once status_ is set.
 class YamlReader {
@@ -72,8 +95,8 @@ class YamlReader {
     std::string cause = Cat("invalid YAML or JSON: ", problem);
     if (parser_.context)
       cause += Cat(" ", parser_.context, " that begins on line ", PositionOf(parser_.context_mark).line);
-    const bool stopped_on_input = parser_.error == YAML_SCANNER_ERROR && parser_.unread > 0;
-    if (stopped_on_input && *parser_.buffer.pointer == '\t') cause += "; YAML is indented with spaces, not tabs";
+    const size_t line = parser_.problem_mark.line;
+    cause += PastingHint(request_.text, line == 0 ? 0 : line - 1, line);
     return Refuse(PositionOf(parser_.problem_mark), cause);
   }
 
@@ -88,6 +111,11 @@ class YamlReader {
     object_bytes_ = 0;
     Value root;
     if (!(AtList() ? ReadItems(builder_.Open(), root) : ReadValue(1, root))) return false;
+    if (request_.objects && root.is_string()) {
+      const size_t line = root.position.line - first_line_;
+      return Refuse(root.position,
+                    Cat("expected a Kubernetes object, not text", PastingHint(request_.text, line, line)));
+    }
     for (const Value& item : std::exchange(untyped_items_, {})) {
       if (!Visit(item, root["apiVersion"].text, root["kind"].text, true)) return false;
     }
@@ -120,8 +148,7 @@ class YamlReader {
       const bool typed =
           (!kind.empty() || !item["kind"].is_null()) && (!api_version.empty() || !item["apiVersion"].is_null());
       if (!typed || !untyped_items_.empty()) {
-        if (untyped_items_.size() == kMaxObjects)
-          return Refuse(item.position, Cat("more than the limit of ", kMaxObjects, " objects"));
+        if (untyped_items_.size() == kMaxObjects) return Refuse(item.position, TooManyCause());
         untyped_items_.push_back(item);
         continue;
       }
@@ -218,6 +245,9 @@ class YamlReader {
       if (key.is_object() || key.is_array()) {
         return Refuse(key.position, "a key must be a string; if this is a {{ template }}, render it first");
       }
+      // It would pass for an unknown field, one level too far out.
+      if (plain && key.text.starts_with(kNoBreakSpace))
+        return Refuse(key.position, "indented with no-break spaces (U+00A0)");
       if (!Next()) return false;
       const bool items = may_be_list && key.text == "items" && AtList();
       if (!(items ? ReadItems(opened, member) : ReadValue(depth + 1, member))) return false;

@@ -124,6 +124,10 @@ TEST(Errors, NameWhatIsWrongWithTheText) {
   EXPECT_THAT(ErrorOf(Cat(JsonNode("a"), "\n", JsonNode("b"), "\n{\"kind\": \"No")), StartsWith("f:3:"));
   EXPECT_THAT(ErrorOf(Cat(JsonNode("a"), "\n", JsonNode("b"), "\noops\n")), StartsWith("f:3:1: "));
   EXPECT_THAT(ErrorOf(Cat("[", JsonNode("a"), " ", JsonNode("b"), "]")), HasSubstr("invalid YAML or JSON"));
+  EXPECT_THAT(ErrorOf(Cat("```yaml\n", kBlockPod, "```\n")), HasSubstr("Markdown fence"));
+  EXPECT_THAT(ErrorOf("// edge\n" + JsonNode("a")), HasSubstr("JSON has no comments"));
+  EXPECT_THAT(ErrorOf(Replaced(kBlockPod, "kind: ", "kind:\u00a0")), HasSubstr("no-break space"));
+  EXPECT_THAT(ErrorOf(Replaced(kBlockPod, "  name: cart", "\u00a0 name: cart")), HasSubstr("no-break space"));
   EXPECT_THAT(ErrorOf("just words"), HasSubstr("expected a Kubernetes object"));
 }
 
@@ -169,6 +173,7 @@ TEST(Limits, AreRefusedByName) {
                 HasSubstr("limit of 3 MiB"));
   }
   EXPECT_THAT(ErrorOf(WorkloadText("v1", "ReplicationController", "replicas: 150001")), HasSubstr("limit of 150000"));
+  EXPECT_THAT(ErrorOf(Cat("[", Repeated("{},", kMaxObjects), "{}]")), HasSubstr("limit of 1000000"));
   std::string resources;
   for (int i = 0; i < 32; ++i) resources += Cat("example.com/r", i, ": 1, ");
   EXPECT_THAT(NamesIn(PodText("", Cat("resources: {limits: {", resources, "}}"))), ElementsAre("Pod x"));
