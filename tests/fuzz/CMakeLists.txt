@@ -1,0 +1,32 @@
+option(BERTH_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+if(NOT BERTH_FUZZ)
+  return()
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "BERTH_FUZZ needs clang: configure with -DCMAKE_C_COMPILER=clang-16 -DCMAKE_CXX_COMPILER=clang++-16")
+endif()
+
+# The readers are instrumented for coverage, so this build folder is for the fuzzers alone.
+target_compile_options(berth_schema PRIVATE -fsanitize=fuzzer-no-link)
+add_custom_target(fuzzers)
+
+# berth_fuzzer(name runs libraries...): NAME_fuzzer.cc, and a seeded run of it from corpus/NAME.
+function(berth_fuzzer name runs)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  berth_configure(${name}_fuzzer)
+  target_compile_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzzer)
+
+  # Seeds given as a list, unlike a corpus folder, are not added to: every run starts from the same place.
+  file(GLOB seeds CONFIGURE_DEPENDS corpus/${name}/*)
+  list(JOIN seeds "," seeds)
+  add_test(NAME fuzz_${name} COMMAND ${name}_fuzzer -seed=1 -runs=${runs} -max_len=4096 -timeout=20
+           -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict -seed_inputs=${seeds} -verbosity=0)
+  set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz TIMEOUT 600)
+endfunction()
+
+berth_fuzzer(manifest 20000 berth_schema)
+berth_fuzzer(configuration 20000 berth_schema)
+berth_fuzzer(quantity 50000 berth_schema)

@@ -1,0 +1,41 @@
+// Any text is refused with a printable message, or gives objects that read back the same from their own JSON and YAML.
+#include "schema/manifest/json.h"
+#include "schema/manifest/manifest.h"
+#include "schema/text.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace berth::fuzz {
+namespace {
+
+std::string Packed(const fb::ObjectT& object) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(fb::Object::Pack(builder, &object));
+  return std::string(AsText(builder.GetBufferPointer(), builder.GetSize()));
+}
+
+void ExpectReadsBack(const schema::Manifest& manifest, std::string_view text) {
+  const auto again = schema::ReadManifests(text, {.keep_secrets = true});
+  Expect(again.ok() && again->manifests.size() == 1, "a stored manifest is accepted again");
+  Expect(again->manifests[0].json == manifest.json, "its JSON is the same");
+  Expect(Packed(*again->manifests[0].object) == Packed(*manifest.object), "its object and digest are the same");
+}
+
+void TryManifests(std::string_view text) {
+  const auto result = schema::ReadManifests(text, {.keep_secrets = true});
+  if (!result.ok()) return ExpectPrintable(ToStd(result.status().message()));
+  for (const std::string& warning : result->warnings) ExpectPrintable(warning);
+  for (const schema::Manifest& manifest : result->manifests) {
+    ExpectReadsBack(manifest, manifest.json);
+    const auto json = schema::Json::Parse(manifest.json);
+    Expect(json.ok(), "a stored manifest is JSON");
+    ExpectReadsBack(manifest, json->ToYaml());
+  }
+}
+
+}  // namespace
+}  // namespace berth::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  berth::fuzz::TryManifests(berth::fuzz::AsText(data, size));
+  return 0;
+}
