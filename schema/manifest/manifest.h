@@ -38,7 +38,7 @@ struct ReadResult {
 absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options);
 
 // The same, but hands over each manifest as soon as it is read, and returns the warnings. An ObjectT is several times
-// the size of its packed form, so a caller that packs or drops each one is both leaner and quicker on a long text.
+// the size of its packed form, so a caller that packs or drops each one needs far less memory for a long text.
 // Some manifests may have been taken before an error is found.
 using ManifestTaker = std::function<void(Manifest)>;
 absl::StatusOr<std::vector<std::string>> ForEachManifest(std::string_view text, const ReadOptions& options,
