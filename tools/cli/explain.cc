@@ -78,6 +78,7 @@ void PrintFitting(ExplainedNodes nodes, bool all) {
     Table::Row row = {node->name, Cat(node->score)};
     for (const std::string& plugin : plugins) row.push_back(Cat(ScoreFrom(*node, plugin)));
     std::vector<std::string> volumes;
+    volumes.reserve(node->volumes.size());
     for (const Effect::Volume& volume : node->volumes) volumes.push_back(Cat(volume.claim, " on ", volume.volume));
     row.push_back(Enumerated(volumes));
     table.Add(std::move(row));

@@ -47,12 +47,15 @@ const char* curl_easy_strerror(CURLcode code) {
   BERTH_FORWARD(curl_easy_strerror, "libcurl.so.4 cannot be loaded; install libcurl4", code);
 }
 
+// The signatures are libcurl's, and its enums are as wide as the int that they are promoted to.
+#pragma GCC diagnostic ignored "-Wvarargs"
+
 // An option's number tells the type of its value.
 CURLcode(curl_easy_setopt)(CURL* easy, CURLoption option, ...) {
   va_list value;
   va_start(value, option);
   CURLcode result = CURLE_OK;
-  if (option < CURLOPTTYPE_OBJECTPOINT) {
+  if (option < CURLOPTTYPE_OBJECTPOINT) {  // NOLINT(bugprone-branch-clone): curl_off_t is not long everywhere.
     result = SetCurlOption(easy, option, va_arg(value, long));
   } else if (option >= CURLOPTTYPE_OFF_T && option < CURLOPTTYPE_BLOB) {
     result = SetCurlOption(easy, option, va_arg(value, curl_off_t));
