@@ -1,0 +1,217 @@
+#include "engine/cluster/cluster.h"
+
+namespace berth::cluster {
+namespace {
+
+constexpr size_t kMaxCounters = 4096;
+constexpr size_t kMaxNodeIndexes = 128;
+
+void SwapErase(std::vector<Pod*>& pods, const Pod& pod) {
+  *std::ranges::find(pods, &pod) = pods.back();
+  pods.pop_back();
+}
+
+template <typename Map, typename Key>
+void Tally(Map& counts, const Key& key, int delta) {
+  const auto entry = counts.try_emplace(key).first;
+  if ((entry->second += delta) == 0) counts.erase(entry);
+}
+
+template <typename Index>
+void EraseFromIndex(Index& index, std::string_view key, Pod& pod) {
+  const auto found = index.find(ToAbsl(key));
+  if (found != index.end() && found->second.erase(&pod) > 0 && found->second.empty()) index.erase(found);
+}
+
+template <typename Index>
+const Cluster::PodsByArrival& LookUp(const Index& index, std::string_view key) {
+  static const Cluster::PodsByArrival kNone;
+  const auto found = index.find(ToAbsl(key));
+  return found == index.end() ? kNone : found->second;
+}
+
+std::string_view OwnerUid(const Pod& pod) { return View(OrEmpty(pod.shape->record().owner()).uid()); }
+
+bool InNaglfarGroup(const Pod& pod) { return pod.group != nullptr && pod.group->dialect == fb::Dialect::Naglfar; }
+
+}  // namespace
+
+bool Cluster::SetNode(StoredObject object) {
+  const Slot slot = object.body<fb::Node>().slot();
+  const bool layout_changed = nodes_.Set(std::move(object));
+  if (layout_changed) counters_.Drop();
+  RefreshNodeSets(nodes_.at(slot));
+  return layout_changed;
+}
+
+void Cluster::RemoveNode(std::string_view name) {
+  NodeInfo* node = nodes_.Find(name);
+  if (node == nullptr) return;
+  nodes_with_nominations_.Erase(node->slot);
+  nodes_with_host_ports_.Erase(node->slot);
+  nodes_.Remove(*node);
+  counters_.Drop();
+}
+
+void Cluster::SetObject(std::string_view key, std::optional<StoredObject> object) {
+  if (key.starts_with("Namespace/")) counters_.Drop();
+  object ? catalog_.Set(key, *std::move(object)) : catalog_.Remove(key);
+}
+
+ShapePtr Cluster::FindShape(std::string_view bytes) const {
+  const auto found = shapes_.find(ToAbsl(bytes));
+  return found == shapes_.end() ? nullptr : found->second->shared_from_this();
+}
+
+ShapePtr Cluster::ObtainShape(std::string_view bytes) {
+  if (ShapePtr known = FindShape(bytes)) return known;
+  ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
+    counters_.RemoveShape(*unused);
+    shapes_.erase(unused->bytes);
+    delete unused;
+  });
+  shapes_.emplace(shape->bytes, shape.get());
+  counters_.AddShape(*shape);
+  return shape;
+}
+
+Pod* Cluster::FindPod(std::string_view key) const {
+  const auto found = pods_.find(ToAbsl(key));
+  return found == pods_.end() ? nullptr : found->second.get();
+}
+
+Pod& Cluster::SetPod(std::string_view key, PodRecord record) {
+  Pod* pod = FindPod(key);
+  if (pod == nullptr) {
+    auto added = std::make_unique<Pod>();
+    pod = added.get();
+    pod->key = key;
+    pods_.emplace(pod->key, std::move(added));
+  } else {
+    Vacate(*pod);
+    Unlink(*pod);
+    if (pod->nominated != nullptr) nodes_.Restamp(*pod->nominated);
+  }
+  static_cast<PodRecord&>(*pod) = std::move(record);
+  Link(*pod);
+  Sync(*pod);
+  return *pod;
+}
+
+void Cluster::RemovePod(Pod& pod) {
+  Nominate(pod, {});
+  Vacate(pod);
+  Unlink(pod);
+  pods_.erase(pods_.find(pod.key));
+}
+
+void Cluster::Link(Pod& pod) {
+  pod.index_in_shape = pod.shape->pods.size();
+  pod.shape->pods.push_back(&pod);
+  if (const std::string_view owner = OwnerUid(pod); !owner.empty()) by_owner_[ToAbsl(owner)].insert(&pod);
+  ForEachClaimKey(pod, [&](const std::string& claim) { by_claim_[claim].insert(&pod); });
+  if (const fb::Membership* membership = pod.shape->spec().group()) {
+    const std::string_view name = RootName(*membership);
+    const auto [found, added] = groups_.try_emplace(GroupKey(membership->dialect(), pod.namespace_name(), name));
+    if (added)
+      found->second = {found->first, membership->dialect(), std::string(pod.namespace_name()), std::string(name)};
+    pod.group = &found->second;
+    pod.group->members.insert(&pod);
+  }
+}
+
+void Cluster::Unlink(Pod& pod) {
+  std::vector<Pod*>& alike = pod.shape->pods;
+  alike[pod.index_in_shape] = alike.back();
+  alike.back()->index_in_shape = pod.index_in_shape;
+  alike.pop_back();
+  EraseFromIndex(by_owner_, OwnerUid(pod), pod);
+  ForEachClaimKey(pod, [&](const std::string& claim) { EraseFromIndex(by_claim_, claim, pod); });
+  if (Group* group = std::exchange(pod.group, nullptr)) {
+    group->members.erase(&pod);
+    if (group->members.empty()) groups_.erase(groups_.find(group->key));
+  }
+}
+
+void Cluster::Sync(Pod& pod) {
+  const bool takes_room = !pod.finished() && pod.assigned_node();
+  if (takes_room && pod.node != nullptr && pod.node->name == pod.assigned_node() &&
+      pod.counted_as_terminating == pod.terminating()) {
+    return;
+  }
+  Vacate(pod);
+  if (takes_room) Place(pod, nodes_.Obtain(pod.assigned_node()));
+}
+
+void Cluster::Vacate(Pod& pod) {
+  NodeInfo* node = pod.node;
+  if (node == nullptr) return;
+  Unplace(pod);
+  nodes_.Release(*node);
+}
+
+void Cluster::Place(Pod& pod, NodeInfo& node) {
+  pod.node = &node;
+  pod.counted_as_terminating = pod.terminating();
+  node.pods.push_back(&pod);
+  nodes_.Account(node, pod.shape->requests, 1);
+  counters_.Count(pod, 1);
+  Tally(placed_by_priority_, pod.priority(), 1);
+  if (InNaglfarGroup(pod)) Tally(naglfar_hosts_, &node, 1);
+  if (!pod.shape->host_ports.empty()) RefreshNodeSets(node);
+}
+
+void Cluster::Unplace(Pod& pod) {
+  NodeInfo& node = *pod.node;
+  counters_.Count(pod, -1);
+  nodes_.Account(node, pod.shape->requests, -1);
+  SwapErase(node.pods, pod);
+  pod.node = nullptr;
+  Tally(placed_by_priority_, pod.priority(), -1);
+  if (InNaglfarGroup(pod)) Tally(naglfar_hosts_, &node, -1);
+  if (!pod.shape->host_ports.empty()) RefreshNodeSets(node);
+}
+
+void Cluster::Nominate(Pod& pod, const Symbol& node) {
+  NodeInfo* before = pod.nominated;
+  SetNominated(pod, node ? &nodes_.Obtain(node) : nullptr);
+  if (before != nullptr) nodes_.Release(*before);
+}
+
+void Cluster::SetNominated(Pod& pod, NodeInfo* node) {
+  if (NodeInfo* before = std::exchange(pod.nominated, node)) {
+    SwapErase(before->nominated, pod);
+    nodes_.Restamp(*before);
+    RefreshNodeSets(*before);
+  }
+  if (node == nullptr) return;
+  node->nominated.push_back(&pod);
+  nodes_.Restamp(*node);
+  RefreshNodeSets(*node);
+}
+
+void Cluster::RefreshNodeSets(const NodeInfo& node) {
+  if (!node.exists()) return;
+  nodes_with_nominations_.Assign(node.slot, !node.nominated.empty());
+  nodes_with_host_ports_.Assign(
+      node.slot, std::ranges::any_of(node.pods, [](const Pod* pod) { return !pod->shape->host_ports.empty(); }));
+}
+
+const Cluster::PodsByArrival& Cluster::PodsOwnedBy(std::string_view uid) const { return LookUp(by_owner_, uid); }
+
+const Cluster::PodsByArrival& Cluster::PodsMounting(std::string_view claim_key) const {
+  return LookUp(by_claim_, claim_key);
+}
+
+Group* Cluster::FindGroup(std::string_view key) {
+  const auto found = groups_.find(ToAbsl(key));
+  return found == groups_.end() ? nullptr : &found->second;
+}
+
+void Cluster::TrimCaches() {
+  const bool too_many_indexes = nodes_.index_count() > kMaxNodeIndexes;
+  if (too_many_indexes || counters_.size() > kMaxCounters) counters_.Drop();
+  if (too_many_indexes) nodes_.DropIndexes();
+}
+
+}  // namespace berth::cluster

@@ -1,0 +1,70 @@
+#include "engine/cluster/group.h"
+
+namespace berth::cluster {
+
+std::string GroupKey(fb::Dialect dialect, std::string_view namespace_name, std::string_view name) {
+  return Cat(fb::EnumNameDialect(dialect), "/", namespace_name, "/", name);
+}
+
+std::string_view RootName(const fb::Membership& membership) {
+  const std::string_view path = View(membership.path());
+  return membership.dialect() == fb::Dialect::Naglfar ? path.substr(0, path.find('.')) : path;
+}
+
+std::string_view SubgroupOf(const Pod& pod) {
+  const fb::Membership& membership = OrEmpty(pod.shape->spec().group());
+  const std::string_view path = View(membership.path());
+  return path.substr(std::min(path.size(), RootName(membership).size() + 1));
+}
+
+bool IsWithin(std::string_view path, std::string_view ancestor) {
+  return ancestor.empty() || path == ancestor || (path.starts_with(ancestor) && path[ancestor.size()] == '.');
+}
+
+const StoredObject* FindPodGroup(const Catalog& catalog, const Group& group) {
+  const auto find = [&](std::string_view api_group) {
+    return catalog.Find(Cat("PodGroup.", api_group, "/", group.namespace_name, "/", group.name));
+  };
+  switch (group.dialect) {
+    case fb::Dialect::Naglfar:
+      return find("naglfar.pingcap.com");
+    case fb::Dialect::SchedulerPlugins:
+      return find("scheduling.x-k8s.io");
+    case fb::Dialect::SchedulerPluginsOld:
+      return find("scheduling.sigs.k8s.io");
+    case fb::Dialect::Volcano: {
+      const StoredObject* volcano = find("scheduling.volcano.sh");
+      return volcano != nullptr ? volcano : find("scheduling.incubator.k8s.io");
+    }
+    default:
+      return find("scheduling.k8s.io");
+  }
+}
+
+std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_view subgroup) {
+  GroupRules rules{&pod_group, 0, false, {}, {}};
+  const fb::GroupSpec* spec = &OrEmpty(pod_group.root());
+  while (true) {
+    rules.min_member = spec->min_member();
+    rules.exclusive = spec->exclusive().value_or(rules.exclusive);
+    if (spec->schedule_timeout_ms()) rules.schedule_timeout_ms = *spec->schedule_timeout_ms();
+    if (subgroup.empty()) break;
+
+    const std::string_view name = subgroup.substr(0, subgroup.find('.'));
+    subgroup.remove_prefix(std::min(subgroup.size(), name.size() + 1));
+    const auto& children = Each(spec->sub_groups());
+    const auto child =
+        std::find_if(children.begin(), children.end(), [&](const fb::GroupSpec* g) { return View(g->name()) == name; });
+    if (child == children.end()) return std::nullopt;
+    spec = *child;
+  }
+  if (spec->reschedule_time()) rules.reschedule_time = *spec->reschedule_time();
+  return rules;
+}
+
+std::optional<GroupRules> RulesOf(const Catalog& catalog, const Pod& pod) {
+  const StoredObject* object = pod.group == nullptr ? nullptr : FindPodGroup(catalog, *pod.group);
+  return object == nullptr ? std::nullopt : RulesOf(object->body<fb::PodGroup>(), SubgroupOf(pod));
+}
+
+}  // namespace berth::cluster

@@ -1,0 +1,232 @@
+#include "engine/cluster/node_table.h"
+
+namespace berth::cluster {
+namespace {
+
+NodeInfo::Resource& ObtainResource(NodeInfo& node, const Symbol& name) {
+  const auto found = std::ranges::find(node.resources, name, &NodeInfo::Resource::name);
+  return found != node.resources.end() ? *found : node.resources.emplace_back(NodeInfo::Resource{name});
+}
+
+void DropUnusedResources(NodeInfo& node) {
+  std::erase_if(node.resources, [](const auto& entry) { return entry.allocatable == 0 && entry.requested == 0; });
+}
+
+const Symbol* TopologyValue(const NodeInfo& node, const Symbol& key) {
+  return key ? node.labels.Find(key) : &node.name;
+}
+
+}  // namespace
+
+Topology::Domain Topology::Find(const Symbol& value) const {
+  const auto found = by_value_.find(value);
+  return found == by_value_.end() ? kNone : found->second;
+}
+
+int Topology::CountDomains(const NodeSet& set) const {
+  return std::ranges::count_if(domains_, [&](const Entry& entry) { return entry.nodes.Intersects(set); });
+}
+
+void Topology::Assign(Slot slot, const Symbol* value) {
+  if (const Domain old = domain_of_[slot]; old != kNone) {
+    Entry& entry = domains_[old];
+    if (value != nullptr && entry.value == *value) return;
+    entry.nodes.Erase(slot);
+    if (entry.nodes.slots().empty()) {
+      by_value_.erase(std::exchange(entry.value, {}));
+      unused_.push_back(old);
+    }
+  }
+  labelled_.Assign(slot, value != nullptr);
+  domain_of_[slot] = kNone;
+  if (value == nullptr) return;
+
+  Domain& domain = by_value_[*value];
+  if (domain == kNone) {
+    if (unused_.empty()) {
+      unused_.push_back(domains_.size());
+      domains_.emplace_back();
+    }
+    domain = unused_.back();
+    unused_.pop_back();
+    domains_[domain].value = *value;
+  }
+  domains_[domain].nodes.Insert(slot);
+  domain_of_[slot] = domain;
+}
+
+bool NodeTable::Set(StoredObject object) {
+  NodeInfo& node = Obtain(symbols_.Intern(object.name()));
+  const Slot old_slot = node.slot;
+  const Labels old_labels = std::move(node.labels);
+  std::vector<Taint> old_taints;
+  if (node.exists()) {
+    old_taints = TaintsOf(node);
+    if (node.slot != object.body<fb::Node>().slot()) {
+      for (auto& [key, topology] : topologies_) topology.Assign(node.slot, nullptr);
+    }
+    Unindex(node);
+  }
+  node.object = std::move(object);
+  node.labels = Labels(symbols_, node.object.metadata().labels());
+  Index(node);
+  return old_slot != node.slot || old_labels != node.labels || old_taints != TaintsOf(node);
+}
+
+void NodeTable::Remove(NodeInfo& node) {
+  for (auto& [key, topology] : topologies_) topology.Assign(node.slot, nullptr);
+  Unindex(node);
+  node.labels = {};
+  node.object = {};
+  // The log must not lead anyone to the empty slot.
+  log_position_ += kLogSize + 1;
+  Release(node);
+}
+
+void NodeTable::Grow(Slot slot) {
+  if (slot < slots_.size()) return;
+  slots_.resize((slot / 64 + 1) * 64);
+  for (auto& [key, topology] : topologies_) topology.domain_of_.resize(stride());
+  for (auto& [resource, column] : columns_) {
+    column.allocatable.resize(stride());
+    column.requested.resize(stride());
+  }
+  // Results that others hold are now too short.
+  log_position_ += kLogSize + 1;
+}
+
+std::vector<NodeTable::Taint> NodeTable::TaintsOf(const NodeInfo& node) const {
+  std::vector<Taint> taints;
+  for (const fb::Taint* taint : Each(node.spec().taints())) {
+    taints.emplace_back(symbols_.Intern(View(taint->key())), symbols_.Intern(View(taint->value())), taint->effect());
+  }
+  return taints;
+}
+
+void NodeTable::Index(NodeInfo& node) {
+  const fb::Node& spec = node.spec();
+  const Slot slot = node.slot = spec.slot();
+  Grow(slot);
+  slots_[slot] = &node;
+  ++size_;
+  all_.Insert(slot);
+  unschedulable_.Assign(slot, spec.unschedulable().value_or(false));
+  exclusive_.Assign(slot, FindLabel(node.object.metadata().annotations(), "naglfar/exclusive") == "true");
+  for (const Taint& taint : TaintsOf(node)) taints_[taint].Insert(slot);
+  for (const fb::ContainerImage* image : Each(spec.images())) {
+    for (const flatbuffers::String* name : Each(image->names())) images_[name->str()][slot] = image->size_bytes();
+  }
+  // With room for the two scored resources.
+  node.resources.reserve(Each(spec.allocatable()).size() + 2);
+  for (const fb::Amount* amount : Each(spec.allocatable())) {
+    ObtainResource(node, symbols_.Intern(View(amount->name()))).allocatable = std::max<int64_t>(amount->value(), 0);
+  }
+  DropUnusedResources(node);
+  for (auto& [key, topology] : topologies_) topology.Assign(slot, TopologyValue(node, key));
+  for (auto& [resource, column] : columns_) Mirror(node, resource, column);
+  Restamp(node);
+  Log(slot);
+}
+
+void NodeTable::Unindex(NodeInfo& node) {
+  const Slot slot = std::exchange(node.slot, kNoSlot);
+  slots_[slot] = nullptr;
+  --size_;
+  all_.Erase(slot);
+  unschedulable_.Erase(slot);
+  exclusive_.Erase(slot);
+  for (const Taint& taint : TaintsOf(node)) {
+    taints_[taint].Erase(slot);
+    if (taints_[taint].slots().empty()) taints_.erase(taint);
+  }
+  for (const fb::ContainerImage* image : Each(node.spec().images())) {
+    for (const flatbuffers::String* name : Each(image->names())) {
+      const auto found = images_.find(name->str());
+      if (found != images_.end() && found->second.erase(slot) > 0 && found->second.empty()) images_.erase(found);
+    }
+  }
+  for (NodeInfo::Resource& resource : node.resources) resource.allocatable = 0;
+  for (auto& [resource, column] : columns_) column.wide.Erase(slot);
+}
+
+Slot NodeTable::FirstFreeSlot() const {
+  Slot slot = 0;
+  for (const uint64_t word : all_.words()) {
+    slot += std::countr_one(word);
+    if (word != UINT64_MAX) break;
+  }
+  return slot;
+}
+
+NodeInfo* NodeTable::Find(std::string_view name) const {
+  const auto found = by_name_.find(symbols_.Find(name));
+  return found != by_name_.end() && found->second->exists() ? found->second.get() : nullptr;
+}
+
+NodeInfo& NodeTable::Obtain(const Symbol& name) {
+  std::unique_ptr<NodeInfo>& node = by_name_[name];
+  if (node == nullptr) {
+    node = std::make_unique<NodeInfo>();
+    node->name = name;
+  }
+  return *node;
+}
+
+void NodeTable::Release(NodeInfo& node) {
+  if (!node.exists() && node.pods.empty() && node.nominated.empty()) by_name_.erase(Symbol(node.name));
+}
+
+std::vector<NodeInfo*> NodeTable::SortedByName() const {
+  std::vector<NodeInfo*> nodes;
+  for (const Slot slot : all_) nodes.push_back(slots_[slot]);
+  std::ranges::sort(nodes, {}, [](const NodeInfo* node) { return node->name.text(); });
+  return nodes;
+}
+
+void NodeTable::Account(NodeInfo& node, const Requests& requests, int sign) {
+  for (const Request& request : requests.taken) {
+    NodeInfo::Resource& resource = ObtainResource(node, request.resource);
+    resource.requested += Wide{request.amount} * sign;
+    if (const auto column = columns_.find(request.resource); column != columns_.end() && node.exists()) {
+      column->second.requested[node.slot] = static_cast<double>(Saturate(resource.requested));
+    }
+  }
+  if (sign < 0) DropUnusedResources(node);
+  Restamp(node);
+  if (node.exists()) Log(node.slot);
+}
+
+void NodeTable::Mirror(const NodeInfo& node, const Symbol& resource, Column& column) {
+  const NodeInfo::Resource& entry = node.resource(resource);
+  column.allocatable[node.slot] = static_cast<double>(entry.allocatable);
+  column.requested[node.slot] = static_cast<double>(Saturate(entry.requested));
+  column.wide.Assign(node.slot, entry.allocatable > Column::kMaxExact);
+}
+
+const Column& NodeTable::column(const Symbol& resource) {
+  const auto [found, added] = columns_.try_emplace(resource);
+  Column& column = found->second;
+  if (added) {
+    column.allocatable.resize(stride());
+    column.requested.resize(stride());
+    for (const Slot slot : all_) Mirror(at(slot), resource, column);
+  }
+  return column;
+}
+
+const Topology& NodeTable::topology(const Symbol& key) {
+  const auto [found, added] = topologies_.try_emplace(key);
+  Topology& topology = found->second;
+  if (added) {
+    topology.domain_of_.resize(stride());
+    for (const Slot slot : all_) topology.Assign(slot, TopologyValue(at(slot), key));
+  }
+  return topology;
+}
+
+void NodeTable::DropIndexes() {
+  columns_.clear();
+  topologies_.clear();
+}
+
+}  // namespace berth::cluster

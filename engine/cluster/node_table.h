@@ -1,0 +1,170 @@
+// Nodes, as rows and as columns, with indexes from labels, taints and images that are kept current.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <array>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "engine/cluster/node_set.h"
+#include "engine/cluster/pod.h"
+
+namespace berth::cluster {
+
+inline constexpr Slot kMaxNodes = 1 << 20;
+inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
+inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
+
+// A node; or, without a slot, only the name of one, under which pods wait for it or outlive it.
+struct NodeInfo {
+  struct Resource {
+    Symbol name;
+    int64_t allocatable = 0;
+    Wide requested = 0;
+  };
+
+  bool exists() const { return slot != kNoSlot; }
+  const fb::Node& spec() const { return object.body<fb::Node>(); }
+  // All zero if the node has none.
+  const Resource& resource(const Symbol& resource_name) const {
+    static const Resource kNone;
+    for (const Resource& candidate : resources) {
+      if (candidate.name == resource_name) return candidate;
+    }
+    return kNone;
+  }
+
+  Symbol name;
+  Slot slot = kNoSlot;
+  // Equal stamps mean equal contents: the node, its pods and its nominations.
+  uint64_t stamp = 0;
+  std::vector<Resource> resources;
+  // In no useful order.
+  std::vector<Pod*> pods;
+  std::vector<Pod*> nominated;
+  Labels labels;
+  StoredObject object;
+};
+
+// One resource of every node, by slot. Doubles, because vector units divide nothing else; they are exact for every
+// node that is not `wide`.
+struct Column {
+  static constexpr int64_t kMaxExact = int64_t{1} << 46;
+
+  std::vector<double> allocatable;
+  std::vector<double> requested;
+  NodeSet wide;
+};
+
+// The nodes by their value of one label. Each value is a domain.
+class Topology {
+ public:
+  using Domain = uint32_t;
+  static constexpr Domain kNone = 0;
+
+  Domain DomainOf(Slot slot) const { return domain_of_[slot]; }
+  Domain Find(const Symbol& value) const;
+  // Of every slot in the table.
+  const std::vector<Domain>& domain_by_slot() const { return domain_of_; }
+  // Domains are below this. Some may have no nodes.
+  size_t domain_limit() const { return domains_.size(); }
+  const NodeGroup& nodes(Domain domain) const { return domains_[domain].nodes; }
+  const Symbol& value(Domain domain) const { return domains_[domain].value; }
+  const NodeSet& labelled() const { return labelled_; }
+  // How many domains have a node in `set`.
+  int CountDomains(const NodeSet& set) const;
+
+ private:
+  friend class NodeTable;
+  struct Entry {
+    Symbol value;
+    NodeGroup nodes;
+  };
+
+  // A null value takes the node out.
+  void Assign(Slot slot, const Symbol* value);
+
+  std::vector<Domain> domain_of_;
+  std::vector<Entry> domains_{1};
+  std::vector<Domain> unused_;
+  absl::flat_hash_map<Symbol, Domain> by_value_;
+  NodeSet labelled_;
+};
+
+class NodeTable {
+ public:
+  // Key, value and effect.
+  using Taint = std::tuple<Symbol, Symbol, fb::TaintEffect>;
+  using ImageSizes = absl::flat_hash_map<Slot, int64_t>;
+
+  explicit NodeTable(SymbolTable& symbols) : symbols_(symbols) {}
+
+  // Adds or updates the node, whose slot must be its own or free. Returns whether its labels or taints changed.
+  bool Set(StoredObject object);
+  void Remove(NodeInfo& node);
+  bool IsFree(Slot slot) const { return slot < kMaxNodes && !all_.contains(slot); }
+  Slot FirstFreeSlot() const;
+
+  // Null unless the node exists.
+  NodeInfo* Find(std::string_view name) const;
+  // The node, or a placeholder for it, which Release drops once nothing refers to it.
+  NodeInfo& Obtain(const Symbol& name);
+  void Release(NodeInfo& node);
+
+  NodeInfo& at(Slot slot) const { return *slots_[slot]; }
+  const NodeSet& all() const { return all_; }
+  size_t size() const { return size_; }
+  // The length of every column: a multiple of 64.
+  size_t stride() const { return slots_.size(); }
+  std::vector<NodeInfo*> SortedByName() const;
+
+  // Adds or, with a `sign` of -1, takes away what a pod uses.
+  void Account(NodeInfo& node, const Requests& requests, int sign);
+  void Restamp(NodeInfo& node) { node.stamp = ++last_stamp_; }
+
+  // Made on first use. They last until DropIndexes.
+  const Column& column(const Symbol& resource);
+  // Under the null key, each node is a domain of its own.
+  const Topology& topology(const Symbol& key);
+  size_t index_count() const { return columns_.size() + topologies_.size(); }
+  void DropIndexes();
+
+  const NodeSet& unschedulable() const { return unschedulable_; }
+  const absl::flat_hash_map<Taint, NodeGroup>& taints() const { return taints_; }
+  const absl::flat_hash_map<std::string, ImageSizes>& images() const { return images_; }
+  // Those annotated naglfar/exclusive.
+  const NodeSet& exclusive() const { return exclusive_; }
+
+  // Counts changes to resources. The slots of the latest kLogSize are known.
+  static constexpr size_t kLogSize = 1024;
+  uint64_t log_position() const { return log_position_; }
+  Slot logged(uint64_t position) const { return log_[position % kLogSize]; }
+
+ private:
+  void Grow(Slot slot);
+  std::vector<Taint> TaintsOf(const NodeInfo& node) const;
+  void Index(NodeInfo& node);
+  void Unindex(NodeInfo& node);
+  void Mirror(const NodeInfo& node, const Symbol& resource, Column& column);
+  void Log(Slot slot) { log_[log_position_++ % kLogSize] = slot; }
+
+  SymbolTable& symbols_;
+  absl::flat_hash_map<Symbol, std::unique_ptr<NodeInfo>> by_name_;
+  std::vector<NodeInfo*> slots_;
+  size_t size_ = 0;
+  NodeSet all_;
+  NodeSet unschedulable_;
+  NodeSet exclusive_;
+  absl::flat_hash_map<Taint, NodeGroup> taints_;
+  absl::flat_hash_map<std::string, ImageSizes> images_;
+  absl::node_hash_map<Symbol, Column> columns_;
+  absl::node_hash_map<Symbol, Topology> topologies_;
+  uint64_t last_stamp_ = 0;
+  uint64_t log_position_ = 0;
+  std::array<Slot, kLogSize> log_{};
+};
+
+}  // namespace berth::cluster

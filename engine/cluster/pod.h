@@ -1,0 +1,119 @@
+// A pod, as its records in every family add up.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/cluster/events.h"
+#include "engine/cluster/shape.h"
+
+namespace berth::cluster {
+
+struct Group;
+struct NodeInfo;
+
+// An empty `volume` is to be provisioned.
+struct VolumeMatch {
+  std::string claim;
+  std::string volume;
+};
+
+// The in-memory forms of the tables of the same names in schema/records.fbs.
+
+struct PodRecord {
+  std::string uid;
+  ShapePtr shape;
+  uint64_t arrival = 0;
+  uint64_t digest = 0;
+  Symbol applied_node;
+  Symbol missing_class;
+  int64_t creation_time = 0;
+  std::optional<int64_t> start_time;
+  std::optional<int64_t> deletion_time;
+  fb::PodPhase phase = fb::PodPhase::Unset;
+  bool unready = false;
+
+  bool operator==(const PodRecord&) const = default;
+};
+
+struct Assumed {
+  struct Wait {
+    std::string plugin;
+    int64_t deadline_ms;
+  };
+
+  Symbol node;
+  std::vector<VolumeMatch> volumes;
+  std::vector<Wait> waits;
+};
+
+struct QueueEntry {
+  fb::QueueName queue = fb::QueueName::Active;
+  bool errored = false;
+  bool ahead = false;
+  uint32_t attempts = 0;
+  Events wake_on = 0;
+  uint64_t sequence = 0;
+  int64_t backoff_until_ms = 0;
+  int64_t avoid_until_ms = 0;
+  std::string message;
+  std::string refused_node;
+  std::string refusal;
+};
+
+struct Pod : PodRecord {
+  std::string_view namespace_name() const { return SplitKey(key).first; }
+  std::string_view name() const { return SplitKey(key).second; }
+  int32_t priority() const { return shape->priority; }
+
+  bool finished() const { return phase == fb::PodPhase::Succeeded || phase == fb::PodPhase::Failed; }
+  bool bound() const { return applied_node || bound_node; }
+  bool pending() const { return !bound() && !assumed && !finished(); }
+  bool terminating() const { return deletion_time || evict_effect != 0; }
+  // Where it is bound or assumed.
+  const Symbol& assigned_node() const { return applied_node ? applied_node : assumed ? assumed->node : bound_node; }
+
+  // "namespace/name".
+  std::string key;
+
+  Symbol bound_node;
+  int64_t bound_time = 0;
+  std::unique_ptr<Assumed> assumed;
+  // Kept until it is bound, so that a refusal goes on from the attempts before it.
+  std::unique_ptr<QueueEntry> entry;
+  uint64_t bind_effect = 0;
+  uint64_t evict_effect = 0;
+
+  // Cluster keeps these. `node` is where it takes room, which a trial may change.
+  NodeInfo* node = nullptr;
+  NodeInfo* nominated = nullptr;
+  Group* group = nullptr;
+  uint32_t index_in_shape = 0;
+  fb::NominationCause nomination_cause = fb::NominationCause::Preemption;
+  bool counted_as_terminating = false;
+  // SchedulingQueue keeps this.
+  std::optional<fb::QueueName> queue;
+};
+
+struct ByArrival {
+  bool operator()(const Pod* a, const Pod* b) const { return a->arrival < b->arrival; }
+};
+
+// The claim that one of the pod's volumes mounts, or empty.
+inline std::string ClaimNameOf(const Pod& pod, const fb::Volume& volume) {
+  return volume.ephemeral() != nullptr ? Cat(pod.name(), "-", View(volume.name()))
+                                       : std::string(View(volume.claim_name()));
+}
+
+// Visits the "namespace/name" of each claim that the pod mounts.
+template <typename Visitor>
+void ForEachClaimKey(const Pod& pod, Visitor visit) {
+  for (const fb::Volume* volume : Each(pod.shape->spec().volumes())) {
+    const std::string claim = ClaimNameOf(pod, *volume);
+    if (!claim.empty()) visit(Cat(pod.namespace_name(), "/", claim));
+  }
+}
+
+}  // namespace berth::cluster

@@ -1,0 +1,45 @@
+// How much of each resource a pod asks for.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/cluster/flat.h"
+#include "engine/cluster/symbol.h"
+
+namespace berth::cluster {
+
+// Sums are this wide so that they never wrap, and so that taking a pod off a node undoes putting it on.
+__extension__ using Wide = __int128;
+
+inline int64_t Saturate(Wide amount) { return amount > INT64_MAX ? INT64_MAX : static_cast<int64_t>(amount); }
+
+struct ResourceNames {
+  explicit ResourceNames(SymbolTable& symbols);
+
+  Symbol cpu, memory, ephemeral_storage, pods;
+  // Use as scoring counts it, with stand-ins for the requests that containers leave out. No real resource can have
+  // these names.
+  Symbol scored_cpu, scored_memory;
+};
+
+struct Request {
+  Symbol resource;
+  int64_t amount;
+};
+
+struct Requests {
+  Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec);
+
+  int64_t Of(const Symbol& resource) const;
+
+  // What the pod takes from its node, none of it zero: `real_count` real resources, "pods" first, and then the two
+  // scored ones.
+  std::vector<Request> taken;
+  size_t real_count = 0;
+  // What NodeResourcesFit scores the incoming pod by. kube-scheduler 1.34 leaves pod-level requests out of these.
+  int64_t incoming_cpu = 0;
+  int64_t incoming_memory = 0;
+};
+
+}  // namespace berth::cluster

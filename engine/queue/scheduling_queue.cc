@@ -1,0 +1,100 @@
+#include "engine/queue/scheduling_queue.h"
+
+namespace berth::queue {
+
+bool SchedulingQueue::InOrder::operator()(const Pod* a, const Pod* b) const {
+  if (*less) {
+    if ((*less)(*a, *b)) return true;
+    if ((*less)(*b, *a)) return false;
+  } else if (a->priority() != b->priority()) {
+    return a->priority() > b->priority();
+  }
+  const auto place = [](const Pod* pod) {
+    return pod->entry ? std::tuple(!pod->entry->ahead, pod->entry->sequence, pod->arrival)
+                      : std::tuple(true, pod->arrival, pod->arrival);
+  };
+  return place(a) < place(b);
+}
+
+bool SchedulingQueue::ByBackoffEnd::operator()(const Pod* a, const Pod* b) const {
+  return std::tie(a->entry->backoff_until_ms, a->arrival) < std::tie(b->entry->backoff_until_ms, b->arrival);
+}
+
+void SchedulingQueue::Insert(Pod& pod) {
+  pod.queue = pod.entry ? pod.entry->queue : fb::QueueName::Active;
+  if (pod.queue == fb::QueueName::Unschedulable) {
+    unschedulable_[pod.entry->wake_on].insert(&pod);
+  } else if (pod.queue == fb::QueueName::Backoff && pod.entry->backoff_until_ms > now_ms_) {
+    backoff_.insert(&pod);
+    if (!pod.entry->errored) early_.insert(&pod);
+  } else {
+    pod.queue = fb::QueueName::Active;
+    active_.insert(&pod);
+  }
+}
+
+void SchedulingQueue::Remove(Pod& pod) {
+  // A host's order may have changed its mind, or thrown, since the pod went in. It must come out all the same.
+  const auto erase = [&](auto& ordered) {
+    if (!ordered.empty() && *ordered.begin() == &pod) {
+      ordered.erase(ordered.begin());
+    } else if (ordered.erase(&pod) == 0) {
+      ordered.erase(std::find(ordered.begin(), ordered.end(), &pod));
+    }
+  };
+  if (pod.queue == fb::QueueName::Active) {
+    erase(active_);
+  } else if (pod.queue == fb::QueueName::Backoff) {
+    backoff_.erase(&pod);
+    if (!pod.entry->errored) erase(early_);
+  } else if (pod.queue == fb::QueueName::Unschedulable) {
+    const auto waiting = unschedulable_.find(pod.entry->wake_on);
+    waiting->second.erase(&pod);
+    if (waiting->second.empty()) unschedulable_.erase(waiting);
+  }
+  pod.queue.reset();
+}
+
+void SchedulingQueue::AdvanceTo(int64_t now_ms) {
+  now_ms_ = now_ms;
+  while (!backoff_.empty() && (*backoff_.begin())->entry->backoff_until_ms <= now_ms) {
+    Pod& pod = **backoff_.begin();
+    Remove(pod);
+    Insert(pod);
+  }
+}
+
+Pod* SchedulingQueue::Next() const {
+  if (!active_.empty()) return *active_.begin();
+  return early_.empty() ? nullptr : *early_.begin();
+}
+
+std::optional<int64_t> SchedulingQueue::NextBackoffEnd() const {
+  return backoff_.empty() ? std::nullopt : std::optional((*backoff_.begin())->entry->backoff_until_ms);
+}
+
+std::vector<Pod*> SchedulingQueue::WaitingFor(cluster::Events events) const {
+  std::vector<Pod*> pods;
+  for (const auto& [wake_on, waiting] : unschedulable_) {
+    if (((wake_on | cluster::kSettingsChanged) & events) == 0) continue;
+    const auto merged = pods.insert(pods.end(), waiting.begin(), waiting.end());
+    std::inplace_merge(pods.begin(), merged, pods.end(), cluster::ByArrival());
+  }
+  return pods;
+}
+
+size_t SchedulingQueue::size(fb::QueueName queue) const {
+  if (queue == fb::QueueName::Active) return active_.size();
+  if (queue == fb::QueueName::Backoff) return backoff_.size();
+  size_t count = 0;
+  for (const auto& [wake_on, waiting] : unschedulable_) count += waiting.size();
+  return count;
+}
+
+int64_t BackoffMs(uint32_t attempts, int64_t initial_ms, int64_t max_ms) {
+  int64_t backoff_ms = initial_ms;
+  for (uint32_t i = 1; i < attempts && backoff_ms > 0 && backoff_ms < max_ms; ++i) backoff_ms *= 2;
+  return std::min(backoff_ms, max_ms);
+}
+
+}  // namespace berth::queue
