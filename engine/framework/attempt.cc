@@ -1,0 +1,255 @@
+#include "engine/framework/attempt.h"
+
+#include <absl/strings/str_join.h>
+
+#include <map>
+
+namespace berth::framework {
+
+void Diagnosis::Tally::Add(const Status& status, int nodes) {
+  if (last_ >= counts_.size() || counts_[last_].first != status) {
+    // A host's plugin may give every node a text of its own, so only the first few are searched.
+    const auto end = counts_.begin() + std::min<ptrdiff_t>(std::ssize(counts_), 64);
+    const auto found = std::find_if(counts_.begin(), end, [&](const auto& entry) { return entry.first == status; });
+    last_ = found != end ? found - counts_.begin() : counts_.size();
+    if (last_ == counts_.size()) counts_.emplace_back(status, 0);
+  }
+  counts_[last_].second += nodes;
+}
+
+cluster::Events Diagnosis::Tally::wake_on() const {
+  // A node that does not exist yet has rejected nobody.
+  cluster::Events events = cluster::kNodeChanged;
+  for (const auto& [status, nodes] : counts_) {
+    if (status.plugin != nullptr) {
+      events |= status.plugin->traits().wake_on;
+    } else if (status.text != 0) {
+      // An extender, which may depend on anything.
+      events = cluster::kEveryEvent;
+    }
+  }
+  return events;
+}
+
+Attempt::Attempt(Framework& framework, const cluster::Pod& pod)
+    : framework_(framework),
+      profile_(*framework.ProfileOf(*pod.shape)),
+      context_{framework.cluster, framework.volumes, pod, framework.cluster.nodes().all()} {
+  framework.cluster.TrimCaches();
+  PreFilter();
+}
+
+Attempt::~Attempt() {
+  for (const std::unique_ptr<Plugin>& plugin : profile_.plugins) plugin->EndAttempt();
+}
+
+void Attempt::PreFilter() {
+  for (Plugin* plugin : profile_.filters) {
+    const size_t narrowings = context_.narrowed_by.size();
+    Status status = plugin->PreFilter(context_);
+    status.plugin = plugin;
+    if (context_.narrowed_by.size() > narrowings) {
+      if (narrowed_.plugin == nullptr || !plugin->traits().node_local) narrowed_.plugin = plugin;
+    }
+    if (status.ok()) {
+      active_.push_back(plugin);
+    } else if (status.code != Status::kSkip) {
+      rejection_ = status;
+      if (Failed(status) || status.code == Status::kUnresolvable) return;
+      // Preemption may help, and its trials need this plugin's Filter.
+      active_.push_back(plugin);
+    }
+  }
+  if (context_.narrowed_by.empty()) return;
+  std::vector<std::string> names(context_.narrowed_by.begin(), context_.narrowed_by.end());
+  std::ranges::sort(names);
+  const Plugin* plugin = narrowed_.plugin;
+  narrowed_ =
+      context_.Say(Status::kUnresolvable, Cat("node(s) didn't satisfy plugin(s) [", absl::StrJoin(names, " "), "]"));
+  narrowed_.plugin = plugin;
+}
+
+bool Attempt::Failed(const Status& status) {
+  if (status.code == Status::kError) Fail(context_.texts[status.text - 1]);
+  return !error_.empty();
+}
+
+void Attempt::Fail(std::string error) {
+  if (error_.empty()) error_ = std::move(error);
+}
+
+bool Attempt::filters_are_node_local() const {
+  return std::ranges::all_of(active_, [](const Plugin* plugin) { return plugin->traits().node_local; });
+}
+
+void Attempt::PodMoved(const cluster::Pod& pod, const NodeInfo& node, bool added) {
+  for (HostPlugin* host : profile_.hosts) host->PodMoved(context_, pod, node, added);
+}
+
+NodeInfo* Attempt::FindNode(const NodeSet& avoided) {
+  if (NodeInfo* nominated = pod().nominated; nominated != nullptr && nominated->exists() && Verdict(*nominated).ok()) {
+    NodeSet only;
+    only.Insert(nominated->slot);
+    RunExtenderFilters(only);
+    if (!only.empty()) return nominated;
+  }
+  NodeSet feasible = Feasible(true);
+  if (feasible.Intersects(avoided) && !(feasible - avoided).empty()) feasible -= avoided;
+  return Best(feasible);
+}
+
+NodeSet Attempt::Feasible(bool sample) {
+  if (!rejection_.ok() || !error_.empty()) return {};
+  NodeSet nodes = context_.eligible;
+  if (domain_) nodes &= *domain_;
+  for (Plugin* plugin : active_) {
+    if (Failed(plugin->Filter(context_, nodes))) return {};
+  }
+  if (const NodeSet& contested = framework_.cluster.nodes_with_nominations(); contested.Intersects(nodes)) {
+    for (const Slot slot : (contested & nodes)) {
+      if (!Check(context_.nodes().at(slot)).ok()) nodes.Erase(slot);
+    }
+  }
+  if (sample && profile_.percentage_of_nodes_to_score) Sample(nodes);
+  RunExtenderFilters(nodes);
+  return error_.empty() ? nodes : NodeSet();
+}
+
+void Attempt::Sample(NodeSet& feasible) {
+  size_t wanted = NodesToFind(context_.eligible.size(), *profile_.percentage_of_nodes_to_score);
+  if (feasible.size() <= wanted) return;
+  NodeSet sample;
+  const size_t stride = context_.nodes().stride();
+  Slot slot = framework_.sample_start % stride;
+  for (; wanted > 0; slot = (slot + 1) % stride) {
+    if (!feasible.contains(slot)) continue;
+    sample.Insert(slot);
+    --wanted;
+  }
+  framework_.sample_start = slot;
+  feasible = std::move(sample);
+}
+
+Status Attempt::RunFilters(const NodeInfo& node, std::vector<Status>* every) {
+  Status first;
+  for (Plugin* plugin : active_) {
+    Status status = plugin->Check(context_, node);
+    if (status.ok()) continue;
+    status.plugin = plugin;
+    if (Failed(status) || every == nullptr) return status;
+    every->push_back(status);
+    if (first.ok()) first = status;
+  }
+  return first;
+}
+
+Status Attempt::Check(NodeInfo& node, std::vector<Status>* every) {
+  if (!node.nominated.empty()) {
+    // The pod must fit with those that will come; and without them too, since they may not.
+    cluster::Trial trial(framework_.cluster, this);
+    for (cluster::Pod* other : node.nominated) {
+      if (other != &pod() && other->node == nullptr && other->priority() >= pod().priority()) trial.Place(*other, node);
+    }
+    if (trial.mark() > 0) {
+      if (const Status status = RunFilters(node, every); !status.ok()) return status;
+    }
+  }
+  return RunFilters(node, every);
+}
+
+Status Attempt::Verdict(NodeInfo& node) {
+  if (!rejection_.ok()) return rejection_;
+  if (!context_.eligible.contains(node.slot)) return narrowed_;
+  if (domain_ && !domain_->contains(node.slot)) return Status::Unresolvable(Reason::kOutsideGroupDomain);
+  if (const auto found = extender_rejections_.find(node.slot); found != extender_rejections_.end())
+    return found->second;
+  return Check(node);
+}
+
+Diagnosis Attempt::Diagnose() {
+  Diagnosis diagnosis;
+  const cluster::NodeTable& nodes = context_.nodes();
+  const bool reusable = node_local() && extender_rejections_.empty();
+  profile_.verdicts.Use(pod().shape->id, nodes.stride());
+  for (const Slot slot : nodes.all()) {
+    NodeInfo& node = nodes.at(slot);
+    const Status& status =
+        profile_.verdicts.Get(node, reusable && &node != pod().nominated, [&] { return Verdict(node); });
+    if (status.ok()) continue;
+    diagnosis.tally.Add(status);
+    if (status.code == Status::kUnschedulable) diagnosis.resolvable.Insert(slot);
+  }
+  return diagnosis;
+}
+
+NodeInfo* Attempt::PostFilter() {
+  for (HostPlugin* plugin : profile_.post_filter) {
+    std::string name;
+    const Status status = plugin->PostFilter(context_, name);
+    if (Failed(status) || status.code == Status::kUnresolvable) break;
+    if (status.ok()) return context_.nodes().Find(name);
+  }
+  return nullptr;
+}
+
+NodeInfo* Attempt::Best(const NodeSet& feasible) {
+  if (feasible.empty()) return nullptr;
+  if (!feasible.HasSeveral()) return &context_.nodes().at(*feasible.begin());
+  Scores& scores = profile_.scores;
+  scores.Reset(context_.nodes().stride());
+  for (const auto& [plugin, weight] : profile_.scorers) {
+    scores.set_weight(weight);
+    if (Failed(plugin->Score(context_, feasible, scores))) return nullptr;
+  }
+  for (const Extender& extender : framework_.extenders) ScoreWith(extender, feasible, scores);
+  return &context_.nodes().at(scores.Best(feasible));
+}
+
+void Attempt::ScoreByPlugin(const NodeSet& feasible, absl::FunctionRef<void(std::string_view, const Scores&)> visit) {
+  if (feasible.empty()) return;
+  Scores& scores = profile_.scores;
+  for (const auto& [plugin, weight] : profile_.scorers) {
+    scores.Reset(context_.nodes().stride());
+    scores.set_weight(weight);
+    if (plugin->Score(context_, feasible, scores).ok()) visit(plugin->traits().name, scores);
+  }
+  for (const Extender& extender : framework_.extenders) {
+    scores.Reset(context_.nodes().stride());
+    if (ScoreWith(extender, feasible, scores)) visit(extender.name, scores);
+  }
+}
+
+std::vector<std::string> Attempt::Reasons(const Status& status) const {
+  std::vector<std::string> reasons = ReasonTexts(status.reasons, *pod().shape);
+  if (status.text != 0) reasons.push_back(context_.texts[status.text - 1]);
+  return reasons;
+}
+
+std::string Attempt::Message(const Diagnosis::Tally& tally) const {
+  std::map<std::string, int> nodes_by_reason;
+  for (const auto& [status, nodes] : tally.counts()) {
+    for (const std::string& reason : Reasons(status)) nodes_by_reason[reason] += nodes;
+  }
+  std::vector<std::string> parts;
+  for (const auto& [reason, nodes] : nodes_by_reason) {
+    if (nodes > 0) parts.push_back(Cat(nodes, " ", reason));
+  }
+  std::ranges::sort(parts);
+  return Cat("0/", context_.nodes().size(), " nodes are available: ", absl::StrJoin(parts, ", "), ".");
+}
+
+std::string Attempt::FitMessage(const Diagnosis& diagnosis) const {
+  if (context_.nodes().size() == 0) return "no nodes available to schedule pods";
+  if (rejection_.ok()) return Message(diagnosis.tally);
+  return Cat("0/", context_.nodes().size(), " nodes are available: ", absl::StrJoin(Reasons(rejection_), ", "), ".");
+}
+
+std::vector<cluster::VolumeMatch> Attempt::VolumeMatches(const NodeInfo& node) {
+  std::vector<cluster::VolumeMatch> matches;
+  const bool binds =
+      std::ranges::any_of(active_, [](Plugin* plugin) { return plugin->traits().name == "VolumeBinding"; });
+  if (binds) context_.claims()->Check(node, &matches);
+  return matches;
+}
+
+}  // namespace berth::framework

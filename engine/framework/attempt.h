@@ -1,0 +1,104 @@
+// One try at finding a node for one pod. Scheduling, preemption, gangs and explain all go through this.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "engine/cluster/trial.h"
+#include "engine/framework/framework.h"
+
+namespace berth::framework {
+
+// Why no node fits.
+struct Diagnosis {
+  // How many nodes gave each status.
+  class Tally {
+   public:
+    void Add(const Status& status, int nodes = 1);
+    const std::vector<std::pair<Status, int>>& counts() const { return counts_; }
+    // What could end these rejections.
+    cluster::Events wake_on() const;
+
+   private:
+    std::vector<std::pair<Status, int>> counts_;
+    size_t last_ = 0;
+  };
+
+  Tally tally;
+  // The nodes where evicting pods may help.
+  NodeSet resolvable;
+};
+
+// Plugins hold the state of the attempt, so only one may exist at a time. It changes nothing that lasts.
+class Attempt : public cluster::TrialObserver {
+ public:
+  // Runs PreFilter. The pod must have a profile, and must not be on a node.
+  Attempt(Framework& framework, const cluster::Pod& pod);
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  virtual ~Attempt();
+
+  // Rejects every other node: the pod's gang is in one topology domain.
+  void ConfineTo(NodeSet nodes) { domain_ = std::move(nodes); }
+
+  // The pod's nominated node if that fits, else the best feasible one that is not `avoided`, else an avoided one.
+  // Null if there is none, or on an error.
+  NodeInfo* FindNode(const NodeSet& avoided = {});
+
+  // The steps of FindNode. With `sample`, stops at as many nodes as the profile asks for.
+  NodeSet Feasible(bool sample = false);
+  NodeInfo* Best(const NodeSet& feasible);
+  // What each plugin and extender adds to the total of each feasible node.
+  void ScoreByPlugin(const NodeSet& feasible, absl::FunctionRef<void(std::string_view, const Scores&)> visit);
+
+  // One node's verdict from the plugins, with the pods that are nominated for it. Given `every`, goes on past the
+  // first rejection and lists them all.
+  Status Check(NodeInfo& node, std::vector<Status>* every = nullptr);
+  // The same, or what an extender said during Feasible.
+  Status Verdict(NodeInfo& node);
+  Diagnosis Diagnose();
+  // A node for which a host's PostFilter nominates the pod.
+  NodeInfo* PostFilter();
+
+  std::vector<std::string> Reasons(const Status& status) const;
+  // "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) were unschedulable."
+  std::string Message(const Diagnosis::Tally& tally) const;
+  std::string FitMessage(const Diagnosis& diagnosis) const;
+  std::vector<cluster::VolumeMatch> VolumeMatches(const NodeInfo& node);
+
+  // A plugin or extender has failed, and with it the attempt.
+  const std::string& error() const { return error_; }
+  void Fail(std::string error);
+  // Every verdict depends on nothing but the pod's shape and that one node.
+  bool node_local() const { return rejection_.ok() && narrowed_.ok() && !domain_ && filters_are_node_local(); }
+  bool filters_are_node_local() const;
+  const cluster::Pod& pod() const { return context_.pod; }
+  Profile& profile() const { return profile_; }
+  Framework& framework() const { return framework_; }
+
+  void PodMoved(const cluster::Pod& pod, const NodeInfo& node, bool added) override;
+
+ private:
+  void PreFilter();
+  Status RunFilters(const NodeInfo& node, std::vector<Status>* every);
+  bool Failed(const Status& status);
+  void Sample(NodeSet& feasible);
+  void RunExtenderFilters(NodeSet& feasible);
+  bool ScoreWith(const Extender& extender, const NodeSet& feasible, Scores& scores);
+  std::vector<NodeView> Views(const NodeSet& nodes) const;
+
+  Framework& framework_;
+  Profile& profile_;
+  Context context_;
+  absl::InlinedVector<Plugin*, 12> active_;
+  // Holds for every node.
+  Status rejection_;
+  Status narrowed_;
+  std::optional<NodeSet> domain_;
+  absl::flat_hash_map<Slot, Status> extender_rejections_;
+  std::string error_;
+};
+
+}  // namespace berth::framework

@@ -1,0 +1,40 @@
+#include "engine/framework/framework.h"
+
+namespace berth::framework {
+
+Profile* Framework::ProfileOf(const cluster::Shape& shape) const {
+  if (takes_every_pod) return profiles[0].get();
+  std::string_view name = View(shape.spec().scheduler_name());
+  if (name.empty()) name = "default-scheduler";
+  const auto found = std::ranges::find_if(profiles, [&](const auto& profile) { return profile->name == name; });
+  return found == profiles.end() ? nullptr : found->get();
+}
+
+std::optional<Hold> Framework::HoldOn(const cluster::Pod& pod) const {
+  if (pod.missing_class) return Hold{Cat(pod.missing_class.text(), " not found")};
+  if (Each(pod.shape->spec().resource_claims()).size() > 0) {
+    return Hold{"spec.resourceClaims: device claims are not supported"};
+  }
+  for (const HostPlugin* plugin : ProfileOf(*pod.shape)->pre_enqueue) {
+    const Verdict verdict = GuardVerdict([&] { return plugin->host().PreEnqueue(PodView(cluster, pod)); });
+    if (verdict.code == Verdict::Code::kOk || verdict.code == Verdict::Code::kSkip) continue;
+    return Hold{PluginError("PreEnqueue", plugin->traits().name, verdict.reason), plugin->traits().wake_on,
+                verdict.code == Verdict::Code::kError};
+  }
+  return std::nullopt;
+}
+
+bool Framework::Concerns(const Extender& extender, const cluster::Shape& shape) const {
+  return extender.managed_resources.empty() || std::ranges::any_of(shape.requests.taken, [&](const auto& request) {
+           return extender.managed_resources.contains(std::string(request.resource.text()));
+         });
+}
+
+size_t NodesToFind(size_t nodes, int percentage) {
+  constexpr size_t kFewest = 100;
+  if (nodes < kFewest) return nodes;
+  if (percentage == 0) percentage = std::max(50 - static_cast<int>(nodes / 125), 5);
+  return std::max(nodes * percentage / 100, kFewest);
+}
+
+}  // namespace berth::framework

@@ -1,0 +1,170 @@
+#include "engine/framework/kernels.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#define BERTH_AVX2 __attribute__((target("avx2")))
+
+namespace berth::framework {
+namespace avx2 {
+namespace {
+
+BERTH_AVX2 __m256d Splat(double value) { return _mm256_set1_pd(value); }
+BERTH_AVX2 __m256d Load(const double* at) { return _mm256_loadu_pd(at); }
+BERTH_AVX2 __m256i Load(const int32_t* at) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at)); }
+BERTH_AVX2 void Store(int32_t* at, __m256i value) { _mm256_storeu_si256(reinterpret_cast<__m256i*>(at), value); }
+BERTH_AVX2 void StoreTruncated(int32_t* at, __m256d value) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(at), _mm256_cvttpd_epi32(value));
+}
+BERTH_AVX2 __m256d IsPositive(__m256d value) { return _mm256_cmp_pd(value, Splat(0), _CMP_GT_OQ); }
+
+// The low bits of `bits`, one to a lane.
+BERTH_AVX2 __m256d FourLanes(uint64_t bits) {
+  return _mm256_castsi256_pd(
+      _mm256_sllv_epi64(_mm256_set1_epi64x(static_cast<int64_t>(bits)), _mm256_setr_epi64x(63, 62, 61, 60)));
+}
+BERTH_AVX2 __m256 EightLanes(uint64_t bits) {
+  return _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(static_cast<int32_t>(bits)),
+                                               _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24)));
+}
+
+BERTH_AVX2 void Fit(const Demand& demand, std::span<uint64_t> mask) {
+  const __m256d wanted = Splat(demand.wanted);
+  for (size_t word = 0; word < mask.size(); ++word) {
+    if (mask[word] == 0) continue;
+    const double* requested = demand.requested + word * 64;
+    const double* allocatable = demand.allocatable + word * 64;
+    uint64_t fits = 0;
+#pragma GCC unroll 16
+    for (size_t bit = 0; bit < 64; bit += 4) {
+      const __m256d room = _mm256_cmp_pd(Load(requested + bit) + wanted, Load(allocatable + bit), _CMP_LE_OQ);
+      fits |= static_cast<uint64_t>(_mm256_movemask_pd(room)) << bit;
+    }
+    mask[word] &= fits;
+  }
+}
+
+// Zero where the node has none of the resource.
+template <bool kMost>
+BERTH_AVX2 __m256d Percent(const Demand& demand, size_t i) {
+  const __m256d allocatable = Load(demand.allocatable + i);
+  const __m256d used = _mm256_min_pd(Load(demand.requested + i) + Splat(demand.wanted), allocatable);
+  return _mm256_floor_pd((kMost ? used : allocatable - used) * Splat(100) / _mm256_max_pd(allocatable, Splat(1)));
+}
+
+template <bool kMost>
+BERTH_AVX2 void AllocationOf(const Demand a, const Demand b, std::span<int32_t> scores) {
+  // Division is what limits this loop. Half a unit keeps a whole quotient from being rounded down past itself.
+  const __m256d per_weight = Splat(1 / (a.weight + b.weight));
+  for (size_t i = 0; i < scores.size(); i += 4) {
+    const __m256d first = Percent<kMost>(a, i);
+    const __m256d second = Percent<kMost>(b, i);
+    const __m256d mean = (first * Splat(a.weight) + second * Splat(b.weight) + Splat(0.5)) * per_weight;
+    const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + i), Load(b.allocatable + i)));
+    StoreTruncated(&scores[i], _mm256_blendv_pd(first + second, mean, both));
+  }
+}
+
+BERTH_AVX2 void Allocation(const Demand& a, const Demand& b, bool most, std::span<int32_t> scores) {
+  most ? AllocationOf<true>(a, b, scores) : AllocationOf<false>(a, b, scores);
+}
+
+BERTH_AVX2 __m256d Share(const Demand& demand, size_t i) {
+  return _mm256_min_pd((Load(demand.requested + i) + Splat(demand.wanted)) / Load(demand.allocatable + i), Splat(1));
+}
+
+BERTH_AVX2 void Balance(const Demand& first, const Demand& second, std::span<int32_t> scores) {
+  const Demand a = first;
+  const Demand b = second;
+  for (size_t i = 0; i < scores.size(); i += 4) {
+    const __m256d gap = _mm256_andnot_pd(Splat(-0.0), Share(a, i) - Share(b, i));
+    const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + i), Load(b.allocatable + i)));
+    StoreTruncated(&scores[i], (Splat(1) - _mm256_and_pd(gap, both) * Splat(0.5)) * Splat(100));
+  }
+}
+
+BERTH_AVX2 void Accumulate(int32_t* totals, __m256i scores, int32_t weight) {
+  Store(totals, _mm256_add_epi32(Load(totals), _mm256_mullo_epi32(scores, _mm256_set1_epi32(weight))));
+}
+
+BERTH_AVX2 void AddWeighted(const int32_t* scores, int32_t weight, std::span<int32_t> totals) {
+  for (size_t i = 0; i < totals.size(); i += 8) Accumulate(&totals[i], Load(scores + i), weight);
+}
+
+BERTH_AVX2 __m128i Normalize(const double* raw, const Normalization& how) {
+  const __m256d score = (Splat(how.scale) * Load(raw) + Splat(how.offset)) / Splat(how.divisor) * Splat(how.factor);
+  return _mm256_cvttpd_epi32(_mm256_min_pd(_mm256_max_pd(score, Splat(0)), Splat(100)));
+}
+
+BERTH_AVX2 void AddNormalized(const double* raw, const Normalization& given, int32_t weight,
+                              std::span<int32_t> totals) {
+  const Normalization how = given;
+  for (size_t i = 0; i < totals.size(); i += 8) {
+    Accumulate(&totals[i], _mm256_set_m128i(Normalize(raw + i + 4, how), Normalize(raw + i, how)), weight);
+  }
+}
+
+BERTH_AVX2 void Round(std::span<double> raw) {
+  for (size_t i = 0; i < raw.size(); i += 4) _mm256_storeu_pd(&raw[i], _mm256_floor_pd(Load(&raw[i]) + Splat(0.5)));
+}
+
+BERTH_AVX2 Range RangeOf(const double* raw, std::span<const uint64_t> mask) {
+  const __m256d infinity = Splat(std::numeric_limits<double>::infinity());
+  __m256d low = infinity;
+  __m256d high = -infinity;
+  for (size_t word = 0; word < mask.size(); ++word) {
+    for (size_t bit = 0; bit < 64 && mask[word] != 0; bit += 4) {
+      const __m256d values = Load(raw + word * 64 + bit);
+      const __m256d lanes = FourLanes(mask[word] >> bit);
+      low = _mm256_min_pd(low, _mm256_blendv_pd(infinity, values, lanes));
+      high = _mm256_max_pd(high, _mm256_blendv_pd(-infinity, values, lanes));
+    }
+  }
+  return {std::min({low[0], low[1], low[2], low[3]}), std::max({high[0], high[1], high[2], high[3]})};
+}
+
+BERTH_AVX2 size_t Best(const int32_t* totals, std::span<const uint64_t> mask) {
+  const __m256 lowest = _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MIN));
+  __m256i high = _mm256_castps_si256(lowest);
+  for (size_t word = 0; word < mask.size(); ++word) {
+    if (mask[word] == 0) continue;
+#pragma GCC unroll 8
+    for (size_t bit = 0; bit < 64; bit += 8) {
+      const __m256 values = _mm256_castsi256_ps(Load(totals + word * 64 + bit));
+      high =
+          _mm256_max_epi32(high, _mm256_castps_si256(_mm256_blendv_ps(lowest, values, EightLanes(mask[word] >> bit))));
+    }
+  }
+  int32_t lanes[8];
+  Store(lanes, high);
+  high = _mm256_set1_epi32(*std::max_element(lanes, lanes + 8));
+  for (size_t word = 0;; ++word) {
+    if (mask[word] == 0) continue;
+    uint64_t equal = 0;
+#pragma GCC unroll 8
+    for (size_t bit = 0; bit < 64; bit += 8) {
+      const __m256i same = _mm256_cmpeq_epi32(Load(totals + word * 64 + bit), high);
+      equal |= static_cast<uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(same))) << bit;
+    }
+    if ((equal & mask[word]) != 0) return word * 64 + std::countr_zero(equal & mask[word]);
+  }
+}
+
+constexpr Kernels kKernels{Fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best};
+
+}  // namespace
+}  // namespace avx2
+
+const Kernels* Avx2Kernels() { return __builtin_cpu_supports("avx2") ? &avx2::kKernels : nullptr; }
+
+}  // namespace berth::framework
+
+#else
+
+const berth::framework::Kernels* berth::framework::Avx2Kernels() { return nullptr; }
+
+#endif

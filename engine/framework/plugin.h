@@ -1,0 +1,140 @@
+// The engine's own form of a filter or score plugin, which works on all nodes at once.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/cluster/cluster.h"
+#include "engine/framework/kernels.h"
+#include "engine/framework/status.h"
+#include "engine/volumes/binder.h"
+
+namespace berth::framework {
+
+using cluster::NodeInfo;
+using cluster::NodeSet;
+using cluster::Slot;
+
+// What the plugins of one attempt share.
+struct Context {
+  const cluster::Shape& shape() const { return *pod.shape; }
+  const fb::PodSpec& spec() const { return pod.shape->spec(); }
+  cluster::NodeTable& nodes() const { return cluster.nodes(); }
+  // A status with a reason in the plugin's own words.
+  Status Say(Status::Code code, std::string text);
+  // Null if the pod has no claims.
+  const volumes::PodVolumes* claims();
+
+  cluster::Cluster& cluster;
+  const volumes::VolumeCache& volumes;
+  const cluster::Pod& pod;
+  // PreFilter may narrow these. The rest "didn't satisfy" the plugins in `narrowed_by`.
+  NodeSet eligible;
+  std::vector<std::string_view> narrowed_by;
+  std::vector<std::string> texts;
+  std::optional<volumes::PodVolumes> pod_volumes;
+};
+
+// The weighted sum of plugins' scores, by slot. It means something for feasible nodes only.
+class Scores {
+ public:
+  void Reset(size_t stride);
+  void set_weight(int32_t weight) { weight_ = weight; }
+
+  // Each takes scores from 0 to 100.
+  void AddToAll(int32_t score) { everywhere_ += int64_t{score} * weight_; }
+  void Add(Slot slot, int32_t score) { totals_[slot] += score * weight_; }
+  void Add(const std::vector<int32_t>& scores) { kernels_.add_weighted(scores.data(), weight_, totals_); }
+
+  // Zeroed room for raw scores, which the calls below read.
+  std::span<double> StartRaw();
+  Range RawRange(const NodeSet& nodes) const { return kernels_.range(raw_.data(), nodes.words()); }
+  void AddRaw(const Normalization& how) { kernels_.add_normalized(raw_.data(), how, weight_, totals_); }
+  // As a share of the highest; with `reverse`, 100 less that.
+  void AddRawAsShareOfMax(const NodeSet& feasible, bool reverse);
+
+  int64_t Total(Slot slot) const { return everywhere_ + totals_[slot]; }
+  // Of equals, the lowest slot.
+  Slot Best(const NodeSet& feasible) const { return kernels_.best(totals_.data(), feasible.words()); }
+  const Kernels& kernels() const { return kernels_; }
+
+ private:
+  const Kernels& kernels_ = BestKernels();
+  std::vector<int32_t> totals_;
+  std::vector<double> raw_;
+  int64_t everywhere_ = 0;
+  int32_t weight_ = 1;
+};
+
+// A plugin's members are its state for the attempt under way, and its caches. Filters read the live cluster, so they
+// see what a trial has changed since PreFilter.
+class Plugin {
+ public:
+  struct Traits {
+    std::string name;
+    // What can end a rejection.
+    cluster::Events wake_on = 0;
+    // Its verdict depends on nothing but the pod's shape and that one node.
+    bool node_local = false;
+    bool filters = false;
+    bool scores = false;
+  };
+
+  explicit Plugin(Traits traits) : traits_(std::move(traits)) {}
+  virtual ~Plugin() = default;
+  const Traits& traits() const { return traits_; }
+
+  // Skip: every node passes, whatever a trial does.
+  virtual Status PreFilter(Context& /*context*/) { return Status::Skip(); }
+  virtual Status Check(Context& /*context*/, const NodeInfo& /*node*/) { return {}; }
+  // Erases the nodes that Check rejects. Fails only with an error.
+  virtual Status Filter(Context& context, NodeSet& nodes) { return CheckEach(context, nodes, nodes); }
+  virtual void PodMoved(Context& /*context*/, const cluster::Pod& /*pod*/, const NodeInfo& /*node*/, bool /*added*/) {}
+  virtual Status PostFilter(Context& /*context*/, std::string& /*nominated_node*/) { return Status::Skip(); }
+  // Skip: it gives no score for this pod.
+  virtual Status Score(Context& /*context*/, const NodeSet& /*feasible*/, Scores& /*scores*/) { return Status::Skip(); }
+  virtual void EndAttempt() {}
+
+  // Whether the placing or removal of a pod like `other` could end this plugin's rejection of a pod like `waiting`.
+  virtual bool Counts(const cluster::Cluster& /*cluster*/, const cluster::Shape& /*waiting*/,
+                      const cluster::Shape& /*other*/) const {
+    return false;
+  }
+
+ protected:
+  // Filter, for when only `suspects` can fail.
+  Status CheckEach(Context& context, const NodeSet& suspects, NodeSet& nodes);
+
+ private:
+  Traits traits_;
+};
+
+// A filter that knows in PreFilter which nodes it rejects, for good.
+class StaticFilter : public Plugin {
+ public:
+  StaticFilter(std::string name, Reason reason, bool scores)
+      : Plugin({std::move(name), cluster::kNodeChanged, true, true, scores}), reason_(reason) {}
+
+  Status PreFilter(Context& context) override {
+    rejected_ = Rejected(context);
+    return rejected_.empty() ? Status::Skip() : Status();
+  }
+  Status Check(Context& /*context*/, const NodeInfo& node) override {
+    return rejected_.contains(node.slot) ? Status::Unresolvable(reason_) : Status();
+  }
+  Status Filter(Context& /*context*/, NodeSet& nodes) override {
+    nodes -= rejected_;
+    return {};
+  }
+
+ protected:
+  virtual NodeSet Rejected(Context& context) = 0;
+
+ private:
+  Reason reason_;
+  NodeSet rejected_;
+};
+
+}  // namespace berth::framework

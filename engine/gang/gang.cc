@@ -1,0 +1,144 @@
+#include "engine/gang/gang.h"
+
+#include "schema/manifest/scalars.h"
+
+namespace berth::gang {
+namespace {
+
+bool IsPlaced(const Pod& pod) { return pod.node != nullptr && !pod.terminating(); }
+
+bool IsCredited(const Pod& pod) {
+  return pod.phase == fb::PodPhase::Succeeded && pod.group->dialect == fb::Dialect::Volcano;
+}
+
+std::string_view RoleOf(const Pod& pod) { return View(OrEmpty(pod.shape->spec().group()).role()); }
+
+}  // namespace
+
+Census::Census(const cluster::Group& group, std::string_view subgroup) {
+  for (const Pod* pod : group.members) {
+    if (!subgroup.empty() && !cluster::IsWithin(SubgroupOf(*pod), subgroup)) continue;
+    members += !pod->finished() && !pod->terminating() ? 1 : 0;
+    placed += IsPlaced(*pod) ? 1 : 0;
+    bound += IsPlaced(*pod) && pod->bound() ? 1 : 0;
+    nominated += pod->nominated != nullptr ? 1 : 0;
+    succeeded += pod->phase == fb::PodPhase::Succeeded ? 1 : 0;
+    failed += pod->phase == fb::PodPhase::Failed ? 1 : 0;
+    credited += IsCredited(*pod) ? 1 : 0;
+  }
+}
+
+Gang::Gang(framework::Framework& framework, const Pod& pod)
+    : framework_(framework),
+      group_(*pod.group),
+      subgroup_(SubgroupOf(pod)),
+      key_(KeyOf(group_, subgroup_)),
+      rules_(RulesOf(framework.cluster.catalog(), pod)) {
+  for (Pod* member : group_.members) {
+    if (!member->queue || framework.HoldOn(*member)) continue;
+    const std::string_view path = SubgroupOf(*member);
+    if (path == subgroup_ ||
+        (rules_ && cluster::IsWithin(path, subgroup_) && cluster::RulesOf(*rules_->pod_group, path))) {
+      waiting_.push_back({member, {0}, {}});
+    }
+  }
+  if (rules_) AddNeeds();
+}
+
+void Gang::AddNeeds() {
+  const auto add = [&](std::string label, int minimum, bool conditional, auto includes) {
+    const auto placed = std::ranges::count_if(
+        group_.members, [&](const Pod* pod) { return (IsPlaced(*pod) || IsCredited(*pod)) && includes(*pod); });
+    for (Member& member : waiting_) {
+      if (!needs_.empty() && includes(*member.pod)) member.counts_toward.push_back(needs_.size());
+    }
+    needs_.push_back({std::move(label), minimum, static_cast<int>(placed), conditional});
+  };
+  const auto below = [](std::string_view path) {
+    return [path](const Pod& pod) { return path.empty() || cluster::IsWithin(SubgroupOf(pod), path); };
+  };
+  add("", rules_->min_member, false, below(subgroup_));
+
+  const auto& roles = Each(rules_->pod_group->role_minimums());
+  int64_t role_total = 0;
+  for (const fb::RoleMinimum* role : roles) role_total += role->min_member();
+  for (const fb::RoleMinimum* role : roles) {
+    if (role_total > rules_->min_member) break;
+    add(Cat(" of role ", View(role->role())), role->min_member(), false,
+        [&](const Pod& pod) { return RoleOf(pod) == View(role->role()); });
+  }
+
+  std::map<std::string_view, size_t> subgroups;
+  for (Member& member : waiting_) {
+    const std::string_view path = SubgroupOf(*member.pod);
+    if (path == subgroup_) continue;
+    const auto [entry, added] = subgroups.try_emplace(path, needs_.size());
+    if (added)
+      add(Cat(" of subgroup ", path), cluster::RulesOf(*rules_->pod_group, path)->min_member, true, below(path));
+    member.commits_to = entry->second;
+  }
+}
+
+std::string Gang::Title() const {
+  return Cat("pod group \"", group_.name, subgroup_.empty() ? "" : ".", subgroup_, "\"");
+}
+
+std::string Gang::Obstacle() const {
+  if (!rules_) return Title() + " not found";
+  for (size_t i = 0; i < needs_.size(); ++i) {
+    const Need& need = needs_[i];
+    const auto members = need.placed + std::ranges::count_if(waiting_, [&](const Member& member) {
+                           return std::ranges::count(member.counts_toward, i) > 0;
+                         });
+    if (!need.conditional && members < need.minimum) {
+      return Cat(Title(), " needs ", need.minimum, " members", need.label, ", and has ", members);
+    }
+  }
+  return {};
+}
+
+std::string Gang::MissingResources() const {
+  const cluster::Cluster& cluster = framework_.cluster;
+  const int32_t priority = waiting_.empty() ? 0 : waiting_.front().pod->priority();
+  for (const fb::Amount* wanted : Each(rules_->pod_group->min_resources())) {
+    const cluster::Symbol resource = cluster.symbols().Find(View(wanted->name()));
+    cluster::Wide free = 0;
+    for (const cluster::Slot slot : cluster.nodes().all()) {
+      const NodeInfo& node = cluster.nodes().at(slot);
+      // What the group holds itself, or could take by preemption, is there for it.
+      cluster::Wide room = node.resource(resource).allocatable;
+      for (const Pod* pod : node.pods) {
+        if (pod->group != &group_ && pod->priority() >= priority) room -= pod->shape->requests.Of(resource);
+      }
+      free += std::max<cluster::Wide>(room, 0);
+      if (free >= wanted->value()) break;
+    }
+    if (free < wanted->value()) {
+      const auto spell = [&](int64_t amount) { return schema::FormatAmount(View(wanted->name()), amount); };
+      return Cat(Title(), " needs ", spell(wanted->value()), " of ", View(wanted->name()), " in all, and ",
+                 spell(cluster::Saturate(free)), " is free");
+    }
+  }
+  return {};
+}
+
+bool Gang::minimum_placed() const {
+  return rules_ &&
+         std::ranges::all_of(needs_, [](const Need& need) { return need.conditional || need.placed >= need.minimum; });
+}
+
+std::optional<NodeSet> DomainOf(cluster::Cluster& cluster, const Pod& pod) {
+  const auto rules = RulesOf(cluster.catalog(), pod);
+  if (!rules || View(rules->pod_group->topology_key()).empty()) return std::nullopt;
+  const cluster::Topology& topology =
+      cluster.nodes().topology(cluster.symbols().Intern(View(rules->pod_group->topology_key())));
+  for (const Pod* member : pod.group->members) {
+    if (!IsPlaced(*member) || !topology.labelled().contains(member->node->slot)) continue;
+    NodeSet nodes;
+    topology.nodes(topology.DomainOf(member->node->slot)).AddTo(nodes);
+    return nodes;
+  }
+  return topology.labelled();
+}
+
+}  // namespace berth::gang

@@ -1,0 +1,261 @@
+#include "engine/gang/search.h"
+
+#include <bit>
+
+namespace berth::gang {
+namespace {
+
+using framework::Attempt;
+
+// How many other beginnings are tried for a gang whose first member decides where the rest can go.
+constexpr int kMaxRestarts = 16;
+
+bool AreAlike(const Member& a, const Member& b) { return a.pod->shape == b.pod->shape && !a.pod->shape->has_volumes(); }
+
+bool AskTheSame(const cluster::Requests& a, const cluster::Requests& b) {
+  return std::ranges::equal(
+      a.taken, b.taken, [](const auto& x, const auto& y) { return x.resource == y.resource && x.amount == y.amount; });
+}
+
+bool FollowsOthers(const cluster::Cluster& cluster, const cluster::Shape& shape) {
+  return std::ranges::any_of(shape.affinity, [&](const cluster::AffinityTerm& term) {
+    return term.kind == cluster::AffinityTerm::Kind::kRequired &&
+           !cluster.catalog().Selects(term.pods, shape.namespace_name, shape.labels);
+  });
+}
+
+}  // namespace
+
+double RoomLeft(const NodeInfo& node, const cluster::Requests& requests) {
+  double left = 1;
+  for (size_t i = 0; i < requests.real_count; ++i) {
+    const NodeInfo::Resource& resource = node.resource(requests.taken[i].resource);
+    if (resource.allocatable == 0) continue;
+    const cluster::Wide free = resource.allocatable - resource.requested - requests.taken[i].amount;
+    left = std::min(left, static_cast<double>(free) / static_cast<double>(resource.allocatable));
+  }
+  return left;
+}
+
+Search::Search(framework::Framework& framework, const Gang& gang, Seating& seating, std::optional<NodeSet> domain,
+               int& budget)
+    : framework_(framework), gang_(gang), seating_(seating), domain_(std::move(domain)), budget_(budget) {
+  Rank();
+}
+
+void Search::Rank() {
+  // Those that need another pod beside them last; then those with the fewest nodes, and the largest.
+  using Ease = std::tuple<bool, size_t, double>;
+  absl::flat_hash_map<const cluster::Shape*, Ease> ease;
+  std::optional<NodeSet> first_nodes;
+  const Member& first = gang_.waiting().front();
+  const bool one_shape = std::ranges::all_of(gang_.waiting(), [&](const Member& m) { return AreAlike(m, first); });
+  for (const Member& member : gang_.waiting()) {
+    order_.push_back(&member);
+    const cluster::Shape& shape = *member.pod->shape;
+    if (ease.contains(&shape)) continue;
+    Attempt attempt(framework_, *member.pod);
+    if (domain_) attempt.ConfineTo(*domain_);
+    blind_ &= attempt.filters_are_node_local();
+    const NodeSet nodes = one_shape ? NodeSet() : attempt.Feasible();
+    const double room = nodes.empty() ? 0 : RoomLeft(framework_.cluster.nodes().at(*nodes.begin()), shape.requests);
+    ease[&shape] = {FollowsOthers(framework_.cluster, shape), nodes.size(), room};
+    if (!first_nodes) first_nodes = nodes;
+    uniform_ &= AskTheSame(shape.requests, first.pod->shape->requests) && (one_shape || shape.host_ports.empty()) &&
+                (nodes - *first_nodes).empty() && (*first_nodes - nodes).empty();
+  }
+  uniform_ &= blind_ && gang_.needs().size() == 1;
+  if (one_shape) return;
+  std::ranges::stable_sort(order_, {}, [&](const Member* member) { return ease[member->pod->shape.get()]; });
+}
+
+bool Search::TrySeat(const Member& member, const NodeSet& excluded, Choice choice) {
+  Attempt attempt(framework_, *member.pod);
+  if (domain_) attempt.ConfineTo(*domain_);
+  const NodeSet nodes = attempt.Feasible() - excluded;
+  NodeInfo* node = seating_.NominationOf(member);
+  if (node == nullptr || !nodes.contains(node->slot)) {
+    node = choice == Choice::kBestScore ? attempt.Best(nodes) : nullptr;
+    double least_room = 2;
+    for (const cluster::Slot slot : choice == Choice::kTightest ? nodes : NodeSet()) {
+      NodeInfo& candidate = framework_.cluster.nodes().at(slot);
+      if (const double room = RoomLeft(candidate, member.pod->shape->requests); room < least_room) {
+        least_room = room;
+        node = &candidate;
+      }
+    }
+  }
+  if (error_.empty()) error_ = attempt.error();
+  if (node == nullptr) return false;
+  seating_.Place(member, *node, attempt.VolumeMatches(*node));
+  return true;
+}
+
+bool Search::Greedy(const NodeSet& excluded_first, bool diagnose) {
+  const Member* stuck = nullptr;
+  const Member* last_failed = nullptr;
+  for (const Member* member : order_) {
+    if (seating_.Satisfied() || !error_.empty()) break;
+    const bool helps = seating_.Helps(*member);
+    const bool hopeless = last_failed != nullptr && AreAlike(*last_failed, *member);
+    if (helps && !hopeless &&
+        TrySeat(*member, seating_.seats().empty() ? excluded_first : NodeSet(), Choice::kBestScore)) {
+      last_failed = nullptr;
+      continue;
+    }
+    seating_.Skip(*member);
+    if (!helps) continue;
+    // Each kind of member that failed may be helped by something else.
+    if (diagnose && !hopeless) {
+      Attempt attempt(framework_, *member->pod);
+      shortfall_.wake_on |= attempt.Diagnose().tally.wake_on();
+    }
+    last_failed = member;
+    if (stuck == nullptr) stuck = member;
+  }
+  if (seating_.Satisfied() && error_.empty()) return true;
+  if (diagnose) Diagnose(stuck != nullptr ? *stuck : *order_.back());
+  return false;
+}
+
+void Search::Diagnose(const Member& stuck) {
+  const auto [need, fit] = seating_.Shortfall();
+  if (need == nullptr) return;
+  shortfall_.fit = fit;
+  shortfall_.message =
+      Cat(gang_.Title(), " needs ", need->minimum, need->label, ", ", fit, " fit: ", need->minimum - fit, " short");
+  if (stuck.pod->node != nullptr) return;
+
+  Attempt attempt(framework_, *stuck.pod);
+  if (domain_) attempt.ConfineTo(*domain_);
+  const framework::Diagnosis diagnosis = attempt.Diagnose();
+  const cluster::Requests& requests = stuck.pod->shape->requests;
+  int most_nodes = 0;
+  std::string_view scarcest;
+  for (size_t i = 0; i < requests.real_count; ++i) {
+    int nodes = 0;
+    for (const auto& [status, count] : diagnosis.tally.counts()) {
+      if ((status.reasons & framework::Status::Bit(framework::Reason::kInsufficient, i)) != 0) nodes += count;
+    }
+    if (nodes > most_nodes) scarcest = requests.taken[i].resource.text();
+    most_nodes = std::max(most_nodes, nodes);
+  }
+  shortfall_.message += Cat(scarcest.empty() ? "" : " of ", scarcest, ". ", attempt.FitMessage(diagnosis));
+}
+
+bool Search::Backtrack() {
+  struct Level {
+    // Nodes that have led nowhere, for this member or for the one like it before.
+    NodeSet tried;
+    bool seated = false;
+  };
+  std::vector<Level> levels;
+  const auto choose = [&](bool may_seat) {
+    const Member& member = *order_[levels.size() - 1];
+    Level& level = levels.back();
+    --budget_;
+    level.seated = may_seat && seating_.Helps(member) && TrySeat(member, level.tried, Choice::kTightest);
+    if (!level.seated) seating_.Skip(member);
+  };
+  // One descent is always paid for.
+  budget_ += static_cast<int>(order_.size());
+  while (budget_ > 0 && error_.empty() && !seating_.Satisfied()) {
+    if (levels.size() < order_.size() && seating_.Reachable()) {
+      const size_t next = levels.size();
+      const bool twin = next > 0 && AreAlike(*order_[next - 1], *order_[next]);
+      const bool twin_skipped = twin && !levels.back().seated;
+      levels.push_back({twin && blind_ ? levels.back().tried : NodeSet()});
+      choose(!twin_skipped);
+      continue;
+    }
+    while (!levels.empty() && !levels.back().seated) levels.pop_back();
+    if (levels.empty()) break;
+    seating_.UndoTo(levels.size());
+    levels.back().tried.Insert(seating_.seats().back().node->slot);
+    seating_.UndoTo(levels.size() - 1);
+    choose(true);
+  }
+  if (seating_.Satisfied() && error_.empty()) return true;
+  seating_.UndoTo(0);
+  return false;
+}
+
+bool Search::SeatMinimum() {
+  NodeSet used;
+  for (int pass = 0; pass <= (blind_ ? 0 : kMaxRestarts); ++pass) {
+    if (Greedy(used, pass == 0)) return true;
+    const bool began = !seating_.seats().empty();
+    for (const Seat& seat : seating_.seats()) used.Insert(seat.node->slot);
+    seating_.UndoTo(0);
+    if (!began) break;
+  }
+  if (uniform_ || !error_.empty()) return false;
+
+  // Where some members may be left out, the easiest are likelier to reach the minimum; so each order gets half.
+  const Need& whole = gang_.needs().front();
+  const bool has_spares = std::ssize(order_) > whole.minimum - whole.placed;
+  const int kept = has_spares ? budget_ / 2 : 0;
+  budget_ -= kept;
+  const bool found = Backtrack();
+  const bool exhausted = budget_ > 0 && blind_;
+  budget_ += kept;
+  if (found || exhausted || (!has_spares && blind_)) return found;
+  std::ranges::reverse(order_);
+  const bool found_reversed = Backtrack();
+  std::ranges::reverse(order_);
+  return found_reversed;
+}
+
+bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, preemption::Budgets budgets,
+                                     std::vector<Pod*>& victims) {
+  for (const Member* member : order_) {
+    if (seating_.Satisfied() || !seating_.Reachable() || !error_.empty()) break;
+    if (!seating_.Helps(*member)) {
+      seating_.Skip(*member);
+      continue;
+    }
+    if (TrySeat(*member, {}, Choice::kTightest)) continue;
+    Attempt attempt(framework_, *member->pod);
+    if (domain_) attempt.ConfineTo(*domain_);
+    preemption::Outcome outcome;
+    if (attempt.profile().preempts) outcome = preemptor.Find(attempt, attempt.Diagnose(), budgets);
+    shortfall_.wake_on |= outcome.wake_on;
+    if (error_.empty()) error_ = attempt.error();
+    if (!outcome.chosen) {
+      seating_.Skip(*member);
+      continue;
+    }
+    for (Pod* victim : outcome.chosen->victims) {
+      budgets.Spend(*victim);
+      victims.push_back(victim);
+    }
+    seating_.Place(*member, *outcome.chosen->node, attempt.VolumeMatches(*outcome.chosen->node),
+                   outcome.chosen->victims);
+  }
+  if (seating_.Satisfied() && error_.empty()) return true;
+  seating_.UndoTo(0);
+  victims.clear();
+  return false;
+}
+
+std::vector<const Member*> Search::Unseated() const {
+  std::vector<const Member*> members;
+  std::ranges::copy_if(order_, std::back_inserter(members), [](const Member* m) { return m->pod->node == nullptr; });
+  return members;
+}
+
+void Search::SeatSpares() {
+  const Member* last_failed = nullptr;
+  for (const Member* member : Unseated()) {
+    if (!seating_.MayJoin(*member) || (last_failed != nullptr && AreAlike(*last_failed, *member))) continue;
+    last_failed = TrySeat(*member, {}, Choice::kBestScore) ? nullptr : member;
+  }
+}
+
+void Search::SeatWhatHelps() {
+  for (const Member* member : Unseated()) {
+    if (seating_.Helps(*member)) TrySeat(*member, {}, Choice::kTightest);
+  }
+}
+
+}  // namespace berth::gang

@@ -1,0 +1,69 @@
+#include "engine/gang/seating.h"
+
+namespace berth::gang {
+
+Seating::Seating(framework::Framework& framework, const Gang& gang)
+    : volumes_(framework.volumes), gang_(gang), trial_(framework.cluster), progress_(gang.needs().size()) {
+  for (const Member& member : gang.waiting()) {
+    for (const size_t need : member.counts_toward) ++progress_[need].undecided;
+    nominations_.push_back(member.pod->nominated);
+    if (member.pod->nominated != nullptr) trial_.LiftNomination(*member.pod);
+  }
+}
+
+NodeInfo* Seating::NominationOf(const Member& member) const { return nominations_[&member - gang_.waiting().data()]; }
+
+void Seating::Count(const Move& move, int sign) {
+  for (const size_t need : move.member->counts_toward) {
+    progress_[need].undecided -= sign;
+    if (move.seated) progress_[need].seated += sign;
+  }
+  if (move.seated && move.member->commits_to) progress_[*move.member->commits_to].commitments += sign;
+}
+
+void Seating::Place(const Member& member, NodeInfo& node, std::vector<cluster::VolumeMatch> volumes,
+                    const std::vector<Pod*>& victims) {
+  Count(moves_.emplace_back(Move{&member, true, trial_.mark()}), 1);
+  for (Pod* victim : victims) trial_.Unplace(*victim);
+  trial_.Place(*member.pod, node);
+  volumes_.Assume(member.pod->namespace_name(), volumes, node.name);
+  seats_.push_back({member.pod, &node, std::move(volumes)});
+}
+
+void Seating::Skip(const Member& member) { Count(moves_.emplace_back(Move{&member, false, trial_.mark()}), 1); }
+
+void Seating::UndoTo(size_t depth) {
+  for (; moves_.size() > depth; moves_.pop_back()) {
+    const Move& move = moves_.back();
+    Count(move, -1);
+    trial_.RollBackTo(move.mark);
+    if (!move.seated) continue;
+    volumes_.Revert(move.member->pod->namespace_name(), seats_.back().volumes);
+    seats_.pop_back();
+  }
+}
+
+std::pair<const Need*, int> Seating::Shortfall() const {
+  for (size_t i = 0; i < progress_.size(); ++i) {
+    if (Binds(i) && Missing(i) > 0) return {&gang_.needs()[i], gang_.needs()[i].placed + progress_[i].seated};
+  }
+  return {nullptr, 0};
+}
+
+bool Seating::Satisfied() const { return Shortfall().first == nullptr; }
+
+bool Seating::Reachable() const {
+  for (size_t i = 0; i < progress_.size(); ++i) {
+    if (Binds(i) && Missing(i) > progress_[i].undecided) return false;
+  }
+  return true;
+}
+
+bool Seating::Helps(const Member& member) const {
+  if (member.commits_to && Missing(*member.commits_to) > progress_[*member.commits_to].undecided) return false;
+  return std::ranges::any_of(member.counts_toward, [&](size_t need) { return Binds(need) && Missing(need) > 0; });
+}
+
+bool Seating::MayJoin(const Member& member) const { return !member.commits_to || Missing(*member.commits_to) <= 1; }
+
+}  // namespace berth::gang

@@ -1,0 +1,39 @@
+// Rejects nodes that cannot reach the pod's volumes, or where its unbound claims cannot get any.
+#include "engine/plugins/plugins.h"
+
+namespace berth::plugins {
+namespace {
+
+class VolumeBinding : public framework::Plugin {
+ public:
+  VolumeBinding() : Plugin({"VolumeBinding", cluster::kVolumesChanged, false, true, false}) {}
+
+  Status PreFilter(Context& context) override {
+    const volumes::PodVolumes* claims = context.claims();
+    if (claims == nullptr) return Status::Skip();
+    return claims->rejection().empty() ? Status() : context.Say(Status::kUnresolvable, claims->rejection());
+  }
+
+  Status Check(Context& context, const NodeInfo& node) override {
+    const volumes::PodVolumes::Fit fit = context.pod_volumes->Check(node);
+    if (fit.ok()) return {};
+    const auto bit = [](bool holds, Reason reason) { return holds ? Status::Bit(reason) : 0; };
+    return {.reasons = bit(fit.affinity_conflict, Reason::kVolumeNodeAffinity) | bit(fit.no_volume, Reason::kNoVolume) |
+                       bit(fit.no_storage, Reason::kNoStorage) | bit(fit.missing_volume, Reason::kMissingVolume),
+            .code = Status::kUnresolvable};
+  }
+
+  Status Filter(Context& context, NodeSet& nodes) override {
+    nodes &= context.pod_volumes->reachable();
+    if (context.pod_volumes->has_unbound_claims()) return CheckEach(context, nodes, nodes);
+    // What is left holds for all of them or for none.
+    if (!nodes.empty() && !Check(context, context.nodes().at(*nodes.begin())).ok()) nodes.Clear();
+    return {};
+  }
+};
+
+}  // namespace
+
+PluginPtr MakeVolumeBinding() { return std::make_unique<VolumeBinding>(); }
+
+}  // namespace berth::plugins

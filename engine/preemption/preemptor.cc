@@ -1,0 +1,214 @@
+#include "engine/preemption/preemptor.h"
+
+#include <map>
+
+namespace berth::preemption {
+namespace {
+
+using framework::Reason;
+using framework::Status;
+
+// A pod that has not started is the youngest.
+int64_t StartOf(const Pod& pod) { return pod.start_time.value_or(INT64_MAX); }
+
+bool MoreImportant(const Pod* a, const Pod* b) {
+  if (a->priority() != b->priority()) return a->priority() > b->priority();
+  // Evicting one that is leaving anyway costs nothing.
+  return std::tuple(a->evict_effect != 0, StartOf(*a), a->arrival) <
+         std::tuple(b->evict_effect != 0, StartOf(*b), b->arrival);
+}
+
+bool GoesTogether(const cluster::Catalog& catalog, const Pod& pod) {
+  const auto rules = RulesOf(catalog, pod);
+  return rules && rules->pod_group->disrupt_together();
+}
+
+bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
+  if (pod.priority() >= preemptor.priority()) return false;
+  if (pod.group == nullptr) return true;
+  if (pod.group == preemptor.group) return false;
+  return !GoesTogether(catalog, pod) || std::ranges::all_of(pod.group->members, [&](const Pod* member) {
+    return member->node == nullptr || member->priority() < preemptor.priority();
+  });
+}
+
+// For each of `pods`, which are on nodes: whether its gang would be short without it and those after it.
+std::vector<bool> NeededMembers(const cluster::Catalog& catalog, std::span<Pod* const> pods) {
+  std::vector<bool> needed(pods.size());
+  std::map<std::pair<const cluster::Group*, std::string_view>, int64_t> spare;
+  for (size_t i = pods.size(); i-- > 0;) {
+    const Pod& pod = *pods[i];
+    const auto rules = RulesOf(catalog, pod);
+    if (!rules || pod.terminating()) continue;
+    const auto [entry, added] = spare.try_emplace({pod.group, SubgroupOf(pod)}, -rules->min_member);
+    if (added) {
+      entry->second += std::ranges::count_if(pod.group->members, [&](const Pod* member) {
+        return member->node != nullptr && !member->terminating() &&
+               cluster::IsWithin(SubgroupOf(*member), SubgroupOf(pod));
+      });
+    }
+    needed[i] = --entry->second < 0 || rules->pod_group->disrupt_together();
+  }
+  return needed;
+}
+
+// Adds the rest of each gang that is disrupted together, and counts what the victims break.
+void Appraise(const cluster::Catalog& catalog, const Budgets& budgets, Candidate& candidate) {
+  std::vector<Pod*>& victims = candidate.victims;
+  const size_t chosen = victims.size();
+  for (size_t i = 0; i < chosen; ++i) {
+    if (!GoesTogether(catalog, *victims[i])) continue;
+    for (Pod* member : victims[i]->group->members) {
+      if (member->node != nullptr && std::ranges::count(victims, member) == 0) victims.push_back(member);
+    }
+  }
+  std::ranges::sort(victims, MoreImportant);
+  candidate.needed_members = std::ranges::count(NeededMembers(catalog, victims), true);
+  if (victims.size() > chosen) {
+    candidate.broken_budgets =
+        std::max<int>(candidate.broken_budgets, std::ranges::count(budgets.Violations(victims), true));
+  }
+}
+
+}  // namespace
+
+bool AwaitsVictims(const Pod& pod) {
+  return pod.nominated != nullptr && std::ranges::any_of(pod.nominated->pods, [&](const Pod* other) {
+           return other->terminating() && other->priority() < pod.priority();
+         });
+}
+
+Preemptor::Cost Preemptor::CostOf(const Candidate& candidate) {
+  // Shifted so that more victims never weigh less, whatever the sign of their priorities.
+  int64_t priority_sum = 0;
+  int64_t earliest_start = INT64_MAX;
+  const int32_t top_priority = candidate.victims.front()->priority();
+  for (const Pod* victim : candidate.victims) {
+    priority_sum += int64_t{victim->priority()} - INT32_MIN;
+    if (victim->priority() == top_priority) earliest_start = std::min(earliest_start, StartOf(*victim));
+  }
+  return {candidate.broken_budgets, top_priority,   candidate.needed_members, priority_sum,
+          candidate.victims.size(), -earliest_start};
+}
+
+Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, NodeInfo& node, const Budgets& budgets) {
+  cluster::Cluster& cluster = attempt.framework().cluster;
+  std::vector<Pod*> pods;
+  for (Pod* pod : node.pods) {
+    if (MayEvict(cluster.catalog(), attempt.pod(), *pod)) pods.push_back(pod);
+  }
+  if (pods.empty()) return {Status::Unresolvable(Reason::kNoVictims)};
+  std::ranges::sort(pods, MoreImportant);
+
+  // The order of reprieve: those that a budget protects; then by priority; of equals, those that their gang needs.
+  const std::vector<bool> protected_by_budget = budgets.Violations(pods);
+  const std::vector<bool> needed = NeededMembers(cluster.catalog(), pods);
+  std::vector<std::tuple<bool, int64_t, bool, size_t>> order;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    order.emplace_back(!protected_by_budget[i], -int64_t{pods[i]->priority()}, !needed[i], i);
+  }
+  std::ranges::sort(order);
+
+  Candidate candidate{&node};
+  {
+    cluster::Trial trial(cluster, &attempt);
+    for (Pod* pod : pods) trial.Unplace(*pod);
+    if (const Status status = attempt.Check(node); !status.ok()) return {status};
+    for (const auto& [unprotected, rank, spare, index] : order) {
+      Pod& pod = *pods[index];
+      if (pod.node != nullptr || std::ranges::count(candidate.victims, &pod) > 0) continue;
+      std::vector<Pod*> unit = {&pod};
+      if (GoesTogether(cluster.catalog(), pod)) {
+        std::ranges::copy_if(pods, std::back_inserter(unit),
+                             [&](Pod* p) { return p != &pod && p->group == pod.group; });
+      }
+      const size_t mark = trial.mark();
+      for (Pod* member : unit) trial.Place(*member, node);
+      if (attempt.Check(node).ok()) continue;
+      trial.RollBackTo(mark);
+      candidate.victims.insert(candidate.victims.end(), unit.begin(), unit.end());
+      candidate.broken_budgets += unprotected ? 0 : 1;
+    }
+  }
+  // It was an extender that turned the node down.
+  if (candidate.victims.empty()) return {Status::Unresolvable(Reason::kNoVictims)};
+  Appraise(cluster.catalog(), budgets, candidate);
+  const Cost cost = CostOf(candidate);
+  return {{}, std::move(candidate), cost};
+}
+
+void Preemptor::ConsultExtenders(framework::Attempt& attempt, const Budgets& budgets,
+                                 std::vector<Candidate>& candidates) {
+  const framework::Framework& framework = attempt.framework();
+  for (const Extender& extender : framework.extenders) {
+    if (candidates.empty() || !extender.preempt || !framework.Concerns(extender, *attempt.pod().shape)) continue;
+    Extender::Victims kept;
+    for (const Candidate& candidate : candidates) {
+      std::vector<PodView>& views = kept[std::string(candidate.node->name.text())];
+      for (const Pod* victim : candidate.victims) views.emplace_back(framework.cluster, *victim);
+    }
+    const absl::Status status = framework::Guard(
+        [&] { return extender.preempt(PodView(framework.cluster, attempt.pod()), kept); }, absl::UnknownError);
+    if (!status.ok() && extender.ignorable) continue;
+    if (!status.ok()) return attempt.Fail(Cat("running extender \"", extender.name, "\": ", status.message()));
+
+    for (Candidate& candidate : candidates) {
+      const std::vector<PodView>& views = kept[std::string(candidate.node->name.text())];
+      const size_t spared = std::erase_if(candidate.victims, [&](const Pod* victim) {
+        return std::ranges::count(views, victim->uid, &PodView::uid) == 0;
+      });
+      if (spared == 0) continue;
+      candidate.broken_budgets = std::ranges::count(budgets.Violations(candidate.victims), true);
+      Appraise(framework.cluster.catalog(), budgets, candidate);
+    }
+    std::erase_if(candidates, [](const Candidate& candidate) { return candidate.victims.empty(); });
+  }
+}
+
+Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis& diagnosis, const Budgets& budgets) {
+  const Pod& pod = attempt.pod();
+  const cluster::Cluster& cluster = attempt.framework().cluster;
+  if (pod.shape->spec().preemption_policy() == fb::PreemptionPolicy::Never) {
+    return {.message = "not eligible due to preemptionPolicy=Never."};
+  }
+  if (AwaitsVictims(pod) && diagnosis.resolvable.contains(pod.nominated->slot)) {
+    return {.message = "not eligible due to a terminating pod on the nominated node.",
+            .wake_on = cluster::kRoomFreed,
+            .waiting = true};
+  }
+
+  framework::Diagnosis::Tally tally;
+  const size_t resolvable = diagnosis.resolvable.size();
+  tally.Add(Status::Unresolvable(Reason::kPreemptionNotHelpful), static_cast<int>(cluster.nodes().size() - resolvable));
+  if (cluster.placed_by_priority().empty() || cluster.placed_by_priority().begin()->first >= pod.priority()) {
+    tally.Add(Status::Unresolvable(Reason::kNoVictims), static_cast<int>(resolvable));
+    return {.message = attempt.Message(tally)};
+  }
+
+  const bool consults =
+      std::ranges::any_of(attempt.framework().extenders, [](const Extender& e) { return !!e.preempt; });
+  const bool reusable = attempt.node_local() && budgets.empty() && !cluster.has_groups();
+  findings_.Use(pod.shape->id, cluster.nodes().stride());
+  std::vector<Candidate> candidates;
+  const Finding* best = nullptr;
+  for (const cluster::Slot slot : diagnosis.resolvable) {
+    NodeInfo& node = cluster.nodes().at(slot);
+    const Finding& finding =
+        findings_.Get(node, reusable && &node != pod.nominated, [&] { return SelectVictims(attempt, node, budgets); });
+    if (!finding.status.ok()) {
+      tally.Add(finding.status);
+    } else if (consults) {
+      candidates.push_back(finding.candidate);
+    } else if (best == nullptr || finding.cost < best->cost) {
+      best = &finding;
+    }
+  }
+  if (best != nullptr) return {.chosen = best->candidate};
+  if (candidates.empty()) return {.message = attempt.Message(tally), .wake_on = tally.wake_on()};
+
+  ConsultExtenders(attempt, budgets, candidates);
+  if (candidates.empty()) return {.message = "no candidate node for preemption.", .wake_on = cluster::kEveryEvent};
+  return {.chosen = *std::ranges::min_element(candidates, {}, CostOf)};
+}
+
+}  // namespace berth::preemption
