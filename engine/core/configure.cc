@@ -1,0 +1,121 @@
+// Builds profiles, extenders and the queue's order from the configuration and the host's plugins.
+#include "engine/core/core.h"
+#include "engine/plugins/plugins.h"
+#include "schema/status_macros.h"
+
+namespace berth::core {
+namespace {
+
+// So that totals stay within 32 bits, beside the plugins'.
+constexpr int64_t kMaxExtenderWeights = 10'000'000;
+
+absl::Status AddExtenders(const schema::Configuration& configuration, const Options& options,
+                          std::vector<Extender>& extenders) {
+  extenders = options.extenders;
+  for (const schema::ExtenderConfiguration& entry : configuration.extenders) {
+    if (!options.connect_extender) {
+      return absl::InvalidArgumentError(Cat("extender ", entry.url_prefix, " needs Options::connect_extender"));
+    }
+    BERTH_ASSIGN_OR_RETURN(Extender extender, framework::Guard([&] { return options.connect_extender(entry.json); },
+                                                               absl::InvalidArgumentError));
+    extender.name = entry.url_prefix;
+    extender.weight = entry.weight;
+    extender.ignorable = entry.ignorable;
+    for (const auto& resource : entry.managed_resources) {
+      extender.managed_resources[resource.name] = resource.ignored_by_scheduler;
+    }
+    extenders.push_back(std::move(extender));
+  }
+  int64_t weights = 0;
+  for (const Extender& extender : extenders) {
+    if (extender.weight < 0 || extender.weight > kMaxExtenderWeights - weights) {
+      return absl::InvalidArgumentError(Cat(
+          "extender ", extender.name, ": weights must not be negative, nor add up to more than ", kMaxExtenderWeights));
+    }
+    weights += extender.weight;
+  }
+  // As in kube-scheduler, those that can be passed over go last.
+  std::stable_partition(extenders.begin(), extenders.end(),
+                        [](const Extender& extender) { return !extender.ignorable; });
+  return absl::OkStatus();
+}
+
+absl::Status ConfigureHostPlugins(const schema::ProfileConfiguration& profile, const Options& options) {
+  for (const std::shared_ptr<Plugin>& plugin : options.plugins) {
+    const auto args = profile.plugin_args.find(plugin->name());
+    if (args == profile.plugin_args.end()) continue;
+    const absl::Status status =
+        framework::Guard([&] { return plugin->Configure(profile.scheduler_name, args->second); }, absl::UnknownError);
+    if (!status.ok()) {
+      return absl::InvalidArgumentError(
+          Cat("profile ", profile.scheduler_name, ": plugin \"", plugin->name(), "\": ", status.message()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Naglfar ignores priority: first what has never failed, by when its group was made; then by when it may be tried.
+std::pair<bool, int64_t> NaglfarPlace(const cluster::Catalog& catalog, const Pod& pod) {
+  if (pod.entry != nullptr && pod.entry->attempts > 0) return {true, pod.entry->backoff_until_ms};
+  const auto rules = RulesOf(catalog, pod);
+  if (!rules) return {false, pod.creation_time};
+  return {false, rules->reschedule_time.value_or(FindPodGroup(catalog, *pod.group)->metadata().creation_timestamp())};
+}
+
+absl::Status ChooseQueueOrder(State& state) {
+  const framework::Profile& first = *state.framework.profiles.front();
+  for (const auto& profile : state.framework.profiles) {
+    if (profile->queue_sort != first.queue_sort) {
+      return absl::InvalidArgumentError(Cat("profiles ", first.name, " and ", profile->name, " differ in queueSort"));
+    }
+  }
+  if (first.queue_sort.empty()) return absl::OkStatus();
+  const cluster::Cluster& cluster = state.cluster;
+  if (first.queue_sort == framework::kNaglfarPlugin) {
+    state.queue.SortBy([&cluster](const Pod& a, const Pod& b) {
+      return NaglfarPlace(cluster.catalog(), a) < NaglfarPlace(cluster.catalog(), b);
+    });
+    return absl::OkStatus();
+  }
+  for (const framework::HostPlugin* plugin : first.hosts) {
+    if (plugin->traits().name != first.queue_sort) continue;
+    state.queue.SortBy([&cluster, plugin](const Pod& a, const Pod& b) {
+      return framework::Guard([&] { return plugin->host().Less(PodView(cluster, a), PodView(cluster, b)); },
+                              [](const std::string&) { return false; });
+    });
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(Cat("plugin \"", first.queue_sort, "\" does not extend queueSort"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Core>> Core::Make(Settings settings, const Options& options,
+                                                 std::vector<std::string>& warnings) {
+  BERTH_ASSIGN_OR_RETURN(schema::Configuration configuration,
+                         schema::ReadConfiguration(settings.configuration, "configuration"));
+  warnings = std::move(configuration.warnings);
+  std::unique_ptr<Core> core(new Core());
+  State& state = core->state_;
+  state.settings = std::move(settings);
+  state.initial_backoff_ms = configuration.initial_backoff_ms;
+  state.max_backoff_ms = configuration.max_backoff_ms;
+  state.framework.takes_every_pod = !configuration.given;
+  BERTH_RETURN_IF_ERROR(AddExtenders(configuration, options, state.framework.extenders));
+
+  for (schema::ProfileConfiguration& profile : configuration.profiles) {
+    for (const Extender& extender : state.framework.extenders) {
+      for (const auto& [resource, ignored] : extender.managed_resources) {
+        if (ignored) profile.fit.ignored_resources.push_back(resource);
+      }
+    }
+    BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
+    BERTH_ASSIGN_OR_RETURN(
+        state.framework.profiles.emplace_back(),
+        framework::Profile::Make(profile, plugins::MakeDefaultPlugins(state.cluster, profile), options.plugins));
+  }
+  BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));
+  return core;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,141 @@
+#include "engine/core/intake.h"
+
+#include "engine/admission/admission.h"
+#include "engine/core/claims.h"
+#include "schema/kinds.h"
+
+namespace berth::core {
+namespace {
+
+void KeepClaimRef(const fb::PersistentVolume& old, fb::PersistentVolumeT& volume) {
+  if (old.claim_ref() == nullptr) return;
+  const bool released = old.phase() == fb::VolumePhase::Released || old.phase() == fb::VolumePhase::Failed;
+  if (volume.claim_ref == nullptr) {
+    volume.claim_ref.reset(old.claim_ref()->UnPack());
+  } else if (volume.claim_ref->name != View(old.claim_ref()->name()) || !volume.claim_ref->uid.empty()) {
+    return;
+  }
+  volume.claim_ref->uid = View(old.claim_ref()->uid());
+  // The manifest that made it may say Available, and applying that again must not offer a claim's data to others.
+  if (released || volume.phase == fb::VolumePhase::Unset || volume.phase == fb::VolumePhase::Available) {
+    volume.phase = old.phase();
+  }
+}
+
+void KeepVolumeName(const fb::PersistentVolumeClaim& old, fb::PersistentVolumeClaimT& claim) {
+  const fb::ClaimSpec& spec = OrEmpty(old.spec());
+  if (!claim.spec->names_storage_class && claim.spec->storage_class_name.empty()) {
+    claim.spec->storage_class_name = View(spec.storage_class_name());
+  }
+  if (claim.spec->volume_name.empty()) claim.spec->volume_name = View(spec.volume_name());
+  const bool same_volume = !claim.spec->volume_name.empty() && claim.spec->volume_name == View(spec.volume_name());
+  if (same_volume && (claim.phase == fb::ClaimPhase::Unset || claim.phase == fb::ClaimPhase::Pending)) {
+    claim.phase = old.phase();
+  }
+}
+
+}  // namespace
+
+std::string Intake::NextUid() { return admission::MakeUid(state_.header.uid_seed, ++state_.header.sequence); }
+
+std::optional<std::string_view> Intake::UidOf(std::string_view kind, std::string_view namespace_name,
+                                              std::string_view name) const {
+  const std::string key = schema::RecordKey(kind, namespace_name, name);
+  if (kind == "Pod") {
+    const Pod* pod = state_.cluster.FindPod(key);
+    return pod == nullptr ? std::nullopt : std::optional<std::string_view>(pod->uid);
+  }
+  const StoredObject* object = state_.FindObject(schema::FamilyOf(kind), key);
+  return object == nullptr ? std::nullopt : std::optional(object->uid());
+}
+
+Intake::Applied Intake::Apply(schema::Manifest manifest) {
+  const std::string& kind = manifest.object->kind;
+  fb::ObjectMetaT& metadata = *manifest.object->metadata;
+  if (metadata.name.empty()) {
+    do {
+      metadata.name = admission::MakeName(metadata.generate_name, ++state_.header.sequence);
+    } while (UidOf(kind, metadata.namespace_name, metadata.name));
+  }
+  if (!metadata.uid.empty() &&
+      UidOf(kind, metadata.namespace_name, metadata.name).value_or(metadata.uid) != metadata.uid) {
+    Delete(kind, metadata.namespace_name, metadata.name);
+  }
+  return kind == "Pod" ? ApplyPod(manifest) : ApplyOther(manifest);
+}
+
+Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
+  fb::ObjectT& object = *manifest.object;
+  fb::ObjectMetaT& metadata = *object.metadata;
+  const StoredObject* old = state_.FindObject(schema::FamilyOf(object.kind),
+                                              schema::RecordKey(object.kind, metadata.namespace_name, metadata.name));
+  const bool created = old == nullptr;
+  if (metadata.uid.empty()) metadata.uid = created ? NextUid() : std::string(old->uid());
+  if (metadata.creation_timestamp == 0) {
+    metadata.creation_timestamp = created ? state_.wall_seconds() : old->metadata().creation_timestamp();
+  }
+  KeepOmitted(old, object);
+  if (created || (*old)->digest() != object.digest) {
+    journal_.PutManifest(schema::ManifestKey(object.kind, metadata.namespace_name, metadata.name), manifest.json);
+  }
+  if (!journal_.PutObject(object)) return Applied::kUnchanged;
+
+  class_applied_ |= object.body.type == fb::Body::PriorityClass || object.body.type == fb::Body::RuntimeClass;
+  if (const fb::PodGroupT* group = object.body.AsPodGroup()) {
+    groups_applied_.insert(cluster::GroupKey(group->dialect, metadata.namespace_name, metadata.name));
+  }
+  return created ? Applied::kCreated : Applied::kUpdated;
+}
+
+void Intake::KeepOmitted(const StoredObject* old, fb::ObjectT& object) {
+  if (fb::NodeT* node = object.body.AsNode()) {
+    node->slot = old == nullptr ? state_.cluster.nodes().FirstFreeSlot() : old->body<fb::Node>().slot();
+    if (!node->unschedulable && old != nullptr) node->unschedulable = old->body<fb::Node>().unschedulable();
+  } else if (fb::PersistentVolumeT* volume = object.body.AsPersistentVolume()) {
+    // An empty claimRef is how a released volume is made available again. So is an API server's word for it.
+    const bool freed = volume->claim_ref != nullptr
+                           ? volume->claim_ref->name.empty()
+                           : !state_.settings.volume_controller && volume->phase == fb::VolumePhase::Available &&
+                                 old != nullptr && old->body<fb::PersistentVolume>().phase() != fb::VolumePhase::Bound;
+    if (freed) {
+      volume->claim_ref.reset();
+      volume->phase = fb::VolumePhase::Available;
+    } else if (old != nullptr) {
+      KeepClaimRef(old->body<fb::PersistentVolume>(), *volume);
+    }
+  } else if (fb::PersistentVolumeClaimT* claim = object.body.AsPersistentVolumeClaim()) {
+    if (old != nullptr) KeepVolumeName(old->body<fb::PersistentVolumeClaim>(), *claim);
+    if (state_.settings.admission) admission::AdmitClaim(state_.cluster.catalog(), *claim->spec);
+  }
+}
+
+bool Intake::Delete(std::string_view kind, std::string_view namespace_name, std::string_view name) {
+  if (!UidOf(kind, namespace_name, name)) return false;
+  const Family family = schema::FamilyOf(kind);
+  const std::string key = schema::RecordKey(kind, namespace_name, name);
+  if (family == Family::kPods) {
+    lifecycle_.Remove(*state_.cluster.FindPod(key), "deleted");
+  } else if (family == Family::kPvcs) {
+    DeleteClaim(state_, journal_, lifecycle_, key);
+  } else {
+    if (family == Family::kNodes) DeleteNode(*state_.cluster.nodes().Find(key));
+    journal_.Delete(Family::kManifests, schema::ManifestKey(kind, namespace_name, name));
+    journal_.Delete(family, key);
+  }
+  return true;
+}
+
+// Its bound pods stay, since only the host knows that a silent node is dead.
+void Intake::DeleteNode(NodeInfo& node) {
+  std::vector<Pod*> pods = node.pods;
+  pods.insert(pods.end(), node.nominated.begin(), node.nominated.end());
+  std::ranges::sort(pods, cluster::ByArrival());
+  for (Pod* pod : pods) {
+    if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "its node was deleted");
+    if (pod->nominated == nullptr) continue;
+    journal_.ClearNomination(*pod);
+    lifecycle_.Wake(*pod);
+  }
+}
+
+}  // namespace berth::core

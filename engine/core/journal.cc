@@ -1,0 +1,198 @@
+#include "engine/core/journal.h"
+
+#include "schema/kinds.h"
+
+namespace berth::core {
+namespace {
+
+// History is kept as this many records, of up to this many entries.
+constexpr uint64_t kHistoryChunks = 1024;
+constexpr size_t kHistoryChunkSize = 32;
+constexpr size_t kMaxDetailBytes = 1024;
+
+flatbuffers::Optional<int64_t> ToFlatOptional(const std::optional<int64_t>& value) {
+  return value ? flatbuffers::Optional<int64_t>(*value) : flatbuffers::nullopt;
+}
+
+}  // namespace
+
+template <typename Table>
+void Journal::Put(Family family, std::string_view key, flatbuffers::Offset<Table> root) {
+  builder_.Finish(root);
+  batch_.Put(family, key, BytesOf(builder_));
+  state_.Replay(family, key, BytesOf(builder_));
+  builder_.Clear();
+}
+
+void Journal::Delete(Family family, std::string_view key) {
+  batch_.Delete(family, key);
+  // The caller's key may belong to the very thing that goes.
+  state_.Replay(family, batch_[batch_.size() - 1].key, std::nullopt);
+}
+
+bool Journal::PutObject(const fb::ObjectT& object) {
+  const Family family = schema::FamilyOf(object.kind);
+  const std::string key = schema::RecordKey(object.kind, object.metadata->namespace_name, object.metadata->name);
+  builder_.Finish(fb::Object::Pack(builder_, &object));
+  const StoredObject* old = state_.FindObject(family, key);
+  const bool changed = old == nullptr || old->bytes() != BytesOf(builder_);
+  if (changed) {
+    batch_.Put(family, key, BytesOf(builder_));
+    state_.Replay(family, key, BytesOf(builder_));
+  }
+  builder_.Clear();
+  return changed;
+}
+
+void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
+  const std::string& bytes = record.shape->bytes;
+  builder_.ForceVectorAlignment(bytes.size(), 1, 8);
+  const auto shape = builder_.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  const auto uid = PutText(builder_, record.uid);
+  const auto node = PutText(builder_, record.applied_node.text());
+  const auto missing_class = PutText(builder_, record.missing_class.text());
+  Put(Family::kPods, key,
+      fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
+                          record.creation_time, ToFlatOptional(record.start_time), ToFlatOptional(record.deletion_time),
+                          missing_class));
+}
+
+void Journal::PutBinding(const Pod& pod, const Symbol& node) {
+  Put(Family::kBindings, pod.key, fb::CreateBinding(builder_, PutText(builder_, node.text()), state_.wall_seconds()));
+}
+
+flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Journal::Encode(
+    const std::vector<cluster::VolumeMatch>& matches) {
+  if (matches.empty()) return 0;
+  std::vector<flatbuffers::Offset<fb::VolumeMatch>> encoded;
+  for (const cluster::VolumeMatch& match : matches) {
+    const auto claim = PutText(builder_, match.claim);
+    encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, match.volume)));
+  }
+  return builder_.CreateVector(encoded);
+}
+
+void Journal::PutAssumed(const Pod& pod, const cluster::Assumed& assumed) {
+  std::vector<flatbuffers::Offset<fb::PermitWait>> waits;
+  waits.reserve(assumed.waits.size());
+  for (const cluster::Assumed::Wait& wait : assumed.waits) {
+    waits.push_back(fb::CreatePermitWait(builder_, PutText(builder_, wait.plugin), wait.deadline_ms));
+  }
+  const auto node = PutText(builder_, assumed.node.text());
+  const auto volumes = Encode(assumed.volumes);
+  Put(Family::kAssumed, pod.key,
+      fb::CreateAssumed(builder_, node, volumes, waits.empty() ? 0 : builder_.CreateVector(waits)));
+}
+
+void Journal::PutNomination(const Pod& pod, const Symbol& node, fb::NominationCause cause) {
+  if (pod.nominated != nullptr && pod.nominated->name == node && pod.nomination_cause == cause) return;
+  Put(Family::kNominated, pod.key, fb::CreateNomination(builder_, PutText(builder_, node.text()), cause));
+}
+
+void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
+  const auto message = PutText(builder_, entry.message);
+  const auto refused_node = PutText(builder_, entry.refused_node);
+  const auto refusal = PutText(builder_, entry.refusal);
+  Put(Family::kQueue, pod.key,
+      fb::CreateQueueEntry(builder_, entry.queue, entry.sequence, entry.attempts, entry.backoff_until_ms, entry.errored,
+                           entry.wake_on, message, refused_node, refusal, entry.avoid_until_ms, entry.ahead));
+}
+
+void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
+  const auto pod = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->key);
+  const auto uid = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->uid);
+  const auto node = PutText(builder_, effect.node.text());
+  const auto group = PutText(builder_, effect.group.text());
+  const auto volumes = Encode(effect.volumes);
+  const auto claim = PutText(builder_, effect.claim.text());
+  const auto preemptor = PutText(builder_, effect.preemptor.text());
+  Put(Family::kEffects, NumberKey(id),
+      fb::CreateEffect(builder_, effect.type, pod, uid, node, group, volumes, claim, effect.reason, preemptor,
+                       effect.sent, effect.time));
+}
+
+void Journal::AddEffect(OpenEffect effect) {
+  effect.time = state_.wall_seconds();
+  if (effect.pod != nullptr && effect.pod->group != nullptr) {
+    effect.group = state_.cluster.symbols().Intern(effect.pod->group->name);
+  }
+  PutEffect(state_.header.next_effect++, effect);
+}
+
+void Journal::PutTimer(std::string_view key, const Timer& timer) {
+  Put(Family::kTimers, key, fb::CreateTimer(builder_, ToFlatOptional(timer.due_ms), timer.on_retry_clock, timer.count));
+}
+
+void Journal::PutSettings(const Settings& settings) {
+  const auto host = PutText(builder_, settings.host);
+  const auto configuration = PutText(builder_, settings.configuration);
+  const auto plugins = builder_.CreateVectorOfStrings(settings.host_plugins);
+  Put(Family::kDefault, kSettingsKey,
+      fb::CreateSettings(builder_, host, configuration, plugins, settings.admission, settings.workload_controllers,
+                         settings.volume_controller, settings.budget_controller, settings.assumed_ttl_ms));
+}
+
+void Journal::ClearNomination(const Pod& pod) {
+  if (pod.nominated != nullptr) Delete(Family::kNominated, pod.key);
+}
+
+void Journal::DeleteEffect(EffectId id) {
+  if (id != 0 && state_.effects.Find(id) != nullptr) Delete(Family::kEffects, NumberKey(id));
+}
+
+void Journal::DeleteTimer(std::string_view key) {
+  if (state_.timers.Find(key) != nullptr) Delete(Family::kTimers, key);
+}
+
+void Journal::AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail) {
+  if (detail.size() > kMaxDetailBytes) {
+    size_t end = kMaxDetailBytes;
+    // Not in the middle of a UTF-8 character.
+    while (end > 0 && (detail[end] & 0xc0) == 0x80) --end;
+    detail = detail.substr(0, end);
+  }
+  const auto pod_text = PutText(history_builder_, pod.key);
+  const auto event_text = PutText(history_builder_, event);
+  const auto node_text = PutText(history_builder_, node);
+  history_.push_back(
+      fb::CreateHistoryEntry(history_builder_, pod_text, event_text, node_text, PutText(history_builder_, detail)));
+  if (history_.size() == kHistoryChunkSize) EndHistoryChunk();
+}
+
+void Journal::EndHistoryChunk() {
+  if (history_.empty()) return;
+  Header& header = state_.header;
+  history_builder_.Finish(
+      fb::CreateHistory(history_builder_, state_.wall_seconds(), history_builder_.CreateVector(history_)));
+  batch_.Put(Family::kHistory, NumberKey(header.next_history++), BytesOf(history_builder_));
+  if (header.next_history - header.first_history > kHistoryChunks) {
+    batch_.Delete(Family::kHistory, NumberKey(header.first_history++));
+  }
+  history_builder_.Clear();
+  history_.clear();
+}
+
+const RecordBatch& Journal::Seal() {
+  EndHistoryChunk();
+  if (batch_.empty() && !header_touched_) return batch_;
+  const Header& header = state_.header;
+  Put(Family::kDefault, kHeaderKey,
+      fb::CreateHeader(builder_, header.epoch, header.paused, header.sequence, header.next_effect, header.next_history,
+                       header.first_history, header.hold_clock_ms, header.retry_clock_ms, header.wall_ms,
+                       state_.framework.sample_start, header.uid_seed,
+                       builder_.CreateVector(state_.counts.data(), state_.counts.size())));
+  return batch_;
+}
+
+void Journal::Clear() {
+  header_touched_ = false;
+  // One large commit must not cost its memory for ever.
+  constexpr size_t kKeptBytes = 1 << 20;
+  if (batch_.byte_size() > kKeptBytes) {
+    RecordBatch released;
+    std::swap(batch_, released);
+  }
+  batch_.Clear();
+}
+
+}  // namespace berth::core

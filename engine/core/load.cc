@@ -1,0 +1,115 @@
+// Checks stored records before they are replayed, so that Replay can trust what it is given.
+#include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
+
+#include "engine/core/state.h"
+#include "schema/kinds.h"
+
+namespace berth::core {
+namespace {
+
+constexpr std::string_view kMalformed = "is malformed";
+constexpr std::string_view kOrphan = "refers to a pod that is not there";
+
+std::string_view FaultOfObject(const State& state, Family family, std::string_view key, std::string_view value) {
+  const auto* object = Verified<fb::Object>(value);
+  if (object == nullptr || object->metadata() == nullptr) return kMalformed;
+  const std::string_view kind = View(object->kind());
+  const fb::ObjectMeta& metadata = *object->metadata();
+  if (schema::FamilyOf(kind) != family ||
+      schema::RecordKey(kind, View(metadata.namespace_name()), View(metadata.name())) != key) {
+    return "holds another object";
+  }
+  if (family != Family::kNodes) return {};
+  const fb::Node* node = object->body_as_Node();
+  return node != nullptr && state.cluster.nodes().IsFree(node->slot()) ? "" : "has no slot of its own";
+}
+
+std::string_view FaultOfPod(std::string_view key, std::string_view value) {
+  const auto* pod = Verified<fb::PodRecord>(value);
+  if (pod == nullptr || pod->shape() == nullptr || pod->shape_nested_root()->spec() == nullptr) return kMalformed;
+  return View(pod->shape_nested_root()->namespace_name()) == SplitKey(key).first ? "" : "holds another object";
+}
+
+template <typename Table, typename IsSound>
+std::string_view FaultOfPodPart(const State& state, std::string_view key, std::string_view value, IsSound is_sound) {
+  const auto* record = Verified<Table>(value);
+  if (record == nullptr || !is_sound(*record)) return kMalformed;
+  return state.cluster.FindPod(key) != nullptr ? "" : kOrphan;
+}
+
+std::string_view FaultOfEffect(const State& state, std::string_view key, std::string_view value) {
+  const auto* effect = Verified<fb::Effect>(value);
+  EffectId id = 0;
+  if (effect == nullptr || effect->type() > fb::EffectType::MAX || effect->reason() > fb::EvictReason::MAX ||
+      !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 || NumberKey(id) != key) {
+    return kMalformed;
+  }
+  const Pod* pod = state.cluster.FindPod(View(effect->pod()));
+  if (effect->type() == fb::EffectType::Provision) {
+    if (state.volumes.FindClaim(View(effect->claim())) == nullptr) return "refers to a claim that is not there";
+    if (state.effects.ProvisionOf(View(effect->claim())) != 0) return "is its claim's second";
+    if (effect->pod() == nullptr) return {};
+  }
+  if (pod == nullptr) return kOrphan;
+  if (pod->uid != View(effect->uid())) return "is for an earlier pod of that name";
+  if (effect->type() == fb::EffectType::Evict) return pod->evict_effect == 0 ? "" : "is its pod's second";
+  if (effect->type() == fb::EffectType::Bind && pod->bind_effect != 0) return "is its pod's second";
+  return pod->assumed != nullptr ? "" : "is for a pod that is not assumed";
+}
+
+std::string_view FaultOf(const State& state, Family family, std::string_view key, std::string_view value) {
+  const auto names_node = [](const auto& record) { return !View(record.node()).empty(); };
+  switch (family) {
+    case Family::kDefault:
+      return key != kHeaderKey || Verified<fb::Header>(value) != nullptr ? "" : kMalformed;
+    case Family::kPods:
+      return FaultOfPod(key, value);
+    case Family::kBindings:
+      return FaultOfPodPart<fb::Binding>(state, key, value, names_node);
+    case Family::kAssumed:
+      return FaultOfPodPart<fb::Assumed>(state, key, value, names_node);
+    case Family::kNominated:
+      return FaultOfPodPart<fb::Nomination>(state, key, value, names_node);
+    case Family::kQueue:
+      return FaultOfPodPart<fb::QueueEntry>(state, key, value,
+                                            [](const fb::QueueEntry& e) { return e.queue() <= fb::QueueName::MAX; });
+    case Family::kEffects:
+      return FaultOfEffect(state, key, value);
+    case Family::kTimers:
+      return Verified<fb::Timer>(value) != nullptr ? "" : kMalformed;
+    case Family::kHistory:
+      return Verified<fb::History>(value) != nullptr ? "" : kMalformed;
+    case Family::kManifests:
+      return {};
+    default:
+      return FaultOfObject(state, family, key, value);
+  }
+}
+
+}  // namespace
+
+absl::Status State::Load(Family family, std::string_view key, std::string_view value) {
+  if (const std::string_view fault = FaultOf(*this, family, key, value); !fault.empty()) {
+    return absl::DataLossError(Cat("record \"", absl::CHexEscape(ToAbsl(key)), "\" in ", NameOf(family), " ", fault));
+  }
+  Replay(family, key, value);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Settings> DecodeSettings(std::string_view value) {
+  const auto* record = Verified<fb::Settings>(value);
+  if (record == nullptr) return absl::DataLossError("the settings record is malformed");
+  Settings settings{std::string(View(record->host())),
+                    std::string(View(record->configuration())),
+                    {},
+                    record->admission(),
+                    record->workload_controllers(),
+                    record->volume_controller(),
+                    record->budget_controller(),
+                    record->assumed_ttl_ms()};
+  for (const flatbuffers::String* name : Each(record->host_plugins())) settings.host_plugins.push_back(name->str());
+  return settings;
+}
+
+}  // namespace berth::core

@@ -1,0 +1,151 @@
+// Opening: whose settings hold, and replaying the store.
+#include <absl/strings/str_join.h>
+
+#include "engine/runtime/impl.h"
+#include "schema/manifest/scalars.h"
+#include "schema/status_macros.h"
+
+namespace berth {
+namespace {
+
+// Lets a configuration that names a plugin be read by a tool that lacks it.
+class AbsentPlugin : public Plugin {
+ public:
+  explicit AbsentPlugin(std::string name) : name_(std::move(name)) {}
+  std::string name() const override { return name_; }
+
+ private:
+  std::string name_;
+};
+
+core::Settings SettingsFor(const Options& options, const std::optional<core::Settings>& stored) {
+  core::Settings settings = stored.value_or(core::Settings{options.host});
+  if (options.configuration) settings.configuration = *options.configuration;
+  if (settings.host != options.host) return settings;
+  settings.host_plugins.clear();
+  for (const std::shared_ptr<Plugin>& plugin : options.plugins) settings.host_plugins.push_back(plugin->name());
+  settings.admission = options.admission;
+  settings.workload_controllers = options.workload_controllers;
+  settings.volume_controller = options.volume_controller;
+  settings.budget_controller = options.budget_controller;
+  settings.assumed_ttl_ms = options.assumed_ttl.count();
+  return settings;
+}
+
+absl::Status CheckOptions(const Options& options) {
+  if (options.mode != OpenMode::kInMemory && options.directory.empty()) {
+    return absl::InvalidArgumentError("Options::directory is empty");
+  }
+  if (!options.clock) return absl::InvalidArgumentError("Options::clock is not set");
+  if (options.assumed_ttl.count() < 0 || options.assumed_ttl > std::chrono::years(100)) {
+    return absl::InvalidArgumentError("Options::assumed_ttl must be between 0 and 100 years");
+  }
+  if (std::ranges::count(options.plugins, nullptr) > 0) return absl::InvalidArgumentError("a plugin is null");
+  return absl::OkStatus();
+}
+
+absl::Status WithNextStep(const absl::Status& status, const std::string& directory) {
+  if (!absl::IsDataLoss(status) || status.message().find("berth repair") != absl::string_view::npos) return status;
+  return absl::DataLossError(Cat("the store in ", directory, " is damaged: ", status.message(),
+                                 ". No file has been changed; use `berth restore` or `berth repair`"));
+}
+
+}  // namespace
+
+int64_t WallMs(Time time) {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(time.wall.time_since_epoch()).count();
+}
+
+absl::StatusOr<std::optional<core::Settings>> ReadSettings(const storage::Store& store) {
+  BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> record, store.Get(Family::kDefault, core::kSettingsKey));
+  if (!record) return std::nullopt;
+  return core::DecodeSettings(*record);
+}
+
+absl::StatusOr<std::unique_ptr<core::Core>> MakeCore(const core::Settings& settings, Options options,
+                                                     std::vector<std::string>& warnings,
+                                                     std::vector<std::string>& missing) {
+  for (const std::string& name : settings.host_plugins) {
+    if (std::ranges::any_of(options.plugins, [&](const auto& plugin) { return plugin->name() == name; })) continue;
+    options.plugins.push_back(std::make_shared<AbsentPlugin>(name));
+    missing.push_back(name);
+  }
+  if (!options.connect_extender && (settings.host != options.host || options.mode == OpenMode::kReadOnly)) {
+    options.connect_extender = [&](std::string_view) {
+      missing.emplace_back("an extender");
+      return Extender();
+    };
+  }
+  return core::Core::Make(settings, options, warnings);
+}
+
+absl::Status LoadRecords(const storage::Store& store, core::Core& core) {
+  for (size_t index = 0; index < kRecoveredFamilyCount; ++index) {
+    const auto family = static_cast<Family>(index);
+    BERTH_RETURN_IF_ERROR(store.Scan(family, "", [&](std::string_view key, std::string_view value) {
+      return core.state().Load(family, key, value);
+    }));
+  }
+  if (store.commit_number() > 0 && core.state().header.counts.empty())
+    return absl::DataLossError("its header is missing");
+  return core.CheckCounts();
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Options options,
+                                                                          std::unique_ptr<storage::Store> store) {
+  const absl::StatusOr<std::optional<core::Settings>> stored = ReadSettings(*store);
+  if (!stored.ok()) return WithNextStep(stored.status(), options.directory);
+  const core::Settings settings = SettingsFor(options, *stored);
+  std::vector<std::string> warnings;
+  std::vector<std::string> missing;
+
+  auto impl = std::make_unique<Impl>();
+  BERTH_ASSIGN_OR_RETURN(impl->core_, MakeCore(settings, options, warnings, missing));
+  core::Core& core = *impl->core_;
+  BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store, core), options.directory));
+  impl->options_ = std::move(options);
+  impl->store_ = std::move(store);
+  core.state().cluster.read_manifest = [&store = *impl->store_](const std::string& key) {
+    return store.Get(Family::kManifests, key).value_or(std::nullopt).value_or("{}");
+  };
+
+  if (impl->options_.configuration) {
+    for (const std::string& warning : warnings) impl->Log(LogLevel::kWarning, warning);
+  }
+  if (!missing.empty()) {
+    impl->cannot_schedule_ = absl::FailedPreconditionError(
+        Cat("host \"", settings.host, "\" schedules with plugins that are not here: ", absl::StrJoin(missing, ", ")));
+    impl->Log(LogLevel::kWarning, ToStd(impl->cannot_schedule_.message()));
+  }
+
+  const Time now = impl->Now();
+  impl->clock_read_ = now.monotonic;
+  core.GoLive(WallMs(now));
+  if (impl->options_.mode == OpenMode::kReadOnly) return impl;
+  core.ReserveAgain();
+  if (!*stored) core.state().header.uid_seed = schema::StableHash(Cat(now.wall.time_since_epoch().count()));
+  if (settings.host == impl->options_.host && settings != *stored) core.StoreSettings();
+  BERTH_RETURN_IF_ERROR(impl->Commit());
+  return impl;
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) {
+  BERTH_RETURN_IF_ERROR(CheckOptions(options));
+  if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
+    // A configuration that cannot be read must not leave a new store behind.
+    BERTH_RETURN_IF_ERROR(schema::ReadConfiguration(*options.configuration, "configuration").status());
+  }
+  std::unique_ptr<storage::Store> store;
+  if (options.mode == OpenMode::kInMemory) {
+    store = storage::Store::InMemory();
+  } else {
+    const storage::Mode mode = options.mode == OpenMode::kReadOnly    ? storage::Mode::kReadOnly
+                               : options.mode == OpenMode::kMustExist ? storage::Mode::kMustExist
+                                                                      : storage::Mode::kCreateIfMissing;
+    BERTH_ASSIGN_OR_RETURN(store, storage::Store::Open({options.directory, mode, options.host}));
+  }
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Impl> impl, Impl::Recover(std::move(options), std::move(store)));
+  return std::make_unique<Scheduler>(std::move(impl));
+}
+
+}  // namespace berth
