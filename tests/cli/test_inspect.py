@@ -119,6 +119,7 @@ class Inspect(ProgramTest):
     def test_top(self):
         rows = self.rows("top")
         self.assertEqual(rows[0], ["n1", "cpu", "[#####...............]", "25%", "1", "of", "4"])
+        self.assertEqual(rows[2], ["pods", "[#...................]", "1%", "1", "of", "110"])
         self.assertEqual(rows[-3], ["(2", "nodes)", "cpu", "[###.................]", "16%", "1", "of", "6"])
         self.assertEqual(self.json("top", "n1")[0]["resources"]["cpu"], {"allocatable": 4000, "requested": 1000})
         self.apply(pod("squatter", "6", nodeName="n2"))

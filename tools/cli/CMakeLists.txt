@@ -21,11 +21,9 @@ if(BERTH_WITH_HTTP)
   target_link_libraries(berth_cli PRIVATE berth_kube berth_curl)
 endif()
 
-if(TARGET berth_runtime)
-  # The static RocksDB starts sooner and takes less memory than the shared one.
-  target_link_libraries(berth_cli PRIVATE berth_runtime RocksDB::rocksdb)
-  add_executable(berth_program main.cc)
-  berth_configure(berth_program)
-  target_link_libraries(berth_program PRIVATE berth_cli)
-  set_target_properties(berth_program PROPERTIES OUTPUT_NAME berth RUNTIME_OUTPUT_DIRECTORY ${berth_BINARY_DIR})
-endif()
+# The static RocksDB starts sooner and takes less memory than the shared one.
+target_link_libraries(berth_cli PRIVATE berth_runtime RocksDB::rocksdb)
+add_executable(berth_program main.cc)
+berth_configure(berth_program)
+target_link_libraries(berth_program PRIVATE berth_cli)
+set_target_properties(berth_program PROPERTIES OUTPUT_NAME berth RUNTIME_OUTPUT_DIRECTORY ${berth_BINARY_DIR})

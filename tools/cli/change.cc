@@ -75,7 +75,8 @@ absl::Status RunDelete(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> objects, ObjectsToDelete(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
   if (!arguments.selector.empty()) {
-    BERTH_ASSIGN_OR_RETURN(const auto selected, scheduler->List(SelectionOf(arguments, arguments.words.front())));
+    BERTH_ASSIGN_OR_RETURN(const auto selected,
+                           ListKnownKind(*scheduler, SelectionOf(arguments, arguments.words.front())));
     for (const Object& object : selected) objects.push_back(object.ref);
   }
   Batch batch;

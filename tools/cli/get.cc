@@ -125,7 +125,7 @@ absl::Status GetSelection(const Scheduler& scheduler, const Arguments& arguments
     }
     return absl::OkStatus();
   }
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, scheduler.List(query));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, ListKnownKind(scheduler, query));
   if (arguments.structured()) return PrintManifestList(objects, arguments.output);
   if (objects.empty()) NoteNothingFound(arguments);
   return PrintObjectTables(scheduler, objects, arguments);

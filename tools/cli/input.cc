@@ -177,4 +177,12 @@ Query SelectionOf(const Arguments& arguments, std::string kind) {
   return {std::move(kind), arguments.all_namespaces ? "" : arguments.namespace_name, arguments.selector};
 }
 
+absl::StatusOr<std::vector<Object>> ListKnownKind(const Scheduler& scheduler, const Query& query) {
+  BERTH_ASSIGN_OR_RETURN(std::vector<Object> objects, scheduler.List(query));
+  if (!objects.empty() || query.kind.empty() || !schema::ResolveKind(query.kind, {}).empty()) return objects;
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> anywhere, scheduler.List({.kind = query.kind}));
+  if (!anywhere.empty()) return objects;
+  return absl::NotFoundError(Cat("\"", query.kind, "\" is not a kind that berth knows or has stored"));
+}
+
 }  // namespace berth::cli

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "berth/reports.h"
+#include "berth/scheduler.h"
 #include "tools/cli/arguments.h"
 
 namespace berth::cli {
@@ -30,5 +30,7 @@ std::vector<std::string> NamedNodes(const Arguments& arguments);
 
 // What -n, -A and -l select.
 Query SelectionOf(const Arguments& arguments, std::string kind);
+// The objects that `query` selects. NotFound: its kind is neither Kubernetes' own nor stored, so most likely misspelt.
+absl::StatusOr<std::vector<Object>> ListKnownKind(const Scheduler& scheduler, const Query& query);
 
 }  // namespace berth::cli

@@ -28,7 +28,7 @@ ResourceUse UseOfResource(const std::string& name, const NodeUsage::Resource& re
   const double percent = resource.allocatable > 0 ? 100.0 * resource.requested / resource.allocatable
                                                   : (resource.requested > 0 ? kMostShown : 0);
   return {
-      name, static_cast<int>(std::clamp(percent, 0.0, kMostShown)),
+      name, static_cast<int>(std::clamp(percent, resource.requested > 0 ? 1.0 : 0.0, kMostShown)),
       Cat(schema::FormatAmount(name, resource.requested), " of ", schema::FormatAmount(name, resource.allocatable))};
 }
 

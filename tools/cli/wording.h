@@ -56,7 +56,7 @@ std::string FullName(const GroupStatus& group);
 
 struct ResourceUse {
   std::string resource;
-  // Over 100 if pods arrived bound beyond the node's capacity.
+  // At least 1 if anything is requested; over 100 if pods arrived bound beyond the node's capacity.
   int percent = 0;
   // "1500m of 4".
   std::string amounts;
