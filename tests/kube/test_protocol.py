@@ -204,7 +204,7 @@ class Protocol(harness.Case):
         berth = self.start(node("n1"), configuration=QUICK_LEASE).becomes("leading")
         with self.api.changed:
             lease = self.api.objects["leases"]["berth"]
-            lease["spec"].update(holderIdentity="another", leaseDurationSeconds=3600)
+            lease["spec"].update(holderIdentity="another", leaseDurationSeconds=60)
             self.api.put(lease)
         berth.becomes("standby")
         self.assertEqual(berth.metric('leader_election_master_status{name="berth"}'), 0)

@@ -24,7 +24,6 @@ Standing TakeStanding(Json& pod) {
     standing.reason = condition.At("reason").text();
     standing.message = condition.At("message").text();
   }
-  status.Erase("nominatedNodeName");
   std::erase_if(status["conditions"].items(),
                 [](const Json& item) { return item.At("type").text() == "PodScheduled"; });
   if (status.At("conditions").items().empty()) status.Erase("conditions");
@@ -37,11 +36,7 @@ void AdaptPod(Json& pod, const Settings& settings, Change& change) {
   const bool waits_for_us = !change.bound && settings.scheduler_names.contains(spec.At("schedulerName").text()) &&
                             spec.At("schedulingGates").items().empty() &&
                             pod.At("metadata").At("deletionTimestamp").is_null();
-  if (waits_for_us) {
-    change.standing = TakeStanding(pod);
-  } else if (!change.bound && pod.At("status").At("nominatedNodeName").is_null()) {
-    pod["status"]["nominatedNodeName"] = "";
-  }
+  if (waits_for_us) change.standing = TakeStanding(pod);
 }
 
 // The store keeps some fields that an update omits, whereas the API server omits them to say that they are unset.

@@ -35,7 +35,7 @@ struct Change {
   std::string json;
   // It has a nodeName, a volumeName or a claimRef.
   bool bound = false;
-  // Set for a pod that waits for us. `json` leaves this part out, since it is only an echo of what we wrote.
+  // Set for a pod that waits for us. `json` leaves the condition out, so that its echo costs no write.
   std::optional<Standing> standing;
   // Why the store did not take it.
   std::string refusal;

@@ -45,15 +45,17 @@ absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
   const Response read = client.Send({.path = Path(), .timeout = timeout});
   if (!read.ok() && read.code != 404) return absl::UnavailableError(read.Describe());
   Json lease = read.ok() ? read.json() : NewLease(context_.settings);
-  if (lease.At("spec").ToJson() != lease_.At("spec").ToJson()) observed_ = Clock::now();
-  lease_ = lease;
+  const Json spec = lease.At("spec");
+  if (std::string text = spec.ToJson(); text != observed_spec_) {
+    observed_spec_ = std::move(text);
+    observed_ = Clock::now();
+  }
 
-  const Json& spec = lease_.At("spec");
   // The store's lock shows that the process which last led from it is gone.
   Tenure tenure{.unbroken = IsOurLastTenure(spec)};
-  const bool ours = HolderOf(lease_) == context_.identity;
+  const bool ours = HolderOf(lease) == context_.identity;
   const bool expired = Clock::now() - observed_ > std::chrono::seconds(spec.At("leaseDurationSeconds").AsInt());
-  if (!tenure.unbroken && !ours && !expired && !HolderOf(lease_).empty()) return std::nullopt;
+  if (!tenure.unbroken && !ours && !expired && !HolderOf(lease).empty()) return std::nullopt;
 
   lease["spec"]["holderIdentity"] = context_.identity;
   lease["spec"]["acquireTime"] = MicroTimeNow();

@@ -37,9 +37,10 @@ class Lease {
 
   Context& context_;
   Pacer pacer_;
-  // As last read or written.
+  // As last read or written while we lead.
   Json lease_;
-  // When we first saw another holder's latest renewal.
+  // Another holder's latest renewal, and when we first saw it.
+  std::string observed_spec_;
   Instant observed_;
 };
 

@@ -15,15 +15,6 @@ using schema::Json;
 
 std::pair<std::string, std::string> NameIn(const ObjectRef& ref) { return {ref.namespace_name, ref.name}; }
 
-// Without it, a new leader would preempt a second time for a pod whose victims are still leaving.
-void InheritNomination(Change& change) {
-  if (!change.standing || change.standing->nominated_node.empty()) return;
-  absl::StatusOr<Json> pod = Json::Parse(change.json);
-  if (!pod.ok()) return;
-  (*pod)["status"]["nominatedNodeName"] = change.standing->nominated_node;
-  change.json = pod->ToJson();
-}
-
 }  // namespace
 
 absl::Status Mirror::Load(const std::string& kind) {
@@ -69,9 +60,6 @@ void Mirror::Replace(const std::string& kind, std::vector<Change> objects) {
 absl::StatusOr<std::vector<Change>> Mirror::Commit(std::span<const Settlement> settlements) {
   std::vector<Change> changes = std::exchange(changes_, {});
   for (auto& [name, kind] : kinds_) kind.collected.clear();
-  for (Change& change : changes) {
-    if (Find(change) == nullptr) InheritNomination(change);
-  }
   BERTH_RETURN_IF_ERROR(DropUnbound(changes));
   BERTH_RETURN_IF_ERROR(CommitWhatIsValid(changes, settlements));
   for (const Change& change : changes) Remember(change);

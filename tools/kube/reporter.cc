@@ -89,9 +89,9 @@ Standing Reporter::StandingOf(const Waiting& waiting) const {
   if (!waiting.refusal.empty()) return {"SchedulerError", waiting.refusal};
   const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
   if (!status.ok() || !status->node.empty()) return waiting.shown;
-  if (!status->message.empty()) return {"Unschedulable", status->message, status->nominated_node};
-  if (!status->last_refusal.empty()) return {"SchedulerError", status->last_refusal, status->nominated_node};
-  return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
+  if (status->message.empty()) return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
+  const bool refused = status->message == status->last_refusal;
+  return {refused ? "SchedulerError" : "Unschedulable", status->message, status->nominated_node};
 }
 
 void Reporter::Patch(Waiting& waiting, const Standing& standing) {
