@@ -1,10 +1,14 @@
-if(NOT TARGET berth_program)
+if(NOT BERTH_BUILD_TOOLS)
   return()
 endif()
 
 # These tests use the program as a person or a script would, so they are Python, and need only its standard library.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_custom_target(cli_test DEPENDS berth_program)
+add_executable(cli_other_host other_host.cc)
+berth_configure(cli_other_host)
+target_link_libraries(cli_other_host PRIVATE berth_runtime RocksDB::rocksdb-shared)
+add_custom_target(cli_test DEPENDS berth_program cli_other_host)
 add_test(NAME cli COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(cli PROPERTIES TIMEOUT 600
-                     ENVIRONMENT "BERTH=$<TARGET_FILE:berth_program>;BERTH_WITH_HTTP=$<BOOL:${BERTH_WITH_HTTP}>")
+set(environment BERTH=$<TARGET_FILE:berth_program> BERTH_OTHER_HOST=$<TARGET_FILE:cli_other_host>
+    BERTH_WITH_HTTP=$<BOOL:${BERTH_WITH_HTTP}>)
+set_tests_properties(cli PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")

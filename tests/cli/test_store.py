@@ -1,12 +1,13 @@
 """Kills, locks, damage and the ways back."""
 
+import os
 import random
 import shutil
 import signal
 import subprocess
 import time
 
-from harness import DEMO, ENVIRONMENT, PROGRAM, ProgramTest, claim, deployment, gang, node, pod, storage_class
+from harness import DEMO, ENVIRONMENT, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node, pod, storage_class
 
 NOW = ["--now", "2030-01-01T00:00:00Z"]
 
@@ -71,6 +72,27 @@ class Kill(ProgramTest):
         done = subprocess.run([DEMO / "run", PROGRAM], env=ENVIRONMENT, capture_output=True, text=True, timeout=120)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertIn("9 pods bound, 9 effects recovered from an earlier run; 1 of 10 pods pending.", done.stdout)
+
+
+class AnotherHostsStore(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        secret = manifest("v1", "Secret", "token", data={"a": "aHVudGVyMg=="}, stringData={"b": "hunter2"})
+        secret["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
+        subprocess.run([os.environ["BERTH_OTHER_HOST"], self.store, as_list([node("n1"), pod("web"), secret])], check=True)
+
+    def test_schedule_confirms_nothing_unless_forced(self):
+        self.assertIn('belongs to "orchestrator"', self.run_berth("schedule").stderr)
+        self.assertEqual((self.placements(), len(self.json("effects"))), ({"web": None}, 1))
+        self.berth("schedule", "--force")
+        self.assertEqual(self.placements(), {"web": "n1"})
+        self.assertIn('Made by "orchestrator"', self.berth("check"))
+
+    def test_no_command_shows_a_secrets_data(self):
+        for line in ["dump manifests", "dump policies", "get secrets -o yaml", "get all -o json", "describe secret token"]:
+            self.assertRegex(self.berth(*line.split()), r"(?s)\A(?!.*(hunter2|aHVudGVyMg)).*token")
+        for line in ["dump", "report"]:
+            self.assertNotIn("token", self.berth(line))
 
 
 class Recovery(ProgramTest):
