@@ -1,6 +1,7 @@
 // The host's changes: checked as a whole, and then made.
 #include "engine/core/claims.h"
 #include "engine/core/core.h"
+#include "engine/core/workload_controller.h"
 #include "schema/kinds.h"
 #include "schema/status_macros.h"
 
@@ -137,6 +138,7 @@ absl::StatusOr<CommitResult> Core::Commit(Contents batch) {
   BERTH_RETURN_IF_ERROR(Validate(batch));
   std::stable_partition(batch.changes.begin(), batch.changes.end(), IsReadByAdmission);
 
+  const uint64_t sequence_before = state_.header.sequence;
   CommitResult result;
   std::vector<Contents::Settle> provisions;
   for (Contents::Change& change : batch.changes) {
@@ -162,6 +164,7 @@ absl::StatusOr<CommitResult> Core::Commit(Contents batch) {
     }
   }
   intake_.Readmit();
+  NoteTemplates(state_, journal_, sequence_before);
   Converge();
   // Only now have the batch's volumes been matched to their claims.
   for (const Contents::Settle& settle : provisions) Settle(settle);

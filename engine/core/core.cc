@@ -6,6 +6,7 @@
 #include "engine/core/claims.h"
 #include "engine/core/decision.h"
 #include "engine/core/waker.h"
+#include "engine/core/workload_controller.h"
 
 namespace berth::core {
 namespace {
@@ -61,10 +62,7 @@ void Core::StoreSettings() {
 
 void Core::ReviewEverything() {
   state_.changes.events |= cluster::kSettingsChanged | cluster::kVolumesChanged;
-  state_.cluster.catalog().ForEach("", [&](const StoredObject& object) {
-    if (object->body_type() != fb::Body::Workload) return;
-    state_.changes.workloads.insert(Cat(View(object->kind()), "/", object.namespace_name(), "/", object.name()));
-  });
+  TouchAllWorkloads(state_, journal_);
   Converge();
 }
 
@@ -105,6 +103,7 @@ void Core::Converge() {
     Changes changes = std::exchange(state_.changes, {});
     if ((changes.events & cluster::kVolumesChanged) != 0) ReconcileClaims(state_, journal_);
     for (const std::string& key : changes.claims) ReviewClaim(state_, journal_, lifecycle_, key);
+    ReviewWorkloads(state_, journal_, lifecycle_, intake_, changes);
     for (const std::string& key : changes.groups) gangs_.Review(key);
     WakePods(state_, lifecycle_, changes);
   }
@@ -139,6 +138,8 @@ void Core::Fire(const std::string& key) {
     lifecycle_.Refuse(*state_.effects.Find(id)->pod, "expired", "its bind was sent, and not confirmed in time");
   } else if (purpose.starts_with("gang-")) {
     gangs_.Fire(key);
+  } else if (purpose.starts_with(kWorkloadTimers)) {
+    FireWorkloadTimer(state_, journal_, key);
   } else {
     Timer timer = *state_.timers.Find(key);
     timer.due_ms.reset();

@@ -1,6 +1,7 @@
 #include "engine/core/lifecycle.h"
 
 #include "engine/core/claims.h"
+#include "engine/core/workload_controller.h"
 
 namespace berth::core {
 namespace {
@@ -277,6 +278,7 @@ void Lifecycle::Evict(Pod& pod, fb::EvictReason reason, const Pod* preemptor) {
 
 void Lifecycle::RefuseEviction(Pod& pod, std::string_view why) {
   const Symbol named_preemptor = state_.effects.Find(pod.evict_effect)->preemptor;
+  NoteEvictionRefused(state_, journal_, pod);
   journal_.DeleteEffect(pod.evict_effect);
   journal_.AddHistory(pod, "eviction refused", pod.assigned_node().text(), why);
 
@@ -298,6 +300,7 @@ void Lifecycle::RefuseEviction(Pod& pod, std::string_view why) {
 }
 
 void Lifecycle::Remove(Pod& pod, std::string_view why) {
+  NotePodRemoval(state_, journal_, pod);
   if (pod.assumed != nullptr) Release(pod, "released", why);
   journal_.AddHistory(pod, "deleted", pod.assigned_node().text(), why);
   journal_.DeleteEffect(pod.evict_effect);
