@@ -83,7 +83,7 @@ bool Attempt::filters_are_node_local() const {
 }
 
 void Attempt::PodMoved(const cluster::Pod& pod, const NodeInfo& node, bool added) {
-  for (HostPlugin* host : profile_.hosts) host->PodMoved(context_, pod, node, added);
+  for (Plugin* plugin : active_) plugin->PodMoved(context_, pod, node, added);
 }
 
 NodeInfo* Attempt::FindNode(const NodeSet& avoided) {
