@@ -1,0 +1,47 @@
+#include "tests/scenarios/host/stores.h"
+
+#include "engine/runtime/impl.h"
+#include "schema/status_macros.h"
+
+namespace berth::test {
+namespace {
+
+class SharedStore : public storage::Store {
+ public:
+  explicit SharedStore(std::shared_ptr<Store> store) : store_(std::move(store)) {}
+
+  absl::Status Commit(const RecordBatch& batch) override { return store_->Commit(batch); }
+  absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const override {
+    return store_->Get(family, key);
+  }
+  absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const override {
+    return store_->Scan(family, prefix, visitor);
+  }
+  absl::Status Verify() const override { return store_->Verify(); }
+  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
+    return store_->CopyTo(directory, amendments);
+  }
+  uint64_t commit_number() const override { return store_->commit_number(); }
+  uint64_t bytes_written() const override { return store_->bytes_written(); }
+
+ private:
+  std::shared_ptr<Store> store_;
+};
+
+}  // namespace
+
+std::shared_ptr<storage::Store> NewMemoryStore() { return storage::Store::InMemory(); }
+
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<storage::Store> store, Options options) {
+  BERTH_ASSIGN_OR_RETURN(auto impl,
+                         Scheduler::Impl::Recover(std::move(options), std::make_unique<SharedStore>(std::move(store))));
+  return std::make_unique<Scheduler>(std::move(impl));
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<rocksdb::FileSystem> disk, Options options) {
+  BERTH_ASSIGN_OR_RETURN(std::shared_ptr<storage::Store> store,
+                         storage::Store::Open({"/store", storage::Mode::kCreateIfMissing, "test", std::move(disk)}));
+  return OpenOn(std::move(store), std::move(options));
+}
+
+}  // namespace berth::test
