@@ -77,6 +77,8 @@ class Schedule(ProgramTest):
         self.schedule(node("n1"), node("n2"), pod("a"), flags=["--config", self.write("packing.yaml", PACKING)])
         self.schedule(pod("b"), pod("c"))
         self.assertEqual(len(set(self.placements().values())), 1)
+        self.schedule(pod("d"), flags=["--config", self.write("defaults.yaml", "")])
+        self.assertEqual(len(set(self.placements().values())), 2)
 
 
 class Effects(ProgramTest):
@@ -123,6 +125,11 @@ class Delete(ProgramTest):
         self.berth("delete", "pods", "-l", "app=old")
         self.assertEqual(self.berth("delete", "-f", "e.json", "-f", "e.json"), "Deleted 1 object.\n")
         self.assertEqual(list(self.placements()), ["f"])
+
+    def test_an_empty_namespace_is_not_every_namespace(self):
+        self.apply(pod("a", labels={"app": "old"}), flags=["-n", "shop"])
+        self.error("delete", "pods", "-l", "app=old", "-n", "", code=2)
+        self.assertEqual(list(self.placements()), ["a"])
 
     def test_is_all_or_nothing(self):
         self.apply(pod("a"))

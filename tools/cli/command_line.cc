@@ -107,6 +107,8 @@ class CommandLine {
     } catch (const CLI::Error& error) {
       return UsageError(error.what());
     }
+    // To the library it would mean every namespace, which an unset shell variable should not.
+    if (arguments_.namespace_name.empty()) return UsageError("--namespace is empty");
     return chosen_ ? chosen_(arguments_) : UsageError("name a command, such as schedule, get or explain");
   }
 

@@ -120,10 +120,10 @@ void RenderSummary(Html& html, const Site& site) {
     html.Tag("<div><b>").Text(Cat(count)).Tag("</b>").Text(name).Tag("</div>");
   };
   html.Tag("<div class=figures>");
-  figure(site.nodes.size(), "nodes");
-  figure(std::ranges::count_if(site.pods, HoldsRoom), "pods placed");
-  figure(std::ranges::count_if(site.pods, IsPending), "pods pending");
-  figure(site.effects.size(), "open effects");
+  figure(site.nodes.size(), "Nodes");
+  figure(std::ranges::count_if(site.pods, HoldsRoom), "Placed");
+  figure(std::ranges::count_if(site.pods, IsPending), "Pending");
+  figure(site.effects.size(), "Open effects");
   html.Tag("</div>\n");
 }
 
