@@ -132,7 +132,8 @@ class FakeApi(http.server.ThreadingHTTPServer):
         item = self.objects[plural].get(name)
         if item is None:
             return status(404)
-        given = (request.body or {}).get("metadata", {})
+        body = request.body or {}
+        given = body.get("preconditions") or body.get("metadata", {})
         if any(given.get(key, item["metadata"][key]) != item["metadata"][key] for key in ("uid", "resourceVersion")):
             return status(409)
         if subresource == "binding":

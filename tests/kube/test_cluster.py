@@ -13,12 +13,14 @@ SELECTED_NODE = "volume.kubernetes.io/selected-node"
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "4s", "renewDeadline": "3s", "retryPeriod": "300ms"}}
 # Slow enough to be killed between two Bindings.
 SLOW_BINDS = {**QUICK_LEASE, "clientConnection": {"qps": 0.5, "burst": 2}}
-POD_GROUPS = {
-    "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-    "metadata": {"name": "podgroups.scheduling.x-k8s.io"},
-    "spec": {"group": "scheduling.x-k8s.io", "scope": "Namespaced", "names": {"kind": "PodGroup", "plural": "podgroups"},
-             "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": {
-                 "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}}]}}
+
+
+def pod_group_definition(group, version):
+    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": f"podgroups.{group}"},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "PodGroup", "plural": "podgroups"},
+                     "versions": [{"name": version, "served": True, "storage": True, "schema": anything}]}}
 
 
 def storage_class(name, provisioner):
@@ -52,7 +54,7 @@ class Cluster(harness.Case):
         cls.plane = control_plane.ControlPlane()
         cls.addClassCleanup(cls.plane.close)
         cls.plane.start()
-        cls.plane.create(POD_GROUPS)
+        cls.plane.create(pod_group_definition("scheduling.x-k8s.io", "v1alpha1"))
 
     def setUp(self):
         super().setUp()
@@ -128,6 +130,7 @@ class Cluster(harness.Case):
         self.plane.create(node("n0", "1"), pod("spared", nodeName="n0", schedulerName="default-scheduler"))
         successor = self.start(store="empty").becomes("leading")
         eventually(lambda: successor.metric('scheduler_schedule_attempts_total{result="unschedulable"}'), "an attempt")
+        self.assertEqual(successor.metric("berth_preemption_victims_total"), 0)
         self.assertNotIn("urgent", self.placements())
         self.plane.call("DELETE", f"{PODS}/victim?gracePeriodSeconds=0")
         self.assertEqual(self.placed("urgent"), "n1")
@@ -184,6 +187,18 @@ class Cluster(harness.Case):
         self.assertEqual(self.plane.call("GET", LEASE)["spec"]["leaseTransitions"], 1)
         self.assertEqual(standby.stop(), 0)
         self.assertEqual(self.plane.call("GET", LEASE)["spec"].get("holderIdentity", ""), "")
+
+    def test_a_dialect_installed_later_is_found(self):
+        self.plane.create(node("n1"), *(pod(name, labels={"naglfar/podgroup": "late"}) for name in "ab"))
+        self.start()
+        eventually(lambda: "late" in condition(self.pod("a"), "PodScheduled").get("message", ""), "the reason")
+        self.plane.create(pod_group_definition("naglfar.pingcap.com", "v1"))
+        self.plane.kubectl("wait", "--for=condition=Established", "crd/podgroups.naglfar.pingcap.com")
+        self.plane.call("POST", "/apis/naglfar.pingcap.com/v1/namespaces/default/podgroups", {
+            "apiVersion": "naglfar.pingcap.com/v1", "kind": "PodGroup", "metadata": {"name": "late"},
+            "spec": {"minMember": 2}})
+        self.placed("a")
+        self.placed("b")
 
     def test_the_api_server_restarts_under_it(self):
         self.plane.create(node("n1", "1"), pod("before"))

@@ -1,5 +1,7 @@
 """What `berth kube` does when the API server pages, throttles, forgets, fails or says nothing."""
 import json
+import signal
+import subprocess
 import threading
 
 import harness
@@ -214,6 +216,38 @@ class Protocol(harness.Case):
         self.assertEqual({(r.method, r.path.split("/")[-2]) for r in self.api.requests[looks:]}, {("GET", "leases")})
         lease["spec"]["holderIdentity"] = ""
         self.placed("web")
+
+    def test_a_frozen_leader_sends_nothing_when_it_wakes(self):
+        self.api.trick(is_binding, status(503), ALWAYS)
+        frozen = self.start(node("n1"), pod("web"), configuration=QUICK_LEASE)
+        frozen.says("bind of default/web")
+        frozen.process.send_signal(signal.SIGSTOP)
+        successor = self.start(configuration={"profiles": [{"schedulerName": "other"}]}, store="successor")
+        successor.becomes("leading")
+        self.api.tricks.clear()
+        frozen.process.send_signal(signal.SIGCONT)
+        frozen.becomes("standby")
+        self.assertIsNone(self.api.node_of("web"))
+
+    def test_a_victim_that_was_replaced_is_not_deleted(self):
+        def replace_victim(_):
+            self.api.put(pod("victim", nodeName="n1", priority=100), announce=False)
+
+        self.api.trick(lambda request: request.path.endswith("/victim/status"), replace_victim)
+        victim = pod("victim", nodeName="n1")
+        self.start(node("n1", "1"), victim, pod("urgent", priority=9))
+        deletion = eventually(lambda: self.api.seen(lambda request: request.method == "DELETE"), "a deletion")[0]
+        self.assertEqual(deletion.body["preconditions"], {"uid": victim["metadata"]["uid"]})
+        self.assertEqual(condition(self.api.pod("victim"), "DisruptionTarget"), {})
+
+    def test_the_store_gives_its_gauges_beside_a_running_scheduler(self):
+        berth = self.start(node("n1"), pod("big", "8"))
+        self.waits("big", "Insufficient cpu")
+        text = subprocess.run([harness.BERTH, "metrics", "--db", berth.store], check=True, text=True,
+                              stdout=subprocess.PIPE).stdout
+        self.assertIn('scheduler_pending_pods{queue="unschedulable"} 1\n', text)
+        self.assertIn(text, berth.get("/metrics")[1])
+        self.assertEqual(berth.get("/")[0], 404)
 
     def test_a_leader_that_cannot_renew_lists_again_before_it_decides(self):
         berth = self.start(node("n1"), configuration=QUICK_LEASE).becomes("leading")
