@@ -35,7 +35,7 @@ class Reflector {
     BERTH_RETURN_IF_ERROR(List());
     while (!stop_.stop_requested()) {
       const Instant began = Clock::now();
-      const absl::Status status = Watch();
+      absl::Status status = Watch();
       if (Clock::now() - began > std::chrono::seconds(10)) backoff_.Reset();
       if (!status.ok() && !absl::IsUnavailable(status)) return status;
       Complain(status);
