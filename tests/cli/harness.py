@@ -42,7 +42,9 @@ def storage_class(name, binding="WaitForFirstConsumer"):
 
 
 def claim(name, class_name):
-    spec = {"storageClassName": class_name, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}}
+    spec = {
+        "storageClassName": class_name, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "5Gi"}}
+    }
     return manifest("v1", "PersistentVolumeClaim", name, spec=spec)
 
 
@@ -107,7 +109,10 @@ class ProgramTest(unittest.TestCase):
         return self.berth("schedule", "-f", "-", *flags, stdin=as_list(objects), **options)
 
     def placements(self, *flags):
-        return {p["metadata"]["name"]: p["spec"].get("nodeName") for p in self.json("get", "pods", "-A", *flags)["items"]}
+        return {
+            p["metadata"]["name"]: p["spec"].get("nodeName")
+            for p in self.json("get", "pods", "-A", *flags)["items"]
+        }
 
     def files(self):
         return {path: path.read_bytes() for path in self.store.rglob("*") if path.is_file()}

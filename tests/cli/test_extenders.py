@@ -31,6 +31,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
+
     def handle_error(self, *_):
         """A client that has timed out has hung up."""
 
@@ -41,6 +42,7 @@ def only_n2(_request):
 
 @unittest.skipIf(os.environ.get("BERTH_WITH_HTTP") == "0", "built without libcurl")
 class Extenders(ProgramTest):
+
     def setUp(self):
         super().setUp()
         # Left to itself, berth prefers n1.
@@ -53,12 +55,15 @@ class Extenders(ProgramTest):
         server.verbs, server.requests = verbs, []
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01, ), daemon=True).start()
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
         self.requests = server.requests
-        return {"urlPrefix": f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/api/",
-                "nodeCacheCapable": True, "weight": 1, **{f"{verb}Verb": verb for verb in verbs}}
+        return {
+            "urlPrefix": f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/api/", "nodeCacheCapable":
+            True, "weight": 1, **{f"{verb}Verb": verb
+                                  for verb in verbs}
+        }
 
     def hang(self, _request):
         self.finished.wait()
@@ -79,8 +84,9 @@ class Extenders(ProgramTest):
         self.assertEqual(request["Pod"]["metadata"]["uid"], self.json("get", "pod", "web")["metadata"]["uid"])
 
     def test_filter_by_whole_nodes_in_any_case(self):
-        entry = self.serve(filter=lambda request: {"nodes": {"items": [
-            n for n in request["Nodes"]["items"] if n["status"]["capacity"]["cpu"] == "4"]}})
+        entry = self.serve(
+            filter=lambda request:
+            {"nodes": {"items": [n for n in request["Nodes"]["items"] if n["status"]["capacity"]["cpu"] == "4"]}})
         self.assertEqual(self.explain(entry, nodeCacheCapable=False)["node"], "n2")
 
     def test_prioritize(self):
@@ -88,7 +94,8 @@ class Extenders(ProgramTest):
         self.assertEqual(self.explain(entry)["node"], "n2")
 
     def test_a_failing_filter_fails_the_attempt_unless_ignorable(self):
-        for cause, answer in [("HTTP status 500", lambda _: 500), ("out of cheese", lambda _: {"Error": "out of cheese"}),
+        for cause, answer in [("HTTP status 500", lambda _: 500),
+                              ("out of cheese", lambda _: {"Error": "out of cheese"}),
                               ("not a JSON object", lambda _: b"<html>"), ("n9", lambda _: {"NodeNames": ["n9"]}),
                               ("timed out", self.hang)]:
             with self.subTest(cause):
@@ -106,6 +113,7 @@ class Extenders(ProgramTest):
         self.assertEqual(self.requests, [])
 
     def test_preempt(self):
+
         def spare_n1(request):
             if request["NodeNameToVictims"]:
                 pods = [{"UID": p["metadata"]["uid"]} for p in request["NodeNameToVictims"]["n2"]["Pods"]]
@@ -115,15 +123,18 @@ class Extenders(ProgramTest):
 
         self.apply(pod("lowest", "8", nodeName="n1", priority=-2), pod("low", "4", nodeName="n2", priority=-1))
         for by_name in (True, False):
-            self.assertEqual(self.explain(self.serve(preempt=spare_n1), nodeCacheCapable=by_name)["preemption"],
-                             {"node": "n2", "victims": ["default/low"]})
+            self.assertEqual(
+                self.explain(self.serve(preempt=spare_n1), nodeCacheCapable=by_name)["preemption"],
+                {"node": "n2", "victims": ["default/low"]})
 
     def test_bind(self):
-        output = self.schedule(pod("web"), flags=[*self.config(self.serve(bind=lambda _: {"Error": ""})), "--no-confirm"])
+        output = self.schedule(pod("web"),
+                               flags=[*self.config(self.serve(bind=lambda _: {"Error": ""})), "--no-confirm"])
         self.assertRegex(output, "default/web +n1 +bound")
         self.assertEqual(self.placements(), {"web": "n1"})
         uid = self.json("get", "pod", "web")["metadata"]["uid"]
-        self.assertEqual(self.requests, [("/api/bind", {"PodName": "web", "PodNamespace": "default", "PodUID": uid, "Node": "n1"})])
+        self.assertEqual(self.requests,
+                         [("/api/bind", {"PodName": "web", "PodNamespace": "default", "PodUID": uid, "Node": "n1"})])
 
     def state_after_bind(self, entry, **fields):
         self.berth("delete", "pod", "web", "--ignore-not-found")
@@ -141,12 +152,14 @@ class Extenders(ProgramTest):
     def test_a_bind_with_an_unknown_result_keeps_its_hold(self):
         self.assertEqual(self.state_after_bind(self.serve(bind=self.hang), httpTimeout="1s"), ("assumed", [True]))
         for answer in (504, b""):
-            self.assertEqual(self.state_after_bind(self.serve(bind=lambda _, answer=answer: answer)), ("assumed", [True]))
+            self.assertEqual(self.state_after_bind(self.serve(bind=lambda _, answer=answer: answer)),
+                             ("assumed", [True]))
 
     def test_tls(self):
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                        "-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=extender.test", "-addext",
-                        "subjectAltName=DNS:extender.test"], cwd=self.scratch, check=True, capture_output=True)
+        subprocess.run([
+            "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout",
+            "key.pem", "-out", "cert.pem", "-subj", "/CN=extender.test", "-addext", "subjectAltName=DNS:extender.test"
+        ], cwd=self.scratch, check=True, capture_output=True)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.scratch / "cert.pem", self.scratch / "key.pem")
         context.load_verify_locations(self.scratch / "cert.pem")
@@ -156,10 +169,8 @@ class Extenders(ProgramTest):
         client, name = {"certFile": "cert.pem", "keyFile": "key.pem"}, {"serverName": "extender.test"}
         for tls, chosen in [({**client, **name, "caFile": "cert.pem"}, "n2"),
                             ({"certData": cert, "keyData": key, "caData": cert, **name}, "n2"),
-                            ({**client, "insecure": True}, "n2"),
-                            ({**client, **name}, None),
-                            ({**client, "caFile": "cert.pem"}, None),
-                            ({**name, "caFile": "cert.pem"}, None)]:
+                            ({**client, "insecure": True}, "n2"), ({**client, **name}, None),
+                            ({**client, "caFile": "cert.pem"}, None), ({**name, "caFile": "cert.pem"}, None)]:
             with self.subTest(sorted(tls)):
                 self.assertEqual(self.explain(entry, enableHTTPS=True, tlsConfig=tls)["node"], chosen)
 

@@ -7,12 +7,15 @@ from html.parser import HTMLParser
 from harness import ProgramTest, as_list, claim, configuration, deployment, gang, manifest, node, pod, storage_class
 
 TAINT = [{"key": "gpu", "effect": "NoSchedule"}]
-READERS = ["get all -A", "get pods -o wide", "get nodes -o wide", "get all -o json", "get all -o yaml", "effects", "top",
-           "history", "history -o json", "explain big", "explain big -o json", "describe big", "describe node n1",
-           "report", "dump", "dump -o yaml", "dump all", "check"]
+READERS = [
+    "get all -A", "get pods -o wide", "get nodes -o wide", "get all -o json", "get all -o yaml", "effects", "top",
+    "history", "history -o json", "explain big", "explain big -o json", "describe big", "describe node n1", "report",
+    "dump", "dump -o yaml", "dump all", "check"
+]
 
 
 class Page(HTMLParser):
+
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.text = set(), set(), []
@@ -27,6 +30,7 @@ class Page(HTMLParser):
 
 
 class Inspect(ProgramTest):
+
     def setUp(self):
         super().setUp()
         self.schedule(node("n1"), node("n2", "2", taints=TAINT), pod("web", labels={"app": "web"}), pod("big", "9"),
@@ -40,8 +44,10 @@ class Inspect(ProgramTest):
 
     def test_get(self):
         self.apply(pod("cart"), flags=["-n", "shop"])
-        self.assertEqual([row[:3] for row in self.rows("get", "pods")], [["big", "unschedulable", "-"], ["web", "bound", "n1"]])
-        self.assertEqual([row[:2] for row in self.rows("get", "po", "-A", "-l", "!app")], [["default", "big"], ["shop", "cart"]])
+        self.assertEqual([row[:3] for row in self.rows("get", "pods")],
+                         [["big", "unschedulable", "-"], ["web", "bound", "n1"]])
+        self.assertEqual([row[:2] for row in self.rows("get", "po", "-A", "-l", "!app")],
+                         [["default", "big"], ["shop", "cart"]])
         self.assertEqual(self.rows("get", "no/n2")[0][-1], "gpu:NoSchedule")
         self.assertEqual(self.json("get", "pod", "shop/cart")["metadata"]["namespace"], "shop")
         self.assertEqual(self.json("get", "pvc"), {"apiVersion": "v1", "kind": "List", "items": []})
@@ -65,14 +71,16 @@ class Inspect(ProgramTest):
         self.apply(node("n3"))
         self.write("new.json", as_list([pod("new"), pod("huge", "99")]))
         new, huge = self.json("explain", "-f", "new.json")
-        self.assertEqual((new["pod"], new["node"], huge["pod"], huge["node"]), ("default/new", "n3", "default/huge", None))
+        self.assertEqual((new["pod"], new["node"], huge["pod"], huge["node"]),
+                         ("default/new", "n3", "default/huge", None))
         n1, _, n3 = new["nodes"]
         self.assertRegex(self.berth("explain", "-f", "new.json"),
                          rf"would go to n3. It leads n1 by {n3['score'] - n1['score']}: .*NodeResourcesFit \+")
         self.assertNotIn("new", self.placements())
 
     def test_explain_with_another_configuration(self):
-        self.write("any.yaml", configuration(profiles=[{"plugins": {"multiPoint": {"disabled": [{"name": "NodeResourcesFit"}]}}}]))
+        self.write("any.yaml",
+                   configuration(profiles=[{"plugins": {"multiPoint": {"disabled": [{"name": "NodeResourcesFit"}]}}}]))
         self.assertEqual(self.json("explain", "big", "--config", "any.yaml")[0]["node"], "n1")
         self.assertIsNone(self.json("explain", "big")[0]["node"])
 
@@ -146,7 +154,8 @@ class Inspect(ProgramTest):
         self.assertEqual((effect["type"], effect["pod"]), ("Bind", "default/open"))
 
     def test_a_dump_can_be_applied(self):
-        self.schedule(deployment("shop", 2, "100m"), storage_class("disk"), claim("data", "disk"), pod("db", claim="data"))
+        self.schedule(deployment("shop", 2, "100m"), storage_class("disk"), claim("data", "disk"),
+                      pod("db", claim="data"))
         self.berth("cordon", "n2")
         for form in ("json", "yaml"):
             with self.subTest(form):

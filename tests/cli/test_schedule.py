@@ -2,21 +2,27 @@
 
 from harness import HOSTNAME, ProgramTest, claim, configuration, deployment, manifest, node, pod, storage_class
 
-PACKING = configuration(profiles=[{"pluginConfig": [
-    {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}],
-    "plugins": {"score": {"disabled": [{"name": "NodeResourcesBalancedAllocation"}]}}}])
+PACKING = configuration(profiles=[{
+    "pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}], "plugins":
+    {"score": {"disabled": [{"name": "NodeResourcesBalancedAllocation"}]}}
+}])
 
 
 class Schedule(ProgramTest):
+
     def test_says_where_pods_went_and_why_others_wait(self):
         output = self.schedule(node("n1"), pod("web"), pod("big-a", "9"), pod("big-b", "9"))
         self.assertRegex(output, r"default/web +n1 +bound\n")
-        self.assertRegex(output, r"Pending: default/big-a, default/big-b\n  0/1 nodes are available: 1 Insufficient cpu")
+        self.assertRegex(output,
+                         r"Pending: default/big-a, default/big-b\n  0/1 nodes are available: 1 Insufficient cpu")
         self.assertTrue(output.endswith("1 pod bound; 2 of 3 pods pending.\n"), output)
         self.assertEqual(self.json("effects"), [])
 
     def test_json(self):
-        result = self.json("schedule", "-f", self.write("in.yaml", "\n---\n".join(map(str, [node("n1"), pod("a"), pod("b", "9")]))))
+        result = self.json("schedule", "-f",
+                           self.write("in.yaml",
+                                      "\n---\n".join(map(str,
+                                                         [node("n1"), pod("a"), pod("b", "9")]))))
         self.assertEqual(result["applied"], {"created": 3, "updated": 0, "unchanged": 0, "uninterpreted": 0})
         self.assertEqual([(e["type"], e["pod"], e["node"], e["done"]) for e in result["effects"]],
                          [("bind", "default/a", "n1", True)])
@@ -82,16 +88,20 @@ class Schedule(ProgramTest):
 
 
 class Effects(ProgramTest):
+
     def setUp(self):
         super().setUp()
-        self.output = self.schedule(node("n1"), pod("a"), pod("b"), flags=["--no-confirm", "--now", "2030-01-01T00:00:00Z"])
+        self.output = self.schedule(node("n1"), pod("a"), pod("b"),
+                                    flags=["--no-confirm", "--now", "2030-01-01T00:00:00Z"])
         self.a, self.b = self.json("effects")
 
     def test_stay_open_until_settled(self):
         self.assertIn("2 effects left open", self.output)
         self.assertEqual((self.a["type"], self.a["pod"], self.a["node"]), ("bind", "default/a", "n1"))
         self.assertEqual(self.a["uid"], self.json("get", "pod", "a")["metadata"]["uid"])
-        self.assertEqual(self.rows("effects", "--now", "2030-01-01T00:05:00Z")[0], [str(self.a["id"]), "bind", "default/a", "n1", "5m"])
+        self.assertEqual(
+            self.rows("effects", "--now", "2030-01-01T00:05:00Z")[0],
+            [str(self.a["id"]), "bind", "default/a", "n1", "5m"])
         self.assertEqual(self.placements(), {"a": None, "b": None})
         self.assertIn("Settled 2 effects", self.berth("settle", self.a["id"], self.b["id"], "done"))
         self.assertEqual(self.placements(), {"a": "n1", "b": "n1"})
@@ -117,6 +127,7 @@ class Effects(ProgramTest):
 
 
 class Delete(ProgramTest):
+
     def test_by_name_selector_and_file(self):
         self.write("e.json", str(pod("e")))
         self.apply(*map(pod, "abcef"), pod("d", labels={"app": "old"}))
@@ -140,6 +151,7 @@ class Delete(ProgramTest):
 
 
 class EmptyingNodes(ProgramTest):
+
     def test_cordon(self):
         self.apply(node("n1"))
         self.assertIn("n9", self.error("cordon", "n1", "n9"))

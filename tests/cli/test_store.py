@@ -7,13 +7,14 @@ import signal
 import subprocess
 import time
 
-from harness import DEMO, ENVIRONMENT, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node, pod, storage_class
+from harness import (DEMO, ENVIRONMENT, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node, pod,
+                     storage_class)
 
 NOW = ["--now", "2030-01-01T00:00:00Z"]
 
 
 def busy_site(rng):
-    """Takes several steps and several rounds: plain pods, a workload, gangs, volumes to provision and pods to preempt."""
+    """Takes several steps and rounds: plain pods, a workload, gangs, volumes to provision and pods to preempt."""
     objects = [node(f"n{i}", str(rng.choice([8, 16, 32]))) for i in range(60)]
     objects += [pod(f"old-{i}", "6", nodeName=f"n{i}", priority=-1) for i in range(60)]
     objects += [storage_class("disk"), deployment("web", 40, "200m")]
@@ -25,6 +26,7 @@ def busy_site(rng):
 
 
 class Kill(ProgramTest):
+
     def outcome(self, db):
         return self.berth("get", "pods", "--db", db), self.berth("get", "pv", "--db", db)
 
@@ -75,11 +77,13 @@ class Kill(ProgramTest):
 
 
 class AnotherHostsStore(ProgramTest):
+
     def setUp(self):
         super().setUp()
         secret = manifest("v1", "Secret", "token", data={"a": "aHVudGVyMg=="}, stringData={"b": "hunter2"})
         secret["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
-        subprocess.run([os.environ["BERTH_OTHER_HOST"], self.store, as_list([node("n1"), pod("web"), secret])], check=True)
+        subprocess.run([os.environ["BERTH_OTHER_HOST"], self.store,
+                        as_list([node("n1"), pod("web"), secret])], check=True)
 
     def test_schedule_confirms_nothing_unless_forced(self):
         self.assertIn('belongs to "orchestrator"', self.run_berth("schedule").stderr)
@@ -89,13 +93,16 @@ class AnotherHostsStore(ProgramTest):
         self.assertIn('Made by "orchestrator"', self.berth("check"))
 
     def test_no_command_shows_a_secrets_data(self):
-        for line in ["dump manifests", "dump policies", "get secrets -o yaml", "get all -o json", "describe secret token"]:
+        for line in [
+                "dump manifests", "dump policies", "get secrets -o yaml", "get all -o json", "describe secret token"
+        ]:
             self.assertRegex(self.berth(*line.split()), r"(?s)\A(?!.*(hunter2|aHVudGVyMg)).*token")
         for line in ["dump", "report"]:
             self.assertNotIn("token", self.berth(line))
 
 
 class Recovery(ProgramTest):
+
     def setUp(self):
         super().setUp()
         self.schedule(node("n1"), pod("web"))
@@ -120,8 +127,10 @@ class Recovery(ProgramTest):
         self.assertIn("is sound", self.berth("check"))
 
     def test_damage_is_reported_and_repaired_in_a_copy(self):
-        self.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large"},
-                    "data": {"noise": random.Random(1).randbytes(100_000).hex()}})
+        self.apply({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "large"}, "data":
+            {"noise": random.Random(1).randbytes(100_000).hex()}
+        })
         largest, content = max(self.files().items(), key=lambda item: len(item[1]))
         middle = len(content) // 2
         largest.write_bytes(content[:middle] + bytes([content[middle] ^ 0xFF]) + content[middle + 1:])

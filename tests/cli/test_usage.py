@@ -4,9 +4,11 @@ import subprocess
 
 from harness import ProgramTest, as_list, configuration, manifest, node, pod
 
-NEED_A_STORE = ["get pods", "effects", "explain web", "describe web", "history", "top", "dump", "dump pods", "report",
-                "check", "backup copy", "repair copy", "resume", "delete pod web", "settle 1 done", "cordon n1",
-                "uncordon n1", "drain n1", "evict web"]
+NEED_A_STORE = [
+    "get pods", "effects", "explain web", "describe web", "history", "top", "dump", "dump pods", "report", "check",
+    "backup copy", "repair copy", "resume", "delete pod web", "settle 1 done", "cordon n1", "uncordon n1", "drain n1",
+    "evict web"
+]
 
 BAD_QUANTITY = """\
 apiVersion: v1
@@ -27,6 +29,7 @@ spec:
 
 
 class Usage(ProgramTest):
+
     def test_version_and_help(self):
         self.assertRegex(self.berth("--version"), r"^berth \d+\.\d+\.\d+\n$")
         commands = {line.split()[0] for line in NEED_A_STORE} | {"apply", "schedule", "restore"}
@@ -36,10 +39,12 @@ class Usage(ProgramTest):
             self.assertIn("--db", self.berth(command, "--help"))
 
     def test_wrong_usage_exits_with_2_and_makes_no_store(self):
-        for line in ["", "frobnicate", "get", "get pods -o xml", "get pods web -A", "get pod/a b", "apply", "apply -f",
-                     "schedule --fast", "schedule --now yesterday", "schedule --now 9999-01-01T00:00:00Z", "delete",
-                     "delete pods", "delete pod a -l b=c", "settle 1", "settle done", "settle one done", "settle 1 maybe",
-                     "explain", "history a b", "dump nonsense", "dump -o table", "backup", "backup a b", "report -o json"]:
+        for line in [
+                "", "frobnicate", "get", "get pods -o xml", "get pods web -A", "get pod/a b", "apply", "apply -f",
+                "schedule --fast", "schedule --now yesterday", "schedule --now 9999-01-01T00:00:00Z", "delete",
+                "delete pods", "delete pod a -l b=c", "settle 1", "settle done", "settle one done", "settle 1 maybe",
+                "explain", "history a b", "dump nonsense", "dump -o table", "backup", "backup a b", "report -o json"
+        ]:
             with self.subTest(line):
                 done = self.run_berth(*line.split(), code=2)
                 self.assertEqual(done.stdout, "")
@@ -63,7 +68,9 @@ class Usage(ProgramTest):
         self.apply(pod("web", labels={"app": "web"}), pod("other"), flags=["-n", "shop"])
         expected = self.json("get", "pods", "-n", "shop", "-l", "app=web")
         self.assertEqual(len(expected["items"]), 1)
-        for line in ["get po -n=shop -l=app=web", "get -nshop Pod -lapp=web", "get pod --namespace=shop --selector=app=web"]:
+        for line in [
+                "get po -n=shop -l=app=web", "get -nshop Pod -lapp=web", "get pod --namespace=shop --selector=app=web"
+        ]:
             self.assertEqual(self.json(*line.split()), expected)
         self.assertEqual(self.berth("get", "pods", "-A", "-o=yaml"), self.berth("get", "pods", "-A", "-oyaml"))
 
@@ -76,6 +83,7 @@ class Usage(ProgramTest):
 
 
 class Input(ProgramTest):
+
     def test_files_directories_and_standard_input(self):
         self.write("site/b.yml", as_list([pod("b")]))
         self.write("site/a.JSON", as_list([pod("a")]))
@@ -102,8 +110,9 @@ class Input(ProgramTest):
         self.apply(node("n1"))
         before = self.berth("dump", "all")
         for command in ("apply", "schedule"):
-            self.assertRegex(self.error(command, "-f", "good.json", "-f", "shop.yaml"),
-                             r"shop\.yaml:14:\d+: Pod shop/cart: spec\.containers\[0\]\.resources\.requests\.memory: .*512MB")
+            self.assertRegex(
+                self.error(command, "-f", "good.json", "-f", "shop.yaml"),
+                r"shop\.yaml:14:\d+: Pod shop/cart: spec\.containers\[0\]\.resources\.requests\.memory: .*512MB")
         self.assertEqual(self.berth("dump", "all"), before)
 
     def test_input_that_is_not_there(self):
@@ -117,8 +126,11 @@ class Input(ProgramTest):
         self.assertFalse(self.store.exists())
 
     def test_warnings_and_kinds_that_are_only_kept(self):
-        objects = [pod("web", nodeSelecter={"disk": "ssd"}), manifest("v1", "ConfigMap", "settings", data={"a": "b"}),
-                   manifest("v1", "Secret", "token", stringData={"token": "hunter2"})]
+        objects = [
+            pod("web", nodeSelecter={"disk": "ssd"}),
+            manifest("v1", "ConfigMap", "settings", data={"a": "b"}),
+            manifest("v1", "Secret", "token", stringData={"token": "hunter2"})
+        ]
         done = self.run_berth("apply", "-f", "-", stdin=as_list(objects))
         self.assertRegex(done.stderr, "warning: .*nodeSelecter")
         self.assertRegex(done.stderr, "warning: .*Secret.*token")
