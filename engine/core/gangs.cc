@@ -29,6 +29,12 @@ std::vector<Pod*> OwnMembers(const Gang& gang) {
   return members;
 }
 
+bool AwaitsVolume(const State& state, const Pod& pod) {
+  bool awaits = false;
+  cluster::ForEachClaimKey(pod, [&](const std::string& key) { awaits |= state.effects.ProvisionOf(key) != 0; });
+  return awaits;
+}
+
 }  // namespace
 
 std::optional<Gang> Gangs::GangOf(const Pod& pod) {
@@ -122,9 +128,10 @@ void Gangs::Fail(const Gang& gang, const gang::Plan& plan) {
   }
   if (plan.kind == Kind::kFail) Collect(gang);
 
-  // Naglfar's delay would only keep a gang from room that is being held for it.
-  const bool delayed = members.front()->group->dialect == fb::Dialect::Naglfar &&
-                       std::ranges::none_of(members, [](const Pod* pod) { return pod->nominated != nullptr; });
+  // Naglfar's delay would only keep a gang from room that is being held for it, or volumes that are being made.
+  const auto is_provided_for = [&](const Pod* pod) { return pod->nominated != nullptr || AwaitsVolume(state_, *pod); };
+  const bool delayed =
+      members.front()->group->dialect == fb::Dialect::Naglfar && std::ranges::none_of(members, is_provided_for);
   const int64_t delay_ms = delayed ? state_.framework.ProfileOf(*members.front()->shape)->gang.reschedule_delay_ms : 0;
   for (Pod* pod : members) lifecycle_.Park(*pod, plan.message, plan.wake_on | cluster::kGroupChanged, delay_ms);
 }
