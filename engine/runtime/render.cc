@@ -1,6 +1,8 @@
 #include "engine/runtime/render.h"
 
 #include "engine/core/inspect.h"
+#include "engine/core/workload_notes.h"
+#include "engine/workloads/job.h"
 #include "schema/kinds.h"
 #include "schema/manifest/json.h"
 #include "schema/manifest/scalars.h"
@@ -117,6 +119,20 @@ void RenderGroup(core::State& state, const StoredObject& object, Json& json) {
     SetCondition(status, "Unschedulable", true, "NotEnoughResources", group.message);
 }
 
+// With this status, a Job that is dumped and applied elsewhere does not run again what it has done.
+void RenderJob(core::State& state, std::string_view key, const StoredObject& object, Json& json) {
+  const workloads::Notes progress =
+      ProgressOf(workloads::Gather(state.cluster, object, core::ReadNotes(state, key, object.uid())));
+  if (progress.end == workloads::kEndedElsewhere) return;
+  if (progress.succeeded > 0) json["status"]["succeeded"] = progress.succeeded;
+  if (progress.failed > 0) json["status"]["failed"] = progress.failed;
+  if (!progress.completed.empty()) json["status"]["completedIndexes"] = workloads::FormatIndexes(progress.completed);
+  if (progress.end == workloads::kComplete) SetCondition(json["status"], "Complete", true, "CompletionsReached", "");
+  if (progress.end == workloads::kBackoffLimitExceeded) {
+    SetCondition(json["status"], "Failed", true, "BackoffLimitExceeded", "");
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Object> Render(core::State& state, std::string_view key, std::string_view manifest) {
@@ -150,6 +166,8 @@ absl::StatusOr<Object> Render(core::State& state, std::string_view key, std::str
     RenderClaim(state, *state.volumes.FindClaim(record_key), json);
   } else if (family == Family::kPodGroups) {
     RenderGroup(state, *object, json);
+  } else if (kind == "Job" && state.settings.workload_controllers) {
+    RenderJob(state, key, *object, json);
   }
   return Object{{std::string(kind), std::string(namespace_name), std::string(name)}, std::string(uid), json.ToJson()};
 }

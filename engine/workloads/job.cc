@@ -1,6 +1,7 @@
 #include "engine/workloads/job.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +12,8 @@ namespace berth::workloads {
 namespace {
 
 constexpr int kDefaultBackoffLimit = 6;
+// Bounds what a few bytes of status can cost.
+constexpr uint32_t kMaxCreditedIndexes = 1'000'000;
 
 bool IsIndexed(const fb::Workload& job) { return job.completion_mode() == fb::CompletionMode::Indexed; }
 int64_t IndexLimit(const fb::Workload& job) { return job.completions().value_or(job.parallelism().value_or(1)); }
@@ -41,11 +44,30 @@ std::optional<int64_t> CompletionIndexOf(const fb::Workload& job, const Pod& pod
   return index;
 }
 
+// From "1,3-5", in rising order. What is not such a range is passed over.
+void AddIndexRanges(std::string_view ranges, IndexWords& words) {
+  uint32_t next = 0;
+  for (const absl::string_view range : absl::StrSplit(ToAbsl(ranges), ',')) {
+    uint32_t first = 0;
+    uint32_t last = 0;
+    if (!absl::SimpleAtoi(range.substr(0, range.find('-')), &first) ||
+        !absl::SimpleAtoi(range.substr(range.find('-') + 1), &last)) {
+      continue;
+    }
+    for (next = std::max(next, first); next <= last && next < kMaxCreditedIndexes; ++next) AddIndex(words, next);
+  }
+}
+
 // What the status counts beyond the pods that berth knows of, went before berth saw it.
 Notes CreditStatus(Workload& job) {
   const fb::Workload& spec = job.spec();
   const Notes known = ProgressOf(job);
-  if (!IsIndexed(spec)) job.notes.succeeded += std::max<int64_t>(spec.succeeded() - known.succeeded, 0);
+  job.notes.failed += std::max<int64_t>(spec.failed() - known.failed, 0);
+  if (IsIndexed(spec)) {
+    AddIndexRanges(View(spec.completed_indexes()), job.notes.completed);
+  } else {
+    job.notes.succeeded += std::max<int64_t>(spec.succeeded() - known.succeeded, 0);
+  }
   return ProgressOf(job);
 }
 
@@ -101,6 +123,20 @@ Notes ProgressOf(const Workload& job) {
   }
   if (IsIndexed(job.spec())) progress.succeeded = CountIndexesBelow(progress.completed, IndexLimit(job.spec()));
   return progress;
+}
+
+std::string FormatIndexes(const IndexWords& words) {
+  std::string text;
+  int64_t first = 0;
+  for (const auto& [number, bits] : words) {
+    for (int64_t index = number * 64; index < (number + 1) * 64; ++index) {
+      if (!HasIndex(words, index)) continue;
+      if (index == 0 || !HasIndex(words, index - 1)) first = index;
+      if (!HasIndex(words, index + 1))
+        text += Cat(text.empty() ? "" : ",", first, index > first ? Cat("-", index) : "");
+    }
+  }
+  return text;
 }
 
 Plan PlanJob(Workload& workload) {

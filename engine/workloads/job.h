@@ -22,4 +22,7 @@ void CountFinishedPod(const fb::Workload& job, const Pod& pod, Notes& notes);
 // The Job's notes, with the pods that are still there counted too. An Indexed Job succeeds once for each index.
 Notes ProgressOf(const Workload& job);
 
+// As in status.completedIndexes: "1,3-5".
+std::string FormatIndexes(const IndexWords& words);
+
 }  // namespace berth::workloads
