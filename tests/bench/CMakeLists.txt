@@ -1,0 +1,12 @@
+# Each *_bench.cc is a program. They are built so that they stay in working order, and run only by hand.
+find_package(benchmark REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cc)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  berth_configure(${name})
+  target_link_libraries(${name} PRIVATE berth_runtime RocksDB::rocksdb benchmark::benchmark_main)
+  if(BERTH_SANITIZE)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endforeach()

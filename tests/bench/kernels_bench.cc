@@ -1,0 +1,55 @@
+// Each kernel over 5,056 slots, AVX2 beside portable.
+#include <benchmark/benchmark.h>
+
+#include <random>
+#include <vector>
+
+#include "engine/framework/kernels.h"
+
+namespace berth::framework {
+namespace {
+
+constexpr size_t kSlots = 5056;
+
+struct Columns {
+  Columns() {
+    std::mt19937 random(1);
+    for (size_t i = 0; i < 2 * kSlots; ++i) {
+      allocatable.push_back(4000 + random() % 60000);
+      requested.push_back(random() % 4000);
+    }
+    for (int32_t& score : scores) score = static_cast<int32_t>(random() % 101);
+  }
+  Demand demand(size_t resource) const {
+    return {&allocatable[resource * kSlots], &requested[resource * kSlots], 250, 1};
+  }
+
+  std::vector<double> allocatable, requested;
+  std::vector<int32_t> scores = std::vector<int32_t>(kSlots);
+  std::vector<uint64_t> mask = std::vector<uint64_t>(kSlots / 64, UINT64_MAX);
+};
+
+void Kernel(benchmark::State& state, void (*run)(const Kernels&, Columns&)) {
+  const Kernels* kernels = state.range(0) != 0 ? Avx2Kernels() : &PortableKernels();
+  if (kernels == nullptr) return state.SkipWithError("this processor has no AVX2");
+  Columns columns;
+  while (state.KeepRunning()) {
+    run(*kernels, columns);
+    benchmark::ClobberMemory();
+  }
+}
+
+void Fit(const Kernels& k, Columns& c) { k.fit(c.demand(0), c.mask); }
+void Allocation(const Kernels& k, Columns& c) { k.allocation(c.demand(0), c.demand(1), false, c.scores); }
+void Balance(const Kernels& k, Columns& c) { k.balance(c.demand(0), c.demand(1), c.scores); }
+void Normalize(const Kernels& k, Columns& c) { k.add_normalized(c.requested.data(), {100, 0, 4000, 1}, 0, c.scores); }
+void Best(const Kernels& k, Columns& c) { benchmark::DoNotOptimize(k.best(c.scores.data(), c.mask)); }
+
+BENCHMARK_CAPTURE(Kernel, fit, Fit)->ArgName("avx2")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(Kernel, allocation, Allocation)->ArgName("avx2")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(Kernel, balance, Balance)->ArgName("avx2")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(Kernel, normalize, Normalize)->ArgName("avx2")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(Kernel, best, Best)->ArgName("avx2")->DenseRange(0, 1);
+
+}  // namespace
+}  // namespace berth::framework

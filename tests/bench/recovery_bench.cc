@@ -1,0 +1,98 @@
+// On 5,000 nodes and 150,000 bound pods: from Open to the first decision after a kill, and then one pod at a time.
+// It forks before it has a thread, so it is a program of its own.
+#include <benchmark/benchmark.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+
+#include "tests/bench/harness.h"
+
+namespace berth::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kNodes = 5000;
+constexpr int kPods = 150'000;
+// Thirty replicas of each.
+constexpr int kApps = 5000;
+constexpr int kSamples = 2000;
+
+double Microseconds(Clock::duration duration) { return std::chrono::duration<double, std::micro>(duration).count(); }
+
+double Percentile(std::vector<double> samples, size_t percent) {
+  std::ranges::sort(samples);
+  return samples[samples.size() * percent / 100];
+}
+
+void FillAndGetKilled(const Directory& directory) {
+  const pid_t child = fork();
+  if (child != 0) {
+    waitpid(child, nullptr, 0);
+    return;
+  }
+  const std::unique_ptr<Scheduler> scheduler = directory.Open();
+  Must(scheduler->Apply(Nodes(kNodes)));
+  for (int first = 0; first < kPods; first += 5000) {
+    std::string pods;
+    for (int i = first; i < first + 5000; ++i) pods += Pod(i, i % kApps);
+    Must(scheduler->Apply(pods));
+    StepAndConfirm(*scheduler);
+  }
+  Must(scheduler->Apply(Pod(kPods, 0)));
+  raise(SIGKILL);
+}
+
+void TimeSinglePods(benchmark::State& state, Scheduler& scheduler, const Directory& directory) {
+  // Two bare appends and syncs of the same sizes, in turn with the pods, show what the disk costs at that moment.
+  const std::string probe = directory.path() + ".probe";
+  const int file = open(probe.c_str(), O_CREAT | O_WRONLY | O_APPEND, 0600);
+  const std::string record(800, 'x');
+  std::vector<double> whole;
+  std::vector<double> outside_commits;
+  std::vector<double> syncs;
+  for (int i = 1; i <= kSamples; ++i) {
+    const std::string pod = Pod(kPods + i, i);
+    const double committing = scheduler.metrics().commit_latency.sum_seconds;
+    const Clock::time_point start = Clock::now();
+    Must(scheduler.Apply(pod));
+    const StepResult step = Must(scheduler.Step());
+    whole.push_back(Microseconds(Clock::now() - start));
+    outside_commits.push_back(whole.back() - (scheduler.metrics().commit_latency.sum_seconds - committing) * 1e6);
+    Must(scheduler.Settle(step.effects.at(0).id, Outcome::kDone));
+
+    const Clock::time_point probed = Clock::now();
+    for (int sync = 0; sync < 2; ++sync) {
+      if (write(file, record.data(), record.size()) < 0 || fdatasync(file) != 0) Must(absl::InternalError(probe));
+    }
+    syncs.push_back(Microseconds(Clock::now() - probed));
+  }
+  close(file);
+  unlink(probe.c_str());
+  for (const size_t percent : {50, 99}) {
+    state.counters[absl::StrFormat("p%d_us", percent)] = Percentile(whole, percent);
+    state.counters[absl::StrFormat("p%d_two_syncs_us", percent)] = Percentile(syncs, percent);
+    state.counters[absl::StrFormat("p%d_outside_commits_us", percent)] = Percentile(outside_commits, percent);
+  }
+}
+
+void OpenToFirstDecision(benchmark::State& state) {
+  const Directory directory;
+  FillAndGetKilled(directory);
+  std::unique_ptr<Scheduler> scheduler;
+  while (state.KeepRunning()) {
+    scheduler = directory.Open();
+    if (Must(scheduler->Step()).effects.size() != 1) return state.SkipWithError("the pending pod was not placed");
+  }
+  state.counters["pods"] = static_cast<double>(scheduler->metrics().pods);
+  state.counters["peak_mib"] = MemoryMib("VmHWM:");
+  state.counters["disk_mib"] = directory.Mib();
+  TimeSinglePods(state, *scheduler, directory);
+}
+BENCHMARK(OpenToFirstDecision)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace berth::bench
