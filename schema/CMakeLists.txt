@@ -12,5 +12,3 @@ add_custom_target(berth_generated DEPENDS ${headers})
 
 berth_room(schema . LINKS flatbuffers::flatbuffers_shared simdjson::simdjson PkgConfig::yaml absl::statusor
            absl::strings absl::str_format absl::time absl::flat_hash_map absl::flat_hash_set absl::btree)
-# In a unit this large GCC runs out of its inlining budget, and then calls even std::string's accessors.
-target_compile_options(berth_schema PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)

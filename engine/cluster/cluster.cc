@@ -76,8 +76,9 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
 }
 
 Pod* Cluster::FindPod(std::string_view key) const {
+  if (last_found_ != nullptr && last_found_->key == key) return last_found_;
   const auto found = pods_.find(ToAbsl(key));
-  return found == pods_.end() ? nullptr : found->second.get();
+  return last_found_ = found == pods_.end() ? nullptr : found->second.get();
 }
 
 Pod& Cluster::SetPod(std::string_view key, PodRecord record) {
@@ -102,6 +103,7 @@ void Cluster::RemovePod(Pod& pod) {
   Nominate(pod, {});
   Vacate(pod);
   Unlink(pod);
+  last_found_ = nullptr;
   pods_.erase(pods_.find(pod.key));
 }
 

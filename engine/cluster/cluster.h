@@ -98,6 +98,8 @@ class Cluster {
   Counters counters_{nodes_, catalog_};
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;
   absl::flat_hash_map<absl::string_view, std::unique_ptr<Pod>> pods_;
+  // One transition is several records, which all name the same pod.
+  mutable Pod* last_found_ = nullptr;
   uint64_t last_shape_id_ = 0;
 
   PodIndex by_owner_;

@@ -93,7 +93,8 @@ struct Pod : PodRecord {
   uint32_t index_in_shape = 0;
   fb::NominationCause nomination_cause = fb::NominationCause::Preemption;
   bool counted_as_terminating = false;
-  // SchedulingQueue keeps this.
+  // SchedulingQueue keeps these.
+  bool gated = false;
   std::optional<fb::QueueName> queue;
 };
 

@@ -123,8 +123,7 @@ void FillGauges(const State& state, Metrics& metrics) {
   metrics.active_pods = state.queue.size(fb::QueueName::Active);
   metrics.backoff_pods = state.queue.size(fb::QueueName::Backoff);
   metrics.unschedulable_pods = state.queue.size(fb::QueueName::Unschedulable);
-  metrics.gated_pods = 0;
-  state.cluster.ForEachPod([&](const Pod& pod) { metrics.gated_pods += pod.pending() && !pod.queue ? 1 : 0; });
+  metrics.gated_pods = state.queue.gated();
   metrics.open_effects = state.effects.all().size();
 }
 

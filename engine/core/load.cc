@@ -25,10 +25,20 @@ std::string_view FaultOfObject(const State& state, Family family, std::string_vi
   return node != nullptr && state.cluster.nodes().IsFree(node->slot()) ? "" : "has no slot of its own";
 }
 
-std::string_view FaultOfPod(std::string_view key, std::string_view value) {
-  const auto* pod = Verified<fb::PodRecord>(value);
-  if (pod == nullptr || pod->shape() == nullptr || pod->shape_nested_root()->spec() == nullptr) return kMalformed;
-  return View(pod->shape_nested_root()->namespace_name()) == SplitKey(key).first ? "" : "holds another object";
+std::string_view FaultOfPod(const State& state, std::string_view key, std::string_view value) {
+  // The shape is most of the record, and is verified only the first time that it is seen.
+  flatbuffers::Verifier::Options shallow;
+  shallow.check_nested_flatbuffers = false;
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(value.data()), value.size(), shallow);
+  if (!verifier.VerifyBuffer<fb::PodRecord>(nullptr)) return kMalformed;
+  const auto* nested = flatbuffers::GetRoot<fb::PodRecord>(value.data())->shape();
+  if (nested == nullptr) return kMalformed;
+  const std::string_view bytes(reinterpret_cast<const char*>(nested->data()), nested->size());
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 != 0) return kMalformed;
+  const cluster::ShapePtr known = state.cluster.FindShape(bytes);
+  const fb::PodShape* shape = known != nullptr ? &known->record() : Verified<fb::PodShape>(bytes);
+  if (shape == nullptr || shape->spec() == nullptr) return kMalformed;
+  return View(shape->namespace_name()) == SplitKey(key).first ? "" : "holds another object";
 }
 
 template <typename Table, typename IsSound>
@@ -64,7 +74,7 @@ std::string_view FaultOf(const State& state, Family family, std::string_view key
     case Family::kDefault:
       return key != kHeaderKey || Verified<fb::Header>(value) != nullptr ? "" : kMalformed;
     case Family::kPods:
-      return FaultOfPod(key, value);
+      return FaultOfPod(state, key, value);
     case Family::kBindings:
       return FaultOfPodPart<fb::Binding>(state, key, value, names_node);
     case Family::kAssumed:

@@ -4,7 +4,9 @@
 #include "berth/reports.h"
 #include "engine/core/batch_contents.h"
 #include "schema/manifest/json.h"
+#include "schema/manifest/limits.h"
 #include "schema/manifest/scalars.h"
+#include "schema/text.h"
 
 namespace berth {
 namespace {
@@ -92,16 +94,22 @@ Batch& Batch::operator=(Batch&& other) noexcept {
 Batch::~Batch() = default;
 
 absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& options) {
-  absl::StatusOr<schema::ReadResult> read =
-      schema::ReadManifests(manifests, {options.source, options.default_namespace, options.keep_secrets});
-  if (!read.ok()) {
-    contents_->first_error.Update(read.status());
-    return read.status();
+  std::vector<Contents::Change>& changes = contents_->changes;
+  const size_t before = changes.size();
+  absl::StatusOr<std::vector<std::string>> warnings = schema::ForEachManifest(
+      manifests, {options.source, options.default_namespace, options.keep_secrets}, [&](schema::Manifest manifest) {
+        changes.emplace_back(Contents::Apply{std::move(manifest), options.if_uid});
+      });
+  if (warnings.ok() && changes.size() > schema::kMaxObjects) {
+    warnings = absl::InvalidArgumentError(
+        Cat(options.source, ": the batch has more objects than the limit of ", schema::kMaxObjects));
   }
-  for (schema::Manifest& manifest : read->manifests) {
-    contents_->changes.emplace_back(Contents::Apply{std::move(manifest), options.if_uid});
+  if (!warnings.ok()) {
+    changes.resize(before);
+    contents_->first_error.Update(warnings.status());
+    return warnings.status();
   }
-  std::ranges::move(read->warnings, std::back_inserter(contents_->warnings));
+  std::ranges::move(*warnings, std::back_inserter(contents_->warnings));
   return absl::OkStatus();
 }
 

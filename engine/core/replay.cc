@@ -174,7 +174,7 @@ std::string State::GateOn(const Pod& pod) const {
 }
 
 void State::Enqueue(Pod& pod) {
-  if (pod.pending() && GateOn(pod).empty()) queue.Insert(pod);
+  if (pod.pending()) GateOn(pod).empty() ? queue.Insert(pod) : queue.InsertGated(pod);
 }
 
 void State::NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape) {

@@ -14,12 +14,15 @@ const volumes::PodVolumes* Context::claims() {
 }
 
 void Scores::Reset(size_t stride) {
-  totals_.assign(stride, 0);
+  // Unlike assign, these come to a memset.
+  totals_.clear();
+  totals_.resize(stride);
   everywhere_ = 0;
 }
 
 std::span<double> Scores::StartRaw() {
-  raw_.assign(totals_.size(), 0);
+  raw_.clear();
+  raw_.resize(totals_.size());
   return raw_;
 }
 

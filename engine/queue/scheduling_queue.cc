@@ -33,7 +33,13 @@ void SchedulingQueue::Insert(Pod& pod) {
   }
 }
 
+void SchedulingQueue::InsertGated(Pod& pod) {
+  pod.gated = true;
+  ++gated_;
+}
+
 void SchedulingQueue::Remove(Pod& pod) {
+  gated_ -= std::exchange(pod.gated, false) ? 1 : 0;
   // A host's order may have changed its mind, or thrown, since the pod went in. It must come out all the same.
   const auto erase = [&](auto& ordered) {
     if (!ordered.empty() && *ordered.begin() == &pod) {

@@ -28,6 +28,8 @@ class SchedulingQueue {
   void SortBy(Less less) { less_ = std::move(less); }
 
   void Insert(Pod& pod);
+  // For a pending pod that is in no queue, which is only counted.
+  void InsertGated(Pod& pod);
   void Remove(Pod& pod);
   // Makes active the pods whose backoff has ended.
   void AdvanceTo(int64_t now_ms);
@@ -39,6 +41,7 @@ class SchedulingQueue {
   std::vector<Pod*> WaitingFor(cluster::Events events) const;
 
   size_t size(fb::QueueName queue) const;
+  size_t gated() const { return gated_; }
 
  private:
   struct InOrder {
@@ -51,6 +54,7 @@ class SchedulingQueue {
 
   Less less_;
   int64_t now_ms_ = 0;
+  size_t gated_ = 0;
   absl::btree_set<Pod*, InOrder> active_{InOrder{&less_}};
   absl::btree_set<Pod*, ByBackoffEnd> backoff_;
   // Those of `backoff_` that may be tried early.

@@ -14,9 +14,10 @@ add_library(berth_cli STATIC ${sources} ${out}/reflected_bfbs_generated.h)
 berth_configure(berth_cli)
 target_link_libraries(berth_cli PRIVATE berth_schema berth_metrics CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${berth_VERSION}" BERTH_WITH_HTTP=$<BOOL:${BERTH_WITH_HTTP}>)
-# Nothing here is hot, and this is quicker to compile and smaller to load.
-target_compile_options(berth_cli PRIVATE $<$<CONFIG:Release>:-Os>)
-set_source_files_properties(command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# CLI11 is slow to optimise and runs once. The rest is not built for size: the linker would prefer its copies of
+# inline functions to the engine's.
+set_source_files_properties(command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 if(BERTH_WITH_HTTP)
   target_link_libraries(berth_cli PRIVATE berth_kube berth_curl)
 endif()

@@ -10,6 +10,8 @@ function(berth_configure target)
     # GCC 12 gives false alarms of the first two inside std::string, and of the third in unity builds.
     target_compile_options(${target} PRIVATE -Wno-restrict -Wno-stringop-overread
                            $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+    # In units this large GCC runs out of its inlining budget, and then calls even std::string's accessors.
+    target_compile_options(${target} PRIVATE --param=inline-unit-growth=200)
   endif()
   if(BERTH_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all)
