@@ -1,0 +1,185 @@
+// Every form of each kernel against its definition, in integers wherever kube-scheduler uses them.
+#include "engine/framework/kernels.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "tests/model/reference/random.h"
+
+namespace berth::framework {
+namespace {
+
+constexpr size_t kLength = 192;
+constexpr int kTrials = 400;
+constexpr int64_t kLargestExact = int64_t{1} << 46;
+
+class KernelTest : public ::testing::TestWithParam<const Kernels*> {
+ protected:
+  struct Resource {
+    Demand demand() const {
+      return {allocatable.data(), requested.data(), static_cast<double>(wanted), static_cast<double>(weight)};
+    }
+    int64_t Capacity(size_t i) const { return static_cast<int64_t>(allocatable[i]); }
+    __int128 Total(size_t i) const { return static_cast<__int128>(requested[i]) + wanted; }
+    int64_t Used(size_t i) const { return static_cast<int64_t>(std::min<__int128>(Total(i), Capacity(i))); }
+
+    int64_t wanted;
+    int64_t weight;
+    std::vector<double> allocatable;
+    std::vector<double> requested;
+  };
+
+  void SetUp() override {
+    if (GetParam() == nullptr) GTEST_SKIP() << "this processor lacks AVX2";
+  }
+  static const Kernels& kernels() { return *GetParam(); }
+
+  // Of any magnitude up to 2^bits.
+  int64_t Amount(int bits) {
+    const int shift = 64 - random_.Between(1, bits);
+    return static_cast<int64_t>(random_.Bits() >> shift);
+  }
+
+  // Most nodes end up within one unit of a whole percentage, where a rounding error would show.
+  Resource MakeResource() {
+    Resource resource{random_.OneOf<int64_t>({0, 1, Amount(20), Amount(20), Amount(46), INT64_MAX}),
+                      random_.Between(1, 100)};
+    for (size_t i = 0; i < kLength; ++i) {
+      const auto capacity =
+          random_.OneOf<int64_t>({0, 1, Amount(46), Amount(46), Amount(39) * 100, kLargestExact - 1, kLargestExact});
+      const int64_t edge = capacity * random_.OneOf({100, random_.Between(0, 100)}) / 100 - 1;
+      const int64_t near = std::max(edge + random_.Between(0, 2), resource.wanted) - resource.wanted;
+      resource.allocatable.push_back(static_cast<double>(capacity));
+      resource.requested.push_back(static_cast<double>(random_.OneOf({near, near, near, Amount(46), INT64_MAX})));
+    }
+    return resource;
+  }
+
+  // Never empty.
+  std::vector<uint64_t> MakeMask() {
+    std::vector<uint64_t> mask(kLength / 64);
+    for (uint64_t& word : mask) word = random_.OneOf<uint64_t>({0, 0, UINT64_MAX, random_.Bits()});
+    const auto bit = random_.OneOf<size_t>({0, 63, 64, kLength - 1, random_.Bits() % kLength});
+    mask[bit / 64] |= uint64_t{1} << (bit % 64);
+    return mask;
+  }
+  static bool IsSet(const std::vector<uint64_t>& mask, size_t i) { return (mask[i / 64] >> (i % 64) & 1) != 0; }
+
+  model::Random random_{1};
+};
+
+TEST_P(KernelTest, FitClearsExactlyTheNodesWithoutRoom) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const Resource resource = MakeResource();
+    const std::vector<uint64_t> before = MakeMask();
+    std::vector<uint64_t> mask = before;
+    kernels().fit(resource.demand(), mask);
+    for (size_t i = 0; i < kLength; ++i) {
+      ASSERT_EQ(IsSet(mask, i), IsSet(before, i) && resource.Total(i) <= resource.Capacity(i)) << trial << " " << i;
+    }
+  }
+}
+
+TEST_P(KernelTest, AllocationIsTheIntegerFormula) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const Resource resources[] = {MakeResource(), MakeResource()};
+    const bool most = trial % 2 == 0;
+    std::vector<int32_t> scores(kLength, -1);
+    kernels().allocation(resources[0].demand(), resources[1].demand(), most, scores);
+    for (size_t i = 0; i < kLength; ++i) {
+      int64_t sum = 0;
+      int64_t weights = 0;
+      for (const Resource& r : resources) {
+        if (r.Capacity(i) == 0) continue;
+        sum += (most ? r.Used(i) : r.Capacity(i) - r.Used(i)) * 100 / r.Capacity(i) * r.weight;
+        weights += r.weight;
+      }
+      ASSERT_EQ(scores[i], weights == 0 ? 0 : sum / weights) << trial << " " << i;
+    }
+  }
+}
+
+TEST_P(KernelTest, BalanceIsHalfTheDifferenceOfShares) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const Resource a = MakeResource();
+    const Resource b = MakeResource();
+    std::vector<int32_t> scores(kLength, -1);
+    kernels().balance(a.demand(), b.demand(), scores);
+    for (size_t i = 0; i < kLength; ++i) {
+      const auto share = [&](const Resource& r) { return static_cast<double>(r.Used(i)) / r.allocatable[i]; };
+      const double deviation = a.Capacity(i) == 0 || b.Capacity(i) == 0 ? 0 : std::abs((share(a) - share(b)) / 2);
+      ASSERT_EQ(scores[i], static_cast<int32_t>((1 - deviation) * 100)) << trial << " " << i;
+    }
+  }
+}
+
+TEST_P(KernelTest, ScoresAreNormalizedClampedAndWeighted) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const int64_t highest = 1 + Amount(40);
+    const int32_t weight = random_.Between(1, 100);
+    std::vector<double> raw;
+    std::vector<int32_t> shares;
+    for (size_t i = 0; i < kLength; ++i) {
+      const int64_t edge = highest * random_.Between(-5, 105) / 100;
+      const auto value = random_.OneOf({edge - 1, edge, edge + 1, Amount(45), -Amount(45)});
+      raw.push_back(static_cast<double>(value));
+      shares.push_back(static_cast<int32_t>(std::clamp<int64_t>(100 * value / highest, 0, 100)));
+    }
+    std::vector<int32_t> normalized(kLength, 7);
+    std::vector<int32_t> weighted(kLength, 7);
+    std::vector<int32_t> divided_first(kLength, 0);
+    const auto divisor = static_cast<double>(highest);
+    kernels().add_normalized(raw.data(), {100, 0, divisor, 1}, weight, normalized);
+    kernels().add_normalized(raw.data(), {1, -3, divisor, 100}, 1, divided_first);
+    kernels().add_weighted(shares.data(), weight, weighted);
+    for (size_t i = 0; i < kLength; ++i) {
+      ASSERT_EQ(normalized[i], 7 + shares[i] * weight) << trial << " " << i;
+      ASSERT_EQ(weighted[i], 7 + shares[i] * weight) << trial << " " << i;
+      ASSERT_EQ(divided_first[i], std::clamp<int64_t>(static_cast<int64_t>(100 * ((raw[i] - 3) / divisor)), 0, 100));
+    }
+  }
+}
+
+TEST_P(KernelTest, RoundTakesHalvesUp) {
+  for (int trial = 0; trial < kTrials; ++trial) {
+    std::vector<double> raw;
+    for (size_t i = 0; i < kLength; ++i) {
+      const double half = static_cast<double>(1 + Amount(40)) + 0.5;
+      raw.push_back(random_.OneOf({0.0, 0.25, 0.5, half, std::nextafter(half, 0), half + 0.5, std::log(half)}));
+    }
+    std::vector<double> rounded = raw;
+    kernels().round(rounded);
+    for (size_t i = 0; i < kLength; ++i) {
+      ASSERT_EQ(std::bit_cast<uint64_t>(rounded[i]), std::bit_cast<uint64_t>(std::round(raw[i]))) << raw[i];
+    }
+  }
+}
+
+TEST_P(KernelTest, RangeAndBestLookOnlyAtTheMask) {
+  for (int trial = 0; trial < 10 * kTrials; ++trial) {
+    const std::vector<uint64_t> mask = MakeMask();
+    const int spread = random_.OneOf({0, 2, 1000, INT32_MAX / 2});
+    std::vector<int32_t> totals;
+    std::vector<size_t> candidates;
+    for (size_t i = 0; i < kLength; ++i) {
+      totals.push_back(random_.Between(-spread, spread));
+      if (IsSet(mask, i)) candidates.push_back(i);
+    }
+    const auto total = [&](size_t i) { return totals[i]; };
+    const size_t best = *std::ranges::max_element(candidates, {}, total);
+    ASSERT_EQ(kernels().best(totals.data(), mask), best) << trial;
+    const Range range = kernels().range(std::vector<double>(totals.begin(), totals.end()).data(), mask);
+    ASSERT_EQ(range.min, total(*std::ranges::min_element(candidates, {}, total))) << trial;
+    ASSERT_EQ(range.max, total(best)) << trial;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, KernelTest, ::testing::Values(&PortableKernels(), Avx2Kernels()),
+                         [](const auto& info) { return info.index == 0 ? "Portable" : "Avx2"; });
+
+}  // namespace
+}  // namespace berth::framework
