@@ -4,15 +4,15 @@
 namespace berth::plugins {
 namespace {
 
-class NodeName : public framework::StaticFilter {
+class NodeName : public framework::Plugin {
  public:
-  NodeName() : StaticFilter("NodeName", Reason::kNodeName, false) {}
+  // Not node-local: the name is no part of a pod's shape, so pods that are alike cannot share this verdict.
+  NodeName() : Plugin({.name = "NodeName", .wake_on = cluster::kNodeChanged, .filters = true}) {}
 
-  NodeSet Rejected(Context& context) override {
-    if (!context.pod.applied_node) return {};
-    NodeSet others = context.nodes().all();
-    if (const NodeInfo* named = context.nodes().Find(context.pod.applied_node.text())) others.Erase(named->slot);
-    return others;
+  Status PreFilter(Context& context) override { return context.pod.applied_node ? Status() : Status::Skip(); }
+
+  Status Check(Context& context, const NodeInfo& node) override {
+    return node.name == context.pod.applied_node ? Status() : Status::Unresolvable(Reason::kNodeName);
   }
 };
 
