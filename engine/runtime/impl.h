@@ -22,11 +22,13 @@ class Scheduler::Impl {
   auto Write(Change change) -> decltype(change(std::declval<core::Core&>())) {
     const std::lock_guard lock(mutex_);
     if (absl::Status status = CheckWritable(); !status.ok()) return status;
-    AdvanceTime(options_.clock());
-    auto result = change(*core_);
-    if (!result.ok()) return result;
-    if (absl::Status status = Commit(); !status.ok()) return status;
-    return result;
+    return Contain([&]() -> decltype(change(*core_)) {
+      AdvanceTime(options_.clock());
+      auto result = change(*core_);
+      if (!result.ok()) return result;
+      if (absl::Status status = Commit(); !status.ok()) return status;
+      return result;
+    });
   }
 
   // The lock is only ever released with everything on disk, so `look` sees nothing that a crash could undo.
@@ -34,7 +36,7 @@ class Scheduler::Impl {
   auto Read(Look look) -> decltype(look(std::declval<core::Core&>())) {
     const std::lock_guard lock(mutex_);
     if (!failure_.ok()) return failure_;
-    return look(*core_);
+    return Contain([&] { return look(*core_); });
   }
 
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts);
@@ -49,6 +51,16 @@ class Scheduler::Impl {
   const storage::Store& store() const { return *store_; }
 
  private:
+  // An exception, which means no memory, may leave the core half changed. So it counts as a failed write.
+  template <typename Call>
+  auto Contain(Call call) -> decltype(call()) {
+    try {
+      return call();
+    } catch (const std::exception& exception) {
+      return failure_ = absl::InternalError(Cat(exception.what(), "; open the store again"));
+    }
+  }
+
   // One commit's worth of scheduling.
   absl::StatusOr<StepResult> StepOnce(Time now, size_t& attempts_left);
   // Takes out of `effects` the binds that an extender has settled. Returns whether there were any.

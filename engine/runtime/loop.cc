@@ -62,17 +62,19 @@ absl::StatusOr<StepResult> Scheduler::Impl::StepOnce(Time now, size_t& attempts_
   const std::lock_guard lock(mutex_);
   BERTH_RETURN_IF_ERROR(CheckWritable());
   BERTH_RETURN_IF_ERROR(cannot_schedule_);
-  AdvanceTime(now);
-  core_->FireTimers();
-  for (size_t i = 0; i < kAttemptsPerCommit && attempts_left > 0 && core_->journal().byte_size() < kBytesPerCommit;
-       ++i) {
-    if (!core_->ScheduleNext()) break;
-    --attempts_left;
-  }
-  BERTH_RETURN_IF_ERROR(Commit());
-  StepResult result{core_->state().effects.TakeOffers()};
-  if (const std::optional<int64_t> idle_ms = core_->IdleMs()) result.again_in = milliseconds(*idle_ms);
-  return result;
+  return Contain([&]() -> absl::StatusOr<StepResult> {
+    AdvanceTime(now);
+    core_->FireTimers();
+    for (size_t i = 0; i < kAttemptsPerCommit && attempts_left > 0 && core_->journal().byte_size() < kBytesPerCommit;
+         ++i) {
+      if (!core_->ScheduleNext()) break;
+      --attempts_left;
+    }
+    BERTH_RETURN_IF_ERROR(Commit());
+    StepResult result{core_->state().effects.TakeOffers()};
+    if (const std::optional<int64_t> idle_ms = core_->IdleMs()) result.again_in = milliseconds(*idle_ms);
+    return result;
+  });
 }
 
 absl::StatusOr<bool> Scheduler::Impl::RunBinders(std::vector<Effect>& effects) {

@@ -129,7 +129,7 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
   return impl;
 }
 
-absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) {
+absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try {
   BERTH_RETURN_IF_ERROR(CheckOptions(options));
   if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
     // A configuration that cannot be read must not leave a new store behind.
@@ -146,6 +146,8 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) {
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Impl> impl, Impl::Recover(std::move(options), std::move(store)));
   return std::make_unique<Scheduler>(std::move(impl));
+} catch (const std::exception& exception) {
+  return absl::InternalError(Cat("opening the store: ", exception.what()));
 }
 
 }  // namespace berth

@@ -9,7 +9,8 @@
 //   DataLoss            the store is damaged; no file has been changed
 //   Unimplemented       the store's format is too new
 //   FailedPrecondition  the call does not suit this Scheduler, which is read-only, say
-//   Internal            any other failure of the disk
+//   AlreadyExists       a backup, restore or repair would overwrite a store
+//   Internal            any other failure of the disk, or no memory
 // After a failed write, every call fails with that error until the store is opened again.
 #pragma once
 
@@ -75,6 +76,7 @@ struct Options {
   // Gives the callbacks for one entry, as JSON, of the configuration's `extenders`. berth fills in the other fields.
   std::function<absl::StatusOr<Extender>(std::string_view entry_json)> connect_extender;
 
+  // Must not throw.
   std::function<Time()> clock = Time::Now;
   // Must not call the Scheduler.
   std::function<void(LogLevel, std::string_view)> log;
@@ -86,6 +88,8 @@ struct StepResult {
   // Step again after this long, and after any change. Unset: only after a change.
   std::optional<std::chrono::milliseconds> again_in;
 };
+
+enum class PodPhase { kRunning, kSucceeded, kFailed };
 
 struct ExplainOptions {
   // Go on past a node's first failing filter.
@@ -115,6 +119,9 @@ class Scheduler {
   absl::Status Delete(const ObjectRef& object);
   // False if the effect had been settled or withdrawn before, so that nothing changed.
   absl::StatusOr<bool> Settle(EffectId id, Outcome outcome, std::string_view reason = {});
+  // Reports on a placed pod, as a kubelet would. One that has finished holds no room, and keeps its first result.
+  // Aborted: the pod's UID is not `uid`, so the report is about an earlier pod of that name.
+  absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message = {});
 
   // Asks for an evict effect; a pod that holds no room is deleted at once. Aborted: its budget forbids it.
   absl::Status Evict(const ObjectRef& pod);
