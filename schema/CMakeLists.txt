@@ -10,5 +10,5 @@ add_custom_command(
   DEPENDS ${schemas})
 add_custom_target(berth_generated DEPENDS ${headers})
 
-berth_room(schema . LINKS flatbuffers::flatbuffers_shared simdjson::simdjson PkgConfig::yaml absl::statusor
+berth_room(schema . LINKS flatbuffers::flatbuffers_shared simdjson::simdjson PkgConfig::berth_yaml absl::statusor
            absl::strings absl::str_format absl::time absl::flat_hash_map absl::flat_hash_set absl::btree)

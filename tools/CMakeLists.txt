@@ -6,3 +6,7 @@ if(BERTH_WITH_HTTP)
   add_subdirectory(kube)
 endif()
 add_subdirectory(cli)
+
+add_subdirectory(example)
+# The example's own list of settings is a host's. Here it also gets our warnings and sanitizers.
+berth_configure(berth-example)

@@ -1,0 +1,64 @@
+#include "engine/c/bridge.h"
+
+#include <cstdlib>
+
+namespace berth::c {
+
+berth_code CodeOf(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return BERTH_OK;
+    case absl::StatusCode::kInvalidArgument:
+      return BERTH_INVALID;
+    case absl::StatusCode::kNotFound:
+      return BERTH_NOT_FOUND;
+    case absl::StatusCode::kAborted:
+      return BERTH_CONFLICT;
+    case absl::StatusCode::kUnavailable:
+      return BERTH_LOCKED;
+    case absl::StatusCode::kResourceExhausted:
+      return BERTH_NO_SPACE;
+    case absl::StatusCode::kDataLoss:
+      return BERTH_DAMAGED;
+    case absl::StatusCode::kUnimplemented:
+      return BERTH_TOO_NEW;
+    case absl::StatusCode::kFailedPrecondition:
+      return BERTH_UNSUITABLE;
+    case absl::StatusCode::kAlreadyExists:
+      return BERTH_EXISTS;
+    default:
+      return BERTH_INTERNAL;
+  }
+}
+
+char* CopyOut(std::string_view text) {
+  auto* copy = static_cast<char*>(std::malloc(text.size() + 1));
+  if (copy != nullptr) copy[text.copy(copy, text.size())] = '\0';
+  return copy;
+}
+
+absl::Status HandOver(std::string_view text, char** out) {
+  if (out == nullptr) return absl::OkStatus();
+  *out = CopyOut(text);
+  return *out != nullptr ? absl::OkStatus() : absl::InternalError("out of memory");
+}
+
+ObjectRef RefOf(const char* kind, std::string_view name) {
+  const size_t slash = name.find('/');
+  if (slash == std::string_view::npos) return {kind, "", std::string(name)};
+  return {kind, std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
+}
+
+std::string PathOf(const ObjectRef& ref) { return ref.name.empty() ? "" : Cat(ref.namespace_name, "/", ref.name); }
+
+absl::Status CheckPresent(std::initializer_list<Required> arguments) {
+  for (const Required& argument : arguments) {
+    if (argument.pointer == nullptr) return absl::InvalidArgumentError(Cat("`", argument.name, "` is NULL"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth::c
+
+const char* berth_version() { return BERTH_VERSION; }
+void berth_free(char* text) { std::free(text); }

@@ -1,0 +1,60 @@
+// What every function of the C API shares: checking arguments, and handing over errors and text.
+#pragma once
+
+#include <exception>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "berth/berth.h"
+#include "berth/scheduler.h"
+#include "schema/status_macros.h"
+#include "schema/text.h"
+
+struct berth_scheduler {
+  std::unique_ptr<berth::Scheduler> scheduler;
+};
+
+namespace berth::c {
+
+berth_code CodeOf(const absl::Status& status);
+// For berth_free. Null if there is no memory.
+char* CopyOut(std::string_view text);
+// `out` may be null.
+absl::Status HandOver(std::string_view text, char** out);
+
+inline std::string TextOr(const char* text, const char* otherwise = "") { return text != nullptr ? text : otherwise; }
+// From "name" or "namespace/name", and back.
+ObjectRef RefOf(const char* kind, std::string_view name);
+std::string PathOf(const ObjectRef& ref);
+
+// So that a failed call leaves nothing to free.
+template <typename Pointee>
+void Clear(Pointee** out) {
+  if (out != nullptr) *out = nullptr;
+}
+
+struct Required {
+  const char* name;
+  const void* pointer;
+};
+absl::Status CheckPresent(std::initializer_list<Required> arguments);
+
+// Runs `body` if every argument is there. No exception may reach a caller in C.
+template <typename Body>
+berth_code Call(std::initializer_list<Required> arguments, char** error, Body body) noexcept {
+  Clear(error);
+  try {
+    absl::Status status = CheckPresent(arguments);
+    if (status.ok()) status = body();
+    if (!status.ok() && error != nullptr) *error = CopyOut(ToStd(status.message()));
+    return CodeOf(status);
+  } catch (const std::exception& exception) {
+    if (error != nullptr) *error = CopyOut(exception.what());
+    return BERTH_INTERNAL;
+  }
+}
+
+}  // namespace berth::c

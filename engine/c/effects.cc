@@ -1,0 +1,79 @@
+// Stepping, and effects as C structs.
+#include <deque>
+
+#include "engine/c/bridge.h"
+
+struct berth_effects {
+ public:
+  explicit berth_effects(const std::vector<berth::Effect>& effects) {
+    views_.reserve(effects.size());
+    for (const berth::Effect& effect : effects) {
+      views_.push_back({.size = sizeof(berth_effect),
+                        .id = effect.id,
+                        .type = static_cast<int32_t>(effect.type) + BERTH_BIND,
+                        .repeat = effect.repeat,
+                        .pod = Keep(berth::c::PathOf(effect.pod)),
+                        .uid = Keep(effect.uid),
+                        .node = Keep(effect.node),
+                        .claim = Keep(berth::c::PathOf(effect.claim)),
+                        .json = Keep(ToJson(effect))});
+    }
+  }
+  berth_effects(const berth_effects&) = delete;
+
+  const berth_effect* At(size_t index) const { return index < views_.size() ? &views_[index] : nullptr; }
+
+ private:
+  static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_BIND == BERTH_EVICT &&
+                static_cast<int>(berth::EffectType::kProvision) + BERTH_BIND == BERTH_PROVISION);
+
+  const char* Keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
+
+  // A deque does not move its elements as it grows.
+  std::deque<std::string> texts_;
+  std::vector<berth_effect> views_;
+};
+
+using namespace berth::c;
+
+const berth_effect* berth_effects_at(const berth_effects* effects, size_t index) {
+  return effects != nullptr ? effects->At(index) : nullptr;
+}
+
+void berth_effects_free(berth_effects* effects) { delete effects; }
+
+berth_code berth_step(berth_scheduler* handle, berth_effects** effects, int64_t* again_in_ms, char** error) {
+  Clear(effects);
+  return Call({{"scheduler", handle}, {"effects", effects}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::StepResult step, handle->scheduler->Step());
+    *effects = new berth_effects(step.effects);
+    if (again_in_ms != nullptr) *again_in_ms = step.again_in ? step.again_in->count() : -1;
+    return absl::OkStatus();
+  });
+}
+
+berth_code berth_open_effects(berth_scheduler* handle, berth_effects** effects, char** error) {
+  Clear(effects);
+  return Call({{"scheduler", handle}, {"effects", effects}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const std::vector<berth::Effect> open, handle->scheduler->OpenEffects());
+    *effects = new berth_effects(open);
+    return absl::OkStatus();
+  });
+}
+
+berth_code berth_start(berth_scheduler* handle, berth_handler handler, void* context, char** error) {
+  return Call({{"scheduler", handle}, {"handler", reinterpret_cast<const void*>(handler)}}, error, [&] {
+    return handle->scheduler->Start([handler, context](const absl::StatusOr<std::vector<berth::Effect>>& offered) {
+      if (offered.ok()) {
+        const berth_effects effects(*offered);
+        handler(context, &effects, BERTH_OK, nullptr);
+      } else {
+        handler(context, nullptr, CodeOf(offered.status()), std::string(offered.status().message()).c_str());
+      }
+    });
+  });
+}
+
+void berth_stop(berth_scheduler* handle) {
+  if (handle != nullptr) handle->scheduler->Stop();
+}

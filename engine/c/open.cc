@@ -1,0 +1,85 @@
+// Opening and closing.
+#include <algorithm>
+#include <span>
+
+#include "engine/c/bridge.h"
+
+namespace berth::c {
+namespace {
+
+// When a release adds a field, a caller's struct may be shorter than ours, and this is what to go on accepting.
+constexpr size_t kFirstOptionsSize = offsetof(berth_options, log_context) + sizeof(void*);
+static_assert(kFirstOptionsSize == sizeof(berth_options));
+constexpr size_t kLargestOptionsSize = 4096;
+
+constexpr uint32_t kKnownFlags =
+    BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER | BERTH_NO_BUDGET_CONTROLLER;
+
+static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
+              static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
+
+absl::Status CheckSize(const berth_options& given) {
+  if (given.size < kFirstOptionsSize || given.size > kLargestOptionsSize) {
+    return absl::InvalidArgumentError(Cat("options.size is ", given.size, "; set it to sizeof(berth_options)"));
+  }
+  const std::span bytes(reinterpret_cast<const char*>(&given), given.size);
+  if (std::ranges::any_of(bytes.subspan(sizeof(berth_options)), [](char byte) { return byte != 0; })) {
+    return absl::InvalidArgumentError("the options set a field that berth " BERTH_VERSION " does not have");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OpenMode> ModeOf(int32_t mode) {
+  switch (mode) {
+    case BERTH_MUST_EXIST:
+      return OpenMode::kMustExist;
+    case BERTH_CREATE_IF_MISSING:
+      return OpenMode::kCreateIfMissing;
+    case BERTH_READ_ONLY:
+      return OpenMode::kReadOnly;
+    case BERTH_IN_MEMORY:
+      return OpenMode::kInMemory;
+    default:
+      return absl::InvalidArgumentError(Cat("options.mode ", mode, " is unknown"));
+  }
+}
+
+absl::StatusOr<Options> OptionsOf(const berth_options& given) {
+  BERTH_RETURN_IF_ERROR(CheckSize(given));
+  if ((given.flags & ~kKnownFlags) != 0) return absl::InvalidArgumentError("options.flags has an unknown bit");
+  Options options;
+  BERTH_ASSIGN_OR_RETURN(options.mode, ModeOf(given.mode));
+  options.directory = TextOr(given.directory);
+  if (given.host != nullptr) options.host = given.host;
+  if (given.configuration != nullptr) options.configuration = given.configuration;
+  options.admission = (given.flags & BERTH_NO_ADMISSION) == 0;
+  options.workload_controllers = (given.flags & BERTH_NO_WORKLOAD_CONTROLLERS) == 0;
+  options.volume_controller = (given.flags & BERTH_NO_VOLUME_CONTROLLER) == 0;
+  options.budget_controller = (given.flags & BERTH_NO_BUDGET_CONTROLLER) == 0;
+  options.assumed_ttl = std::chrono::milliseconds(given.assumed_ttl_ms);
+  if (given.log != nullptr) {
+    options.log = [log = given.log, context = given.log_context](LogLevel level, std::string_view message) {
+      log(context, static_cast<int32_t>(level), std::string(message).c_str());
+    };
+  }
+  return options;
+}
+
+}  // namespace
+}  // namespace berth::c
+
+berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error) {
+  berth::c::Clear(scheduler);
+  return berth::c::Call({{"options", options}, {"scheduler", scheduler}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(berth::Options converted, berth::c::OptionsOf(*options));
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> opened, berth::Scheduler::Open(std::move(converted)));
+    *scheduler = new berth_scheduler{std::move(opened)};
+    return absl::OkStatus();
+  });
+}
+
+void berth_close(berth_scheduler* scheduler) {
+  // A handler that is still running may use the handle, so that must be whole until it has returned.
+  berth_stop(scheduler);
+  delete scheduler;
+}

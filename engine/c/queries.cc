@@ -1,0 +1,121 @@
+// The calls that only look, and answer in JSON.
+#include <absl/strings/str_join.h>
+
+#include "engine/c/bridge.h"
+#include "schema/manifest/json.h"
+
+namespace berth::c {
+namespace {
+
+template <typename Item, typename Spell>
+absl::Status HandOverArray(const absl::StatusOr<std::vector<Item>>& items, char** json, Spell spell) {
+  if (!items.ok()) return items.status();
+  const auto append = [&](std::string* out, const Item& item) { *out += spell(item); };
+  return HandOver(Cat("[", absl::StrJoin(*items, ",", append), "]"), json);
+}
+
+std::string PodStatusJson(const PodStatus& status) {
+  return schema::Json::Object({{"pod", PathOf(status.pod)},
+                               {"uid", status.uid},
+                               {"state", NameOf(status.state)},
+                               {"node", status.node},
+                               {"nominatedNode", status.nominated_node},
+                               {"priority", status.priority},
+                               {"group", status.group},
+                               {"attempts", status.attempts},
+                               {"message", status.message}})
+      .ToJson();
+}
+
+std::string MetricsJson(const Metrics& metrics) {
+  using schema::Json;
+  Json latency =
+      Json::Object({{"count", metrics.commit_latency.count}, {"sumSeconds", metrics.commit_latency.sum_seconds}});
+  for (const uint64_t bucket : metrics.commit_latency.buckets) latency["buckets"].Append(bucket);
+  return Json::Object({{"nodes", metrics.nodes},
+                       {"pods", metrics.pods},
+                       {"assumedPods", metrics.assumed_pods},
+                       {"activePods", metrics.active_pods},
+                       {"backoffPods", metrics.backoff_pods},
+                       {"unschedulablePods", metrics.unschedulable_pods},
+                       {"gatedPods", metrics.gated_pods},
+                       {"openEffects", metrics.open_effects},
+                       {"attemptsScheduled", metrics.attempts_scheduled},
+                       {"attemptsUnschedulable", metrics.attempts_unschedulable},
+                       {"attemptsError", metrics.attempts_error},
+                       {"preemptionAttempts", metrics.preemption_attempts},
+                       {"preemptionVictims", metrics.preemption_victims},
+                       {"podsWoken", metrics.pods_woken},
+                       {"bytesWritten", metrics.bytes_written},
+                       {"commitLatency", latency}})
+      .ToJson();
+}
+
+}  // namespace
+}  // namespace berth::c
+
+using namespace berth::c;
+
+berth_code berth_get(berth_scheduler* handle, const char* kind, const char* name, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"kind", kind}, {"name", name}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::Object object, handle->scheduler->Get(RefOf(kind, name)));
+    return HandOver(object.json, json);
+  });
+}
+
+berth_code berth_list(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
+                      char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    return HandOverArray(handle->scheduler->List({TextOr(kind), TextOr(namespace_name), TextOr(selector)}), json,
+                         [](const berth::Object& object) { return object.json; });
+  });
+}
+
+berth_code berth_list_pod_status(berth_scheduler* handle, const char* namespace_name, const char* selector, char** json,
+                                 char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    return HandOverArray(handle->scheduler->ListPodStatus({"", TextOr(namespace_name), TextOr(selector)}), json,
+                         PodStatusJson);
+  });
+}
+
+berth_code berth_explain(berth_scheduler* handle, const char* pod, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"pod", pod}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::Explanation explanation, handle->scheduler->Explain(RefOf("Pod", pod)));
+    return HandOver(ToJson(explanation), json);
+  });
+}
+
+berth_code berth_explain_manifests(berth_scheduler* handle, const char* manifests, size_t size, char** json,
+                                   char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"manifests", manifests}, {"json", json}}, error, [&] {
+    berth::Batch pods;
+    BERTH_RETURN_IF_ERROR(pods.Apply({manifests, size}));
+    return HandOverArray(handle->scheduler->Explain(std::move(pods)), json,
+                         [](const berth::Explanation& explanation) { return ToJson(explanation); });
+  });
+}
+
+berth_code berth_metrics(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error,
+              [&] { return HandOver(MetricsJson(handle->scheduler->metrics()), json); });
+}
+
+berth_code berth_check(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    return HandOverArray(handle->scheduler->Check(), json,
+                         [](const std::string& problem) { return berth::schema::Json(problem).ToJson(); });
+  });
+}
+
+berth_code berth_backup(berth_scheduler* handle, const char* directory, char** error) {
+  return Call({{"scheduler", handle}, {"directory", directory}}, error,
+              [&] { return handle->scheduler->Backup(directory); });
+}

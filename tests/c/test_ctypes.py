@@ -1,0 +1,190 @@
+"""The shared library from another language. Numbers and layouts are written out here, so that changing one fails."""
+
+import json
+import os
+import queue
+import re
+import subprocess
+import tempfile
+import unittest
+from ctypes import (CDLL, CFUNCTYPE, POINTER, Structure, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32,
+                    c_uint64, c_void_p, sizeof, string_at)
+from pathlib import Path
+
+LIBRARY = os.environ["BERTH_LIBRARY"]
+HEADER = Path(__file__).resolve().parents[2] / "engine/include/berth/berth.h"
+INVALID, NOT_FOUND, CONFLICT, LOCKED, DAMAGED, UNSUITABLE, EXISTS = 1, 2, 3, 4, 6, 8, 9
+MUST_EXIST, CREATE_IF_MISSING, READ_ONLY = 0, 1, 2
+BIND, PROVISION = 1, 3
+DONE = 1
+NO_ADMISSION = 1
+
+Log = CFUNCTYPE(None, c_void_p, c_int32, c_char_p)
+Handler = CFUNCTYPE(None, c_void_p, c_void_p, c_int32, c_char_p)
+
+
+class Options(Structure):
+    _fields_ = [("size", c_size_t), ("directory", c_char_p), ("mode", c_int32), ("flags", c_uint32),
+                ("host", c_char_p), ("configuration", c_char_p), ("assumed_ttl_ms", c_int64), ("log", Log),
+                ("log_context", c_void_p)]
+
+
+class Effect(Structure):
+    _fields_ = [("size", c_size_t), ("id", c_uint64), ("type", c_int32), ("repeat", c_int32), ("pod", c_char_p),
+                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p)]
+
+
+library = CDLL(LIBRARY)
+library.berth_effects_at.argtypes = [c_void_p, c_size_t]
+library.berth_effects_at.restype = POINTER(Effect)
+library.berth_version.restype = c_char_p
+
+
+class Failure(Exception):
+    """Its arguments are the code and the message."""
+
+
+def take(text):
+    copy = string_at(text).decode()
+    library.berth_free(text)
+    return copy
+
+
+def call(name, *arguments):
+    error = c_void_p()
+    if code := getattr(library, "berth_" + name)(*arguments, byref(error)):
+        raise Failure(code, take(error))
+
+
+def ask(name, *arguments):
+    text = c_void_p()
+    call(name, *arguments, byref(text))
+    return json.loads(take(text))
+
+
+def sized(text):
+    return text, c_size_t(len(text))
+
+
+def copies_of(effects):
+    copies = []
+    while effect := library.berth_effects_at(effects, len(copies)):
+        copies.append({name: getattr(effect.contents, name) for name, _ in Effect._fields_})
+    return copies
+
+
+def step(scheduler):
+    effects = c_void_p()
+    call("step", scheduler, byref(effects), None)
+    copies = copies_of(effects)
+    library.berth_effects_free(effects)
+    return copies
+
+
+NODE = b"{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {pods: 1}}}"
+
+
+def pod(name, **spec):
+    return json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}},
+                       "spec": {"containers": [{"name": "a", "image": "a"}], **spec}}).encode()
+
+
+class CtypesTest(unittest.TestCase):
+    def setUp(self):
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def open(self, mode=CREATE_IF_MISSING, manifests=(), **fields):
+        scheduler = c_void_p()
+        call("open", byref(Options(sizeof(Options), bytes(self.root / "state"), mode, **fields)), byref(scheduler))
+        self.addCleanup(self.close, scheduler)
+        for manifest in manifests:
+            call("apply", scheduler, *sized(manifest))
+        return scheduler
+
+    def close(self, scheduler):
+        library.berth_close(scheduler)
+        scheduler.value = None
+
+    def fails(self, code, function, *arguments, **fields):
+        with self.assertRaises(Failure) as failure:
+            function(*arguments, **fields)
+        self.assertEqual(failure.exception.args[0], code, failure.exception)
+
+    def test_exports_what_the_header_declares_and_nothing_else(self):
+        declared = set(re.findall(r"\b(berth_\w+)\(", HEADER.read_text()))
+        symbols = subprocess.check_output(["nm", "-D", "--defined-only", "--just-symbols", LIBRARY], text=True)
+        self.assertEqual({symbol.split("@")[0] for symbol in symbols.split()} - {"BERTH_0.1"}, declared)
+        self.assertRegex(subprocess.check_output(["objdump", "-p", LIBRARY], text=True), r"SONAME +libberth\.so\.0\n")
+        self.assertRegex(library.berth_version(), rb"^\d+\.\d+\.\d+$")
+
+    def test_an_open_bind_comes_again(self):
+        scheduler = self.open(manifests=[NODE, pod("web")])
+        [first] = step(scheduler)
+        self.close(scheduler)
+        [again] = step(self.open(MUST_EXIST))
+        self.assertEqual([first[field] for field in ("size", "type", "pod", "node", "repeat")],
+                         [sizeof(Effect), BIND, b"default/web", b"n1", 0])
+        self.assertEqual((again["id"], again["uid"], again["repeat"]), (first["id"], first["uid"], 1))
+
+    def test_a_handler_settles_on_berths_thread(self):
+        scheduler = self.open(manifests=[NODE])
+        settled = queue.Queue()
+
+        @Handler
+        def handler(context, effects, code, _message):
+            for effect in copies_of(effects):
+                call("settle", scheduler, c_uint64(effect["id"]), DONE, None)
+                settled.put((context, code, effect["pod"]))
+
+        call("start", scheduler, handler, c_void_p(7))
+        self.addCleanup(library.berth_stop, scheduler)
+        call("apply", scheduler, *sized(pod("web")))
+        self.assertEqual(settled.get(timeout=60), (7, 0, b"default/web"))
+        self.assertEqual(ask("get", scheduler, b"Pod", b"web")["spec"]["nodeName"], "n1")
+
+    def test_answers_are_json(self):
+        scheduler = self.open(manifests=[NODE, pod("web"), pod("late")])
+        step(scheduler)
+        self.assertEqual([item["metadata"]["name"] for item in ask("list", scheduler, b"pods", None, b"app=web")], ["web"])
+        self.assertEqual({status["pod"]: status["state"] for status in ask("list_pod_status", scheduler, None, None)},
+                         {"default/web": "assumed", "default/late": "unschedulable"})
+        self.assertIn("Too many pods", ask("explain", scheduler, b"late")["message"])
+        self.assertEqual([each["pod"] for each in ask("explain_manifests", scheduler, *sized(pod("new")))], ["default/new"])
+        metrics = ask("metrics", scheduler)
+        self.assertEqual((metrics["pods"], metrics["openEffects"]), (2, 1))
+        self.assertEqual(sum(metrics["commitLatency"]["buckets"]), metrics["commitLatency"]["count"])
+        self.assertEqual(ask("drain", scheduler, b"n1"), {"evicting": ["default/web"], "blocked": []})
+        call("cordon", scheduler, b"n1", 0)
+        self.assertFalse(ask("get", scheduler, b"Node", b"n1")["spec"]["unschedulable"])
+        self.assertEqual(ask("check", scheduler), [])
+
+    def test_a_provision_names_its_claim(self):
+        storage = b"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: a.example}"
+        claim = (b"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: disk,"
+                 b" accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
+        [effect] = step(self.open(manifests=[storage, claim]))
+        self.assertEqual((effect["type"], effect["claim"], effect["pod"]), (PROVISION, b"default/data", b""))
+
+    def test_options_take_effect(self):
+        lines = []
+        log = Log(lambda context, level, message: lines.append((context, level, message)))
+        scheduler = self.open(flags=NO_ADMISSION, log=log, log_context=7, manifests=[NODE])
+        call("apply", scheduler, *sized(pod("web", priorityClassName="unknown", nodeSelecter={}).decode().encode("utf-16")))
+        self.assertEqual(len(step(scheduler)), 1)
+        [(context, level, message)] = lines
+        self.assertEqual((context, level), (7, 1))
+        self.assertIn(b"nodeSelecter", message)
+
+    def test_codes(self):
+        self.fails(NOT_FOUND, self.open, MUST_EXIST)
+        self.fails(INVALID, self.open, configuration=b"kind: [")
+        self.fails(INVALID, self.open, assumed_ttl_ms=-1)
+        scheduler = self.open(manifests=[NODE, pod("web")])
+        self.fails(LOCKED, self.open)
+        self.fails(CONFLICT, call, "set_phase", scheduler, b"web", b"another-uid", 1, None)
+        self.fails(UNSUITABLE, call, "delete", self.open(READ_ONLY), b"Node", b"n1")
+        call("backup", scheduler, bytes(self.root / "backup"))
+        self.fails(EXISTS, call, "backup", scheduler, bytes(self.root / "backup"))
+        self.close(scheduler)
+        next(self.root.glob("state/**/CURRENT")).unlink()
+        self.fails(DAMAGED, self.open)

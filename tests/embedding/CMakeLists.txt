@@ -1,0 +1,1 @@
+berth_test(embedding LINKS berth::berth)

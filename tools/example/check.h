@@ -1,0 +1,18 @@
+// The example is crash-only: when berth fails it exits, and whatever starts it again finds everything as it was.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+inline void Check(const absl::Status& status) {
+  if (!status.ok()) throw std::runtime_error(std::string(status.message()));
+}
+
+template <typename Value>
+Value Check(absl::StatusOr<Value> result) {
+  Check(result.status());
+  return *std::move(result);
+}

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(hello LANGUAGES CXX)
+find_package(berth 0.1 REQUIRED)
+add_executable(hello hello.cc)
+target_link_libraries(hello PRIVATE berth::berth)

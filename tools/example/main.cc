@@ -1,0 +1,108 @@
+// A single-node orchestrator: it watches a folder of manifests, and runs each pod as a local process.
+// Kill it whenever you like. Its pods go on running, and the next run takes them over.
+#include <berth/objects.h>
+#include <berth/scheduler.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <set>
+#include <thread>
+
+#include "check.h"
+#include "folder.h"
+#include "processes.h"
+
+namespace {
+
+constexpr char kNode[] = "local";
+constexpr std::chrono::milliseconds kPollInterval{100};
+
+berth::Node ThisMachine() {
+  return {.metadata = {.name = kNode, .labels = {{"kubernetes.io/hostname", kNode}, {"kubernetes.io/os", "linux"}}},
+          .allocatable = {{"cpu", std::to_string(std::thread::hardware_concurrency())},
+                          {"memory", std::to_string(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE))},
+                          {"pods", "110"}}};
+}
+
+// [excerpt begin]
+// Decides, and carries out the decisions. Each is on disk before we see it, and stays open, even through a crash,
+// until we settle it. So doing one twice must be harmless.
+void Orchestrate(berth::Scheduler& scheduler, Processes& processes) {
+  Check(scheduler.Step());
+  berth::Batch answers;
+  for (const berth::Effect& effect : Check(scheduler.OpenEffects())) {
+    if (effect.type == berth::EffectType::kBind && effect.node == kNode) {
+      processes.StartOnce(Check(berth::ParsePod(Check(scheduler.Get(effect.pod)).json)));
+      answers.Settle(effect.id, berth::Outcome::kDone);
+    } else if (effect.type == berth::EffectType::kEvict) {
+      if (processes.Stop(effect.uid)) answers.Settle(effect.id, berth::Outcome::kDone);
+    } else {
+      answers.Settle(effect.id, berth::Outcome::kRefused, "this host only runs local processes");
+    }
+  }
+  Check(scheduler.Commit(std::move(answers)));
+}
+// [excerpt end]
+
+void FollowBoundPod(berth::Scheduler& scheduler, Processes& processes, const berth::PodStatus& pod) {
+  if (!processes.Started(pod.uid)) {
+    // A pod that names its node needs no decision, and so has no bind.
+    processes.StartOnce(Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)));
+  } else if (const std::optional<int> code = processes.ExitCode(pod.uid)) {
+    const std::string result = *code < 0 ? "vanished" : "exited with " + std::to_string(*code);
+    Check(scheduler.SetPhase(pod.pod, pod.uid, *code == 0 ? berth::PodPhase::kSucceeded : berth::PodPhase::kFailed,
+                             result));
+    std::cout << pod.pod.name << ' ' << result << '\n';
+  } else {
+    // Saying it again writes nothing.
+    Check(scheduler.SetPhase(pod.pod, pod.uid, berth::PodPhase::kRunning));
+  }
+}
+
+// Tells berth of exits, and stops whatever it no longer knows.
+void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
+  while (waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
+  std::set<std::string> known;
+  for (const berth::PodStatus& pod : Check(scheduler.ListPodStatus())) {
+    known.insert(pod.uid);
+    if (pod.state == berth::PodState::kBound && pod.node == kNode) FollowBoundPod(scheduler, processes, pod);
+  }
+  for (const std::string& uid : processes.Uids()) {
+    if (!known.contains(uid) && processes.Stop(uid)) processes.Forget(uid);
+  }
+}
+
+[[noreturn]] void Run(const std::filesystem::path& manifests, const std::filesystem::path& state) {
+  Processes processes(state / "pods");
+  berth::Options options;
+  options.directory = state / "store";
+  options.mode = berth::OpenMode::kCreateIfMissing;
+  options.host = "berth-example";
+  options.log = [](berth::LogLevel, std::string_view message) { std::cerr << message << '\n'; };
+  const std::unique_ptr<berth::Scheduler> scheduler = Check(berth::Scheduler::Open(options));
+  Check(scheduler->Apply(ToJson(ThisMachine())));
+
+  Folder folder(manifests, state / "inventory");
+  while (true) {
+    folder.Sync(*scheduler);
+    Orchestrate(*scheduler, processes);
+    Reconcile(*scheduler, processes);
+    std::this_thread::sleep_for(kPollInterval);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) {
+    std::cerr << "usage: berth-example MANIFEST_FOLDER STATE_FOLDER\n";
+    return 2;
+  }
+  std::cout << std::unitbuf;
+  Run(argv[1], argv[2]);
+} catch (const std::exception& error) {
+  std::cerr << "berth-example: " << error.what() << '\n';
+  return 1;
+}
