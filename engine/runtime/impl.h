@@ -84,7 +84,12 @@ class Scheduler::Impl {
   uint64_t commits_ = 0;
   // Odd while the loop is to run. A loop ends when this is no longer what it was started with.
   uint64_t run_ = 0;
+  // What `run_` is once the loop that ended last has been stopped.
+  uint64_t ended_run_ = 0;
+  // The latest loop's. It joins the one before, which may still be in its handler.
   std::thread thread_;
+  // The one that is running now.
+  std::thread::id loop_thread_;
 };
 
 // The settings that a store has, if it has been written to.

@@ -123,6 +123,7 @@ absl::StatusOr<StepResult> Scheduler::Impl::Step(Time now, size_t max_attempts) 
 
 void Scheduler::Impl::RunLoop(const Handler& handler, uint64_t run) {
   std::unique_lock lock(mutex_);
+  loop_thread_ = std::this_thread::get_id();
   while (run_ == run) {
     const uint64_t commits_seen = commits_;
     lock.unlock();
@@ -154,9 +155,13 @@ absl::Status Scheduler::Impl::Start(Handler handler) {
     thread_ = std::thread([this, run, earlier, handler = std::move(handler)] {
       if (earlier->joinable()) earlier->join();
       RunLoop(handler, run);
+      const std::lock_guard ending(mutex_);
+      loop_thread_ = {};
+      ended_run_ = run + 1;
+      changed_.notify_all();
     });
   } catch (const std::system_error& error) {
-    ++run_;
+    --run_;
     thread_ = std::move(*earlier);
     return absl::InternalError(Cat("starting the loop's thread: ", error.what()));
   }
@@ -165,9 +170,16 @@ absl::Status Scheduler::Impl::Start(Handler handler) {
 
 void Scheduler::Impl::Stop() {
   std::unique_lock lock(mutex_);
-  run_ += run_ % 2;
-  changed_.notify_all();
-  if (thread_.get_id() == std::this_thread::get_id()) return;
+  // The handler may start another loop before it returns.
+  while (true) {
+    if (run_ % 2 == 1) {
+      ++run_;
+      changed_.notify_all();
+    }
+    if (loop_thread_ == std::this_thread::get_id()) return;
+    if (ended_run_ == run_) break;
+    changed_.wait(lock);
+  }
   std::thread thread = std::move(thread_);
   lock.unlock();
   if (thread.joinable()) thread.join();

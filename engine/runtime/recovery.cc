@@ -44,6 +44,12 @@ absl::Status CheckOptions(const Options& options) {
   return absl::OkStatus();
 }
 
+// With stand-ins for the host's plugins and extenders, which hear of it only once.
+absl::Status TryConfiguration(const Options& options) {
+  std::vector<std::string> unheeded;
+  return MakeCore(SettingsFor(options, std::nullopt), {.mode = OpenMode::kReadOnly}, unheeded, unheeded).status();
+}
+
 absl::Status WithNextStep(const absl::Status& status, const std::string& directory) {
   if (!absl::IsDataLoss(status) || status.message().find("berth repair") != absl::string_view::npos) return status;
   return absl::DataLossError(Cat("the store in ", directory, " is damaged: ", status.message(),
@@ -132,8 +138,12 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
 absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try {
   BERTH_RETURN_IF_ERROR(CheckOptions(options));
   if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
-    // A configuration that cannot be read must not leave a new store behind.
-    BERTH_RETURN_IF_ERROR(schema::ReadConfiguration(*options.configuration, "configuration").status());
+    // A bad configuration must not leave a new store behind. An old store may know plugins that are not here.
+    const absl::Status status = TryConfiguration(options);
+    if (!status.ok() &&
+        absl::IsNotFound(storage::Store::Open({options.directory, storage::Mode::kReadOnly}).status())) {
+      return status;
+    }
   }
   std::unique_ptr<storage::Store> store;
   if (options.mode == OpenMode::kInMemory) {

@@ -1,0 +1,2 @@
+berth_test(runtime LINKS berth_scenario_host berth_faulty_disk)
+set_tests_properties(runtime PROPERTIES LABELS threads)
