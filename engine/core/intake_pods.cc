@@ -117,6 +117,8 @@ void Intake::FollowUpdate(Pod& pod) {
     lifecycle_.Release(pod, "released", Cat("the host bound it to ", pod.applied_node.text()));
   } else if (pod.assumed != nullptr && (pod.applied_node || pod.finished())) {
     lifecycle_.Confirm(pod);
+  } else if (pod.assumed != nullptr && pod.bind_effect == 0 && pod.deletion_time) {
+    lifecycle_.Release(pod, "released", "it is being deleted");
   }
   if (pod.bound_node && pod.applied_node && pod.bound_node != pod.applied_node)
     journal_.Delete(Family::kBindings, pod.key);

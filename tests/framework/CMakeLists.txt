@@ -1,0 +1,1 @@
+berth_test(framework LINKS berth_scenario_host)
