@@ -23,6 +23,10 @@ ObjectRef WithKind(const ObjectRef& ref, const std::string& kind) {
   return {kind, std::string(schema::IsNamespaced(kind) ? given : ""), ref.name};
 }
 
+absl::Status NotFound(const ObjectRef& ref, const std::vector<std::string>& kinds) {
+  return absl::NotFoundError(Describe(kinds.size() == 1 ? WithKind(ref, kinds[0]) : ref) + " not found");
+}
+
 // Admission reads these, so they go first wherever they stand in the batch.
 bool IsReadByAdmission(const Contents::Change& change) {
   std::string_view kind;
@@ -44,7 +48,7 @@ absl::StatusOr<ObjectRef> Core::Resolve(const ObjectRef& ref) const {
     found = std::move(candidate);
   }
   if (found) return *std::move(found);
-  return absl::NotFoundError(Describe(kinds.size() == 1 ? WithKind(ref, kinds[0]) : ref) + " not found");
+  return NotFound(ref, kinds);
 }
 
 absl::StatusOr<Pod*> Core::FindPod(const ObjectRef& ref) const {
@@ -93,13 +97,14 @@ absl::Status Core::Validate(Contents& batch) const {
     } else {
       auto& erase = std::get<Contents::Delete>(change);
       std::vector<ObjectRef> matches;
-      for (const std::string& kind : schema::ResolveKind(erase.object.kind, kinds)) {
+      const std::vector<std::string> candidates = schema::ResolveKind(erase.object.kind, kinds);
+      for (const std::string& kind : candidates) {
         if (ObjectRef ref = WithKind(erase.object, kind); uid_of(ref)) matches.push_back(std::move(ref));
       }
       if (matches.size() > 1) return Ambiguous(erase.object, matches[0].kind, matches[1].kind);
       const bool applies = !matches.empty() && (erase.if_uid.empty() || uid_of(matches[0]) == erase.if_uid);
       if (!applies && erase.must_exist) {
-        return matches.empty() ? absl::NotFoundError(Describe(erase.object) + " not found")
+        return matches.empty() ? NotFound(erase.object, candidates)
                                : conflict(matches[0], uid_of(matches[0]), erase.if_uid);
       }
       erase.object = applies ? matches[0] : ObjectRef();

@@ -184,7 +184,9 @@ void Core::Fail(Pod& pod, const framework::Hold& cause) {
     lifecycle_.BackOff(pod, cause.message);
   } else {
     ++metrics_.attempts_unschedulable;
-    lifecycle_.Park(pod, cause.message, cause.wake_on | (pod.group != nullptr ? cluster::kGroupChanged : 0));
+    // To a member that is tried alone, the others matter only for where they keep it.
+    const bool confined = pod.group != nullptr && gang::DomainOf(state_.cluster, pod);
+    lifecycle_.Park(pod, cause.message, cause.wake_on | (confined ? cluster::kGroupChanged : 0));
   }
 }
 

@@ -224,6 +224,8 @@ void Gangs::ReviewSubgroup(cluster::Group& group, const std::string& subgroup) {
     if (pod->assumed != nullptr && pod->bind_effect == 0) unoffered.push_back(pod);
     if (!pod->pending()) continue;
     if (!rules && pod->nomination_cause == fb::NominationCause::Gang) journal_.ClearNomination(*pod);
+    // One that last failed alone is part of a gang again.
+    if (is_short && !started && pod->queue && pod->entry != nullptr && pod->entry->attempts > 0) lifecycle_.Wake(*pod);
     cluster::QueueEntry entry = Lifecycle::EntryOf(*pod);
     if (SubgroupOf(*pod) == subgroup && std::exchange(entry.ahead, started && is_short) != entry.ahead) {
       journal_.PutQueueEntry(*pod, entry);

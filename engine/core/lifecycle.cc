@@ -290,9 +290,12 @@ void Lifecycle::RefuseEviction(Pod& pod, std::string_view why) {
     if (preemptor->nominated == nullptr || preemptor->priority() <= pod.priority()) continue;
     // A gang's nominations stand or fall together.
     const cluster::Cluster::PodsByArrival alone = {preemptor};
-    for (Pod* member : preemptor->group != nullptr ? preemptor->group->members : alone) {
+    const cluster::Cluster::PodsByArrival& members = preemptor->group != nullptr ? preemptor->group->members : alone;
+    // The victim may be on another node, if it was to go with its gang.
+    const bool in_their_way = pod.node != nullptr && std::ranges::count(members, pod.node, &Pod::nominated) > 0;
+    for (Pod* member : members) {
       if (member->nominated == nullptr || member->nomination_cause != fb::NominationCause::Preemption) continue;
-      const Symbol node = member->nominated->name;
+      const Symbol node = in_their_way ? pod.node->name : member->nominated->name;
       journal_.ClearNomination(*member);
       BackOff(*member, Cat("eviction of ", pod.key, " was refused", why.empty() ? "" : ": ", why), node.text());
     }
@@ -302,7 +305,7 @@ void Lifecycle::RefuseEviction(Pod& pod, std::string_view why) {
 void Lifecycle::Remove(Pod& pod, std::string_view why) {
   NotePodRemoval(state_, journal_, pod);
   if (pod.assumed != nullptr) Release(pod, "released", why);
-  journal_.AddHistory(pod, "deleted", pod.assigned_node().text(), why);
+  journal_.AddHistory(pod, "deleted", pod.assigned_node().text(), why == "deleted" ? "" : why);
   journal_.DeleteEffect(pod.evict_effect);
   journal_.ClearNomination(pod);
   if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod.key);

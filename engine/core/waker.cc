@@ -37,6 +37,15 @@ bool CountsAny(const State& state, const Pod& pod, const std::vector<cluster::Sh
          });
 }
 
+// The plugin that reports a missing claim also rejects for what a pod's leaving can cure.
+bool WaitsForMissingClaim(const State& state, const Pod& pod) {
+  if (!pod.shape->has_volumes()) return false;
+  bool missing = false;
+  cluster::ForEachClaimKey(pod, [&](const std::string& key) { missing |= state.volumes.FindClaim(key) == nullptr; });
+  return missing && std::ranges::any_of(state.framework.ProfileOf(*pod.shape)->filters,
+                                        [](const auto* plugin) { return plugin->traits().name == "VolumeBinding"; });
+}
+
 }  // namespace
 
 void WakePods(State& state, Lifecycle& lifecycle, Changes& changes) {
@@ -54,6 +63,8 @@ void WakePods(State& state, Lifecycle& lifecycle, Changes& changes) {
 
   const auto helped = [&](const Pod& pod) {
     const cluster::Events hits = (pod.entry->wake_on | cluster::kSettingsChanged) & changes.events;
+    if ((hits & (cluster::kVolumesChanged | cluster::kSettingsChanged)) != 0) return true;
+    if ((pod.entry->wake_on & cluster::kVolumesChanged) != 0 && WaitsForMissingClaim(state, pod)) return false;
     if ((hits & ~(kNodeEvents | cluster::kCountedPodChanged)) != 0) return true;
     if ((hits & cluster::kCountedPodChanged) != 0 && CountsAny(state, pod, changes.shapes)) return true;
     if ((hits & kNodeEvents) == 0 || nodes.empty()) return false;

@@ -18,7 +18,8 @@ std::string_view RoleOf(const Pod& pod) { return View(OrEmpty(pod.shape->spec().
 Census::Census(const cluster::Group& group, std::string_view subgroup) {
   for (const Pod* pod : group.members) {
     if (!subgroup.empty() && !cluster::IsWithin(SubgroupOf(*pod), subgroup)) continue;
-    members += !pod->finished() && !pod->terminating() ? 1 : 0;
+    const bool gated = pod->pending() && !pod->queue;
+    members += !pod->finished() && !pod->terminating() && !gated ? 1 : 0;
     placed += IsPlaced(*pod) ? 1 : 0;
     bound += IsPlaced(*pod) && pod->bound() ? 1 : 0;
     nominated += pod->nominated != nullptr ? 1 : 0;
@@ -91,7 +92,8 @@ std::string Gang::Obstacle() const {
                            return std::ranges::count(member.counts_toward, i) > 0;
                          });
     if (!need.conditional && members < need.minimum) {
-      return Cat(Title(), " needs ", need.minimum, " members", need.label, ", and has ", members);
+      return Cat(Title(), " needs ", need.minimum, need.minimum == 1 ? " member" : " members", need.label, ", and has ",
+                 members);
     }
   }
   return {};

@@ -129,6 +129,8 @@ void Search::Diagnose(const Member& stuck) {
   Attempt attempt(framework_, *stuck.pod);
   if (domain_) attempt.ConfineTo(*domain_);
   const framework::Diagnosis diagnosis = attempt.Diagnose();
+  // It was left out with its subgroup, and no node has anything against it.
+  if (diagnosis.tally.counts().empty() && framework_.cluster.nodes().size() > 0) return;
   const cluster::Requests& requests = stuck.pod->shape->requests;
   int most_nodes = 0;
   std::string_view scarcest;

@@ -70,6 +70,12 @@ void Appraise(const cluster::Catalog& catalog, const Budgets& budgets, Candidate
   }
 }
 
+// Where the pod's last attempt ended in a refusal, if it did.
+const NodeInfo* RefusingNode(const cluster::Cluster& cluster, const Pod& pod) {
+  const bool refused = pod.entry != nullptr && !pod.entry->refusal.empty() && pod.entry->refusal == pod.entry->message;
+  return refused ? cluster.nodes().Find(pod.entry->refused_node) : nullptr;
+}
+
 }  // namespace
 
 bool AwaitsVictims(const Pod& pod) {
@@ -189,6 +195,10 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
       std::ranges::any_of(attempt.framework().extenders, [](const Extender& e) { return !!e.preempt; });
   const bool reusable = attempt.node_local() && budgets.empty() && !cluster.has_groups();
   findings_.Use(pod.shape->id, cluster.nodes().stride());
+  // Victims that the host would not evict are asked for again only if that spares a budget, or there are no others.
+  const auto rank = [refusing = RefusingNode(cluster, pod)](const Candidate& candidate, const Cost& cost) {
+    return std::tuple(candidate.broken_budgets, candidate.node == refusing, cost);
+  };
   std::vector<Candidate> candidates;
   const Finding* best = nullptr;
   for (const cluster::Slot slot : diagnosis.resolvable) {
@@ -199,7 +209,7 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
       tally.Add(finding.status);
     } else if (consults) {
       candidates.push_back(finding.candidate);
-    } else if (best == nullptr || finding.cost < best->cost) {
+    } else if (best == nullptr || rank(finding.candidate, finding.cost) < rank(best->candidate, best->cost)) {
       best = &finding;
     }
   }
@@ -208,7 +218,7 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
 
   ConsultExtenders(attempt, budgets, candidates);
   if (candidates.empty()) return {.message = "no candidate node for preemption.", .wake_on = cluster::kEveryEvent};
-  return {.chosen = *std::ranges::min_element(candidates, {}, CostOf)};
+  return {.chosen = *std::ranges::min_element(candidates, {}, [&](const Candidate& c) { return rank(c, CostOf(c)); })};
 }
 
 }  // namespace berth::preemption
