@@ -40,6 +40,11 @@ double RoomLeft(const NodeInfo& node, const cluster::Requests& requests) {
 Search::Search(framework::Framework& framework, const Gang& gang, Seating& seating, std::optional<NodeSet> domain,
                int& budget)
     : framework_(framework), gang_(gang), seating_(seating), domain_(std::move(domain)), budget_(budget) {
+  for (const Member& member : gang.waiting()) {
+    if (member.pod->entry == nullptr || member.pod->entry->refused_node.empty()) continue;
+    if (const NodeInfo* node = framework.cluster.nodes().Find(member.pod->entry->refused_node))
+      avoided_.Insert(node->slot);
+  }
   Rank();
 }
 
@@ -72,9 +77,10 @@ void Search::Rank() {
 bool Search::TrySeat(const Member& member, const NodeSet& excluded, Choice choice) {
   Attempt attempt(framework_, *member.pod);
   if (domain_) attempt.ConfineTo(*domain_);
-  const NodeSet nodes = attempt.Feasible() - excluded;
+  NodeSet nodes = attempt.Feasible() - excluded;
   NodeInfo* node = seating_.NominationOf(member);
   if (node == nullptr || !nodes.contains(node->slot)) {
+    if (nodes.Intersects(avoided_) && !(nodes - avoided_).empty()) nodes -= avoided_;
     node = choice == Choice::kBestScore ? attempt.Best(nodes) : nullptr;
     double least_room = 2;
     for (const cluster::Slot slot : choice == Choice::kTightest ? nodes : NodeSet()) {
@@ -208,8 +214,17 @@ bool Search::SeatMinimum() {
   return found_reversed;
 }
 
-bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, preemption::Budgets budgets,
+bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, const preemption::Budgets& budgets,
                                      std::vector<Pod*>& victims) {
+  if (PreemptInOrder(preemptor, budgets, victims)) return true;
+  // Leave the free room to the members that can evict the least.
+  const auto priority = [](const Member* member) { return member->pod->priority(); };
+  if (std::ranges::is_sorted(order_, {}, priority)) return false;
+  std::ranges::stable_sort(order_, {}, priority);
+  return PreemptInOrder(preemptor, budgets, victims);
+}
+
+bool Search::PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<Pod*>& victims) {
   for (const Member* member : order_) {
     if (seating_.Satisfied() || !seating_.Reachable() || !error_.empty()) break;
     if (!seating_.Helps(*member)) {

@@ -25,7 +25,7 @@ class Search {
 
   // On success the seating holds the minimum, and otherwise nothing.
   bool SeatMinimum();
-  bool SeatMinimumByPreempting(preemption::Preemptor& preemptor, preemption::Budgets budgets,
+  bool SeatMinimumByPreempting(preemption::Preemptor& preemptor, const preemption::Budgets& budgets,
                                std::vector<Pod*>& victims);
   // Seats whichever other members fit.
   void SeatSpares();
@@ -43,6 +43,7 @@ class Search {
   bool TrySeat(const Member& member, const NodeSet& excluded, Choice choice);
   bool Greedy(const NodeSet& excluded_first, bool diagnose);
   bool Backtrack();
+  bool PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<Pod*>& victims);
   void Diagnose(const Member& stuck);
   std::vector<const Member*> Unseated() const;
 
@@ -51,6 +52,8 @@ class Search {
   Seating& seating_;
   std::optional<NodeSet> domain_;
   int& budget_;
+  // Nodes that have refused a member. Any member takes another if there is one.
+  NodeSet avoided_;
   // Hardest first.
   std::vector<const Member*> order_;
   // The members are interchangeable and blind to each other, so that greed is as good as any search.
