@@ -10,10 +10,12 @@ namespace {
 
 // Nothing for a pod that is not named as the set's.
 std::optional<int64_t> OrdinalOf(const Pod& pod, std::string_view set) {
-  const std::string_view name = pod.name();
+  std::string_view name = pod.name();
+  if (name.size() < set.size() + 2 || !name.starts_with(set) || name[set.size()] != '-') return std::nullopt;
+  name.remove_prefix(set.size() + 1);
   uint32_t ordinal = 0;
-  if (!absl::SimpleAtoi(ToAbsl(name.substr(name.rfind('-') + 1)), &ordinal)) return std::nullopt;
-  return name == Cat(set, "-", ordinal) ? std::optional<int64_t>(ordinal) : std::nullopt;
+  if (!absl::SimpleAtoi(ToAbsl(name), &ordinal) || (name[0] == '0' && name.size() > 1)) return std::nullopt;
+  return ordinal;
 }
 
 // From the highest ordinal down. In order, each waits for the one before it to go.
