@@ -36,11 +36,12 @@ Decision AfterNoFit(State& state, preemption::Preemptor& preemptor, framework::A
 }  // namespace
 
 Decision Decide(State& state, preemption::Preemptor& preemptor, framework::Attempt& attempt) {
-  if (std::optional<cluster::NodeSet> domain = gang::DomainOf(state.cluster, attempt.pod())) {
-    attempt.ConfineTo(*std::move(domain));
-  }
+  const std::optional<cluster::NodeSet> domain = gang::DomainOf(state.cluster, attempt.pod());
+  if (domain) attempt.ConfineTo(*domain);
   Decision decision{.node = attempt.FindNode(AvoidedBy(state, attempt.pod()))};
   if (decision.node == nullptr && attempt.error().empty()) decision = AfterNoFit(state, preemptor, attempt);
+  // The domain is that of the other members' nodes, which may go or be labelled anew.
+  if (domain) decision.wake_on |= cluster::kLayoutChanged;
   return attempt.error().empty() ? decision : Decision{.message = attempt.error(), .error = true};
 }
 

@@ -1,5 +1,9 @@
 #include "engine/core/gangs.h"
 
+#include <map>
+
+#include "engine/core/waker.h"
+
 namespace berth::core {
 namespace {
 
@@ -11,6 +15,9 @@ constexpr std::string_view kStarted = "gang-started/";
 constexpr std::string_view kWaiting = "gang-waiting/";
 constexpr std::string_view kCollecting = "gang-collecting/";
 constexpr int64_t kStarvationMs = 600'000;
+// A forming timer's count while the last members of a gang that had started are leaving. If one stays, so does the
+// start.
+constexpr int64_t kHadStarted = 1;
 
 std::vector<Pod*> MembersWithin(const cluster::Group& group, std::string_view subgroup) {
   std::vector<Pod*> members;
@@ -33,6 +40,46 @@ bool AwaitsVolume(const State& state, const Pod& pod) {
   bool awaits = false;
   cluster::ForEachClaimKey(pod, [&](const std::string& key) { awaits |= state.effects.ProvisionOf(key) != 0; });
   return awaits;
+}
+
+bool HasRoles(const std::optional<cluster::GroupRules>& rules) {
+  return rules && Each(rules->pod_group->role_minimums()).size() > 0;
+}
+
+// In all, or in a role.
+bool IsShort(State& state, const cluster::Group& group, const std::optional<cluster::GroupRules>& rules,
+             const gang::Census& census) {
+  if (rules && census.placed + census.credited < rules->min_member) return true;
+  return HasRoles(rules) && !Gang(state.framework, **group.members.begin()).minimum_placed();
+}
+
+bool IsBoundAtMinimum(const cluster::Group& group, const cluster::GroupRules& rules, const gang::Census& census) {
+  if (census.bound == 0 || census.bound + census.credited < rules.min_member) return false;
+  const auto& roles = Each(rules.pod_group->role_minimums());
+  return std::all_of(roles.begin(), roles.end(), [&](const fb::RoleMinimum* role) {
+    return role->min_member() <= std::ranges::count_if(group.members, [&](const Pod* pod) {
+             const bool runs = pod->node != nullptr && pod->bound() && !pod->terminating();
+             return (runs || pod->phase == fb::PodPhase::Succeeded) &&
+                    View(pod->shape->spec().group()->role()) == View(role->role());
+           });
+  });
+}
+
+// Offers the binds of a gang that has its minimum placed: together, until enough have been offered to make it up.
+void OfferTogether(State& state, Lifecycle& lifecycle, std::vector<Pod*> unoffered, std::string_view subgroup,
+                   int beyond_minimum) {
+  // Members of the groups below count only if those have their own minimums.
+  std::map<std::string_view, bool> short_below;
+  beyond_minimum -= std::erase_if(unoffered, [&](const Pod* pod) {
+    const std::string_view path = SubgroupOf(*pod);
+    if (path == subgroup) return false;
+    const auto [entry, added] = short_below.try_emplace(path);
+    if (added && state.timers.Find(Cat(kStarted, Gang::KeyOf(*pod->group, path))) == nullptr) {
+      entry->second = IsShort(state, *pod->group, RulesOf(state.cluster.catalog(), *pod), {*pod->group, path});
+    }
+    return entry->second;
+  });
+  if (beyond_minimum >= 0) lifecycle.Advance(unoffered);
 }
 
 }  // namespace
@@ -102,7 +149,6 @@ void Gangs::Place(const Gang& gang, const gang::Plan& plan) {
                        .wake_on = objection->wake_on});
   }
   ++metrics_.attempts_scheduled;
-  if (state_.timers.Find(Cat(kForming, gang.key())) == nullptr) journal_.PutTimer(Cat(kForming, gang.key()), {});
   journal_.DeleteTimer(Cat(kWaiting, gang.key()));
 }
 
@@ -126,7 +172,13 @@ void Gangs::Fail(const Gang& gang, const gang::Plan& plan) {
       lifecycle_.Nominate(*seat.pod, *seat.node, fb::NominationCause::Preemption);
     for (Pod* victim : plan.victims) lifecycle_.Evict(*victim, fb::EvictReason::Preempted, plan.seats.front().pod);
   }
-  if (plan.kind == Kind::kFail) Collect(gang);
+  if (plan.kind == Kind::kFail) {
+    Collect(gang);
+    // Others hear of the room that its nominations have left. It must not, or each attempt could set off another.
+    Changes own = std::exchange(state_.changes, {});
+    WakePods(state_, lifecycle_, own);
+    state_.changes.groups.merge(own.groups);
+  }
 
   // Naglfar's delay would only keep a gang from room that is being held for it, or volumes that are being made.
   const auto is_provided_for = [&](const Pod* pod) { return pod->nominated != nullptr || AwaitsVolume(state_, *pod); };
@@ -183,7 +235,8 @@ void Gangs::Review(const std::string& group_key) {
       lifecycle_.Wake(*pod);
     }
   }
-  for (const std::string& subgroup : subgroups) ReviewSubgroup(*group, subgroup);
+  // Children first: each must see its own members before a parent offers their binds.
+  for (auto subgroup = subgroups.rbegin(); subgroup != subgroups.rend(); ++subgroup) ReviewSubgroup(*group, *subgroup);
 }
 
 void Gangs::ReviewSubgroup(cluster::Group& group, const std::string& subgroup) {
@@ -195,24 +248,37 @@ void Gangs::ReviewSubgroup(cluster::Group& group, const std::string& subgroup) {
   const int minimum = rules ? rules->min_member : 0;
   const gang::Census census(group, subgroup);
   const std::vector<Pod*> members = MembersWithin(group, subgroup);
-  const bool is_short = census.placed + census.credited < minimum;
+  const bool is_short = IsShort(state_, group, rules, census);
 
   bool started = state_.timers.Find(started_key) != nullptr;
+  const Timer* earlier = state_.timers.Find(forming_key);
+  const bool reprieved = earlier != nullptr && earlier->count == kHadStarted && census.bound > 0;
   if (started && census.placed == 0) {
     journal_.DeleteTimer(started_key);
+    journal_.PutTimer(forming_key, {.count = kHadStarted});
     started = false;
-  } else if (!started && rules && census.bound > 0 && census.bound + census.credited >= minimum &&
-             (Each(rules->pod_group->role_minimums()).size() == 0 ||
-              Gang(state_.framework, *members.front()).minimum_placed())) {
+  } else if (!started && rules && (reprieved || IsBoundAtMinimum(group, *rules, census))) {
     journal_.PutTimer(started_key, {});
     started = true;
   }
 
-  if (started || !rules || census.placed + census.nominated == 0) {
+  const auto any_own = [&](auto test) {
+    return std::ranges::any_of(members, [&](const Pod* pod) { return test(*pod) && SubgroupOf(*pod) == subgroup; });
+  };
+  const bool has_unoffered = any_own([](const Pod& pod) { return pod.assumed != nullptr && pod.bind_effect == 0; });
+  const Timer* forming = state_.timers.Find(forming_key);
+  // It outlasts the evictions that break the gang, since the host may refuse them.
+  if (started || !rules || !any_own([](const Pod& pod) { return pod.node != nullptr || pod.nominated != nullptr; })) {
     journal_.DeleteTimer(forming_key);
-  } else if (const Timer* forming = state_.timers.Find(forming_key);
-             forming != nullptr && is_short && !forming->due_ms) {
-    journal_.PutTimer(forming_key, {state_.header.hold_clock_ms + TimeoutOf(*members.front())});
+  } else if (forming != nullptr || has_unoffered) {
+    const bool timed = is_short && any_own([](const Pod& pod) {
+                         return pod.nominated != nullptr || (pod.node != nullptr && !pod.terminating());
+                       });
+    if (timed && (forming == nullptr || !forming->due_ms)) {
+      journal_.PutTimer(forming_key, {state_.header.hold_clock_ms + TimeoutOf(*members.front())});
+    } else if (forming == nullptr || (has_unoffered && forming->count == kHadStarted)) {
+      journal_.PutTimer(forming_key, {});
+    }
   }
   if (!is_short || census.members == census.placed) {
     if (state_.timers.Find(Cat(kCollecting, key)) != nullptr) Fire(Cat(kCollecting, key));
@@ -231,12 +297,14 @@ void Gangs::ReviewSubgroup(cluster::Group& group, const std::string& subgroup) {
       journal_.PutQueueEntry(*pod, entry);
     }
   }
-  // A gang's binds are offered together, and only while it has its minimum.
-  const bool has_own = std::ranges::any_of(unoffered, [&](const Pod* pod) { return SubgroupOf(*pod) == subgroup; });
-  if (has_own && (started || !is_short)) {
-    lifecycle_.Advance(unoffered);
-  } else if (has_own && state_.timers.Find(forming_key) == nullptr) {
-    journal_.PutTimer(forming_key, {state_.header.hold_clock_ms + TimeoutOf(*members.front())});
+  if (!has_unoffered) return;
+  const int beyond_minimum = census.placed + census.credited - minimum;
+  if (started || (beyond_minimum >= std::ssize(unoffered) && !HasRoles(rules))) {
+    for (Pod* pod : unoffered) {
+      if (SubgroupOf(*pod) == subgroup) lifecycle_.Advance({&pod, 1});
+    }
+  } else if (!is_short) {
+    OfferTogether(state_, lifecycle_, std::move(unoffered), subgroup, beyond_minimum);
   }
 }
 
@@ -277,13 +345,10 @@ void Gangs::Fire(const std::string& key) {
   } else {
     const StoredObject* object = FindPodGroup(state_.cluster.catalog(), *group);
     const auto rules = object == nullptr ? std::nullopt : cluster::RulesOf(object->body<fb::PodGroup>(), subgroup);
-    const gang::Census census(*group, subgroup);
-    if (rules && census.placed + census.credited < rules->min_member) {
-      Break(*group, subgroup);
-    } else {
-      // Its binds are only slow.
-      journal_.PutTimer(key, {});
-    }
+    // If it is not short, its binds are only slow.
+    if (IsShort(state_, *group, rules, {*group, subgroup})) Break(*group, subgroup);
+    journal_.PutTimer(key, {});
+    state_.changes.groups.insert(group->key);
   }
 }
 

@@ -34,6 +34,15 @@ void KeepVolumeName(const fb::PersistentVolumeClaim& old, fb::PersistentVolumeCl
   }
 }
 
+// Their claims keep the name of the volume that is going, so they would wait for it for ever, or start without it.
+void ReleasePodsThatNeed(const State& state, Lifecycle& lifecycle, const std::string& volume) {
+  for (const volumes::Claim* claim : state.volumes.ClaimsNaming(volume)) {
+    for (Pod* pod : state.cluster.PodsMounting(claim->key)) {
+      if (pod->assumed != nullptr) lifecycle.Release(*pod, "released", Cat("volume ", volume, " was deleted"));
+    }
+  }
+}
+
 }  // namespace
 
 std::string Intake::NextUid() { return admission::MakeUid(state_.header.uid_seed, ++state_.header.sequence); }
@@ -119,6 +128,7 @@ bool Intake::Delete(std::string_view kind, std::string_view namespace_name, std:
     DeleteClaim(state_, journal_, lifecycle_, key);
   } else {
     if (family == Family::kNodes) DeleteNode(*state_.cluster.nodes().Find(key));
+    if (family == Family::kPvs) ReleasePodsThatNeed(state_, lifecycle_, key);
     journal_.Delete(Family::kManifests, schema::ManifestKey(kind, namespace_name, name));
     journal_.Delete(family, key);
   }

@@ -144,14 +144,14 @@ std::optional<framework::Hold> Lifecycle::Assume(std::span<const gang::Seat> sea
     for (size_t j = i + 1; j-- > 0;) Unreserve(*seats[j].pod, seats[j].node->name.text());
     return objection;
   }
-  absl::InlinedVector<Pod*, 1> pods;
   for (size_t i = 0; i < seats.size(); ++i) {
-    Pod& pod = *pods.emplace_back(seats[i].pod);
+    Pod& pod = *seats[i].pod;
     journal_.PutAssumed(pod, {seats[i].node->name, seats[i].volumes, std::move(waits[i])});
     journal_.ClearNomination(pod);
     journal_.AddHistory(pod, "assumed", seats[i].node->name.text());
   }
-  Advance(pods);
+  // A group's members, even one that is placed alone, go on when the group is reviewed.
+  if (seats.size() == 1 && seats[0].pod->group == nullptr) Advance({&seats[0].pod, 1});
   return std::nullopt;
 }
 

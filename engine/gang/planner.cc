@@ -67,6 +67,7 @@ Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Pre
   Seating seating(framework, gang);
   int budget = kBacktrackBudget;
   Plan plan{.wake_on = cluster::kNodeChanged | cluster::kRoomFreed};
+  if (domains.front()) plan.wake_on |= cluster::kLayoutChanged;
   int most_fit = -1;
   for (const std::optional<NodeSet>& domain : domains) {
     Search search(framework, gang, seating, domain, budget);
@@ -102,17 +103,20 @@ Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Pre
 }
 
 std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& gang) {
-  const Domains domains = DomainsFor(framework.cluster, gang);
+  Domains domains = DomainsFor(framework.cluster, gang);
   const cluster::Group* group = gang.waiting().front().pod->group;
   const cluster::NodeTable& nodes = framework.cluster.nodes();
   int budget = kBacktrackBudget;
-  // Roomiest first, since it will have the least to wait for.
-  for (auto domain = domains.rbegin(); domain != domains.rend(); ++domain) {
+  // Where it is collecting already; then the roomiest, since it will have the least to wait for.
+  const bool nominated =
+      std::ranges::any_of(gang.waiting(), [](const Member& member) { return member.pod->nominated != nullptr; });
+  std::reverse(domains.begin() + (nominated ? 1 : 0), domains.end());
+  for (const std::optional<NodeSet>& domain : domains) {
     for (const bool from_what_fits_now : {true, false}) {
       Seating seating(framework, gang);
-      Search search(framework, gang, seating, *domain, budget);
+      Search search(framework, gang, seating, domain, budget);
       if (from_what_fits_now) search.SeatWhatHelps();
-      for (const cluster::Slot slot : domain->value_or(nodes.all())) {
+      for (const cluster::Slot slot : domain.value_or(nodes.all())) {
         for (Pod* pod : std::vector<Pod*>(nodes.at(slot).pods)) {
           if (pod->group != group && !pod->shape->IsOwnedBy("DaemonSet")) seating.trial().Unplace(*pod);
         }
@@ -120,7 +124,7 @@ std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& ga
       if (from_what_fits_now) {
         search.SeatWhatHelps();
       } else {
-        Search(framework, gang, seating, *domain, budget).SeatMinimum();
+        Search(framework, gang, seating, domain, budget).SeatMinimum();
       }
       if (seating.Satisfied()) return seating.seats();
     }
