@@ -212,7 +212,7 @@ void Core::ScheduleAlone(Pod& pod) {
     metrics_.preemption_victims += decision.nomination->victims.size();
     for (Pod* victim : decision.nomination->victims) lifecycle_.Evict(*victim, fb::EvictReason::Preempted, &pod);
   } else if (!decision.keeps_nomination && !decision.error) {
-    journal_.ClearNomination(pod);
+    gangs_.DropNomination(pod);
   }
 }
 

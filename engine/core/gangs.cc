@@ -119,10 +119,20 @@ int64_t Gangs::NotBefore(const Gang& gang) const {
   return until_ms;
 }
 
+void Gangs::DropNomination(const Pod& pod) {
+  bool collected = false;
+  if (pod.group != nullptr && pod.nomination_cause == fb::NominationCause::Starvation) {
+    state_.timers.ForEach(Cat(kCollecting, pod.group->key, "/"),
+                          [&](const std::string&, const Timer&) { collected = true; });
+  }
+  if (!collected) journal_.ClearNomination(pod);
+}
+
 void Gangs::Try(const Gang& gang) {
   if (const std::string obstacle = gang.Obstacle(); !obstacle.empty()) {
+    if (state_.timers.Find(Cat(kCollecting, gang.key())) != nullptr) Fire(Cat(kCollecting, gang.key()));
     for (Pod* pod : OwnMembers(gang)) {
-      if (pod->nomination_cause != fb::NominationCause::Gang) journal_.ClearNomination(*pod);
+      if (pod->nomination_cause != fb::NominationCause::Gang) DropNomination(*pod);
       lifecycle_.Hold(*pod, obstacle, cluster::kGroupChanged);
     }
     return;

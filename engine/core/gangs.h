@@ -22,6 +22,8 @@ class Gangs {
   std::optional<gang::Gang> GangOf(const Pod& pod);
   gang::Plan Plan(const gang::Gang& gang);
   void Try(const gang::Gang& gang);
+  // After a failed attempt. Room that its group is collecting stays, or the two would give and take it for ever.
+  void DropNomination(const Pod& pod);
 
   // The group's PodGroup or one of its members has changed.
   void Review(const std::string& group_key);
