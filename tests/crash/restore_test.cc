@@ -1,0 +1,98 @@
+// Restore and Repair, on stores that a simulation has left in the middle of things.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "storage/store.h"
+#include "tests/crash/simulation/host.h"
+
+namespace berth::test {
+namespace {
+
+using testing::IsEmpty;
+using testing::Not;
+
+class NewEpoch : public testing::TestWithParam<uint64_t> {
+ protected:
+  void SetUp() override {
+    std::filesystem::create_directories(root_);
+    host_.Act(100);
+    host_.rig().Step();
+    Must(host_.rig().twin().Backup(backup_));
+  }
+  void TearDown() override { std::filesystem::remove_all(root_); }
+
+  absl::StatusOr<std::unique_ptr<Scheduler>> OpenIn(const std::string& directory) {
+    Options options = host_.options();
+    options.directory = directory;
+    return Scheduler::Open(options);
+  }
+
+  void ExpectSoundAndPaused(Scheduler& scheduler) {
+    EXPECT_THAT(Must(scheduler.Check()), IsEmpty());
+    EXPECT_TRUE(scheduler.info().paused);
+    EXPECT_EQ(scheduler.info().epoch, 2);
+    EXPECT_THAT(Must(scheduler.Step()).effects, IsEmpty());
+    EXPECT_THAT(Must(scheduler.OpenEffects()), IsEmpty());
+    EXPECT_EQ(scheduler.metrics().assumed_pods, 0);
+  }
+
+  void ExpectRepairGivesAStoreThatWorks() {
+    EXPECT_THAT(Must(Scheduler::Repair(backup_, copy_)), Not(IsEmpty()));
+    std::unique_ptr<Scheduler> scheduler = Must(OpenIn(copy_));
+    ExpectSoundAndPaused(*scheduler);
+    Must(scheduler->Resume());
+    for (const Effect& effect : Must(scheduler->Step()).effects) {
+      EXPECT_GT(effect.id, uint64_t{1} << 32);
+      Must(scheduler->Settle(effect.id, Outcome::kDone));
+    }
+    scheduler.reset();
+    EXPECT_THAT(Must(Must(OpenIn(copy_))->Check()), IsEmpty());
+  }
+
+  const std::string root_ = Cat(testing::TempDir(), "berth-epoch-", getpid());
+  const std::string backup_ = root_ + "/backup";
+  const std::string copy_ = root_ + "/copy";
+  Host host_{{.seed = GetParam(), .crash_percent = 5}};
+};
+
+INSTANTIATE_TEST_SUITE_P(Seed, NewEpoch, testing::Range<uint64_t>(0, 4));
+
+TEST_P(NewEpoch, RestoreIsPausedAndReusesNoId) {
+  const Sight at_backup = host_.rig().sight();
+  Must(Scheduler::Restore(backup_, copy_));
+  ExpectSoundAndPaused(*Must(OpenIn(copy_)));
+
+  // The invariants remember every id, and that no bound pod may go missing.
+  host_.rig().GoOnFrom(copy_);
+  EXPECT_EQ(host_.rig().sight().pods.size(), at_backup.pods.size());
+  Must(host_.rig().Do("resume", [](Scheduler& scheduler) -> absl::StatusOr<std::string> {
+    if (absl::Status status = scheduler.Resume(); !status.ok()) return status;
+    return "ok";
+  }));
+  host_.Act(40);
+  host_.ComeToRest();
+}
+
+TEST_P(NewEpoch, RepairAfterRecordsOfEveryKindAreLost) {
+  Random random(GetParam());
+  {
+    const auto store = Must(storage::Store::Open({backup_}));
+    RecordBatch losses;
+    for (size_t index = 1; index < kFamilyCount; ++index) {
+      Must(store->Scan(static_cast<Family>(index), "", [&](std::string_view key, std::string_view) {
+        if (random.Percent(10)) losses.Delete(static_cast<Family>(index), key);
+        if (random.Percent(5)) losses.Put(static_cast<Family>(index), key, "garbage");
+        return absl::OkStatus();
+      }));
+    }
+    Must(store->Commit(losses));
+  }
+  ASSERT_EQ(OpenIn(backup_).status().code(), absl::StatusCode::kDataLoss);
+  ExpectRepairGivesAStoreThatWorks();
+}
+
+}  // namespace
+}  // namespace berth::test

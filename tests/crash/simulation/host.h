@@ -1,0 +1,57 @@
+// A seeded, unreliable host: it changes the cluster at random, and delays, repeats, refuses and loses its answers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/crash/simulation/manifests.h"
+#include "tests/crash/simulation/rig.h"
+
+namespace berth::test {
+
+class Host {
+ public:
+  // The seed also chooses the scheduler's options.
+  explicit Host(const RigOptions& options);
+
+  void Act(int actions);
+  // From now on the host is prompt and changes nothing of its own accord. Checks that berth then comes to rest.
+  void ComeToRest();
+
+  Rig& rig() { return rig_; }
+  const Options& options() const { return options_; }
+
+ private:
+  Options ChooseOptions();
+  void ActOnce();
+
+  void Apply(const std::string& manifests, std::set<std::string> ended = {});
+  void Delete(const ObjectRef& object, std::set<std::string> ended = {});
+  // Null if there is none.
+  const SeenPod* AnyPod();
+  std::set<std::string> UidsOf(const std::vector<std::string>& names) const;
+  std::string Edited(const SeenPod& pod, const char* part, const char* field, const std::string& value);
+
+  void AddPod();
+  void AddGang();
+  void EndPod();
+  void ChangeNodes();
+  void ChangeStorage();
+  void ChangePolicies();
+  void Disrupt();
+  void EndPermitWait();
+  void MoveClocks();
+  void Answer();
+  void AnswerInOneBatch();
+  void Settle(const Effect& effect, Outcome outcome);
+
+  Random random_;
+  Manifests manifests_{random_};
+  Options options_;
+  bool has_outages_;
+  Rig rig_;
+  // Offered, and not yet answered. They may have been withdrawn since.
+  std::vector<Effect> inbox_;
+};
+
+}  // namespace berth::test

@@ -1,0 +1,51 @@
+// Random objects for a cluster so small that they compete for everything. Names come from small pools, and are reused.
+#pragma once
+
+#include <string>
+
+#include "berth/batch.h"
+#include "tests/crash/simulation/basics.h"
+
+namespace berth::test {
+
+inline constexpr int kNodeNames = 5;
+inline constexpr int kClaimNames = 6;
+// One for each dialect, and a second with subgroups for Naglfar.
+inline constexpr int kGroupNames = 6;
+// One for each kind.
+inline constexpr int kWorkloadNames = 4;
+
+// Priority classes "mid" and "high"; storage classes "local" (no provisioner), "lazy" and "eager" (immediate).
+extern const char* const kClasses;
+
+class Manifests {
+ public:
+  explicit Manifests(Random& random) : random_(random) {}
+
+  std::string AnyNodeName() { return Cat("n", random_.Below(kNodeNames)); }
+  std::string Node(const std::string& name);
+  // With a new UID. `group` is a number, or -1.
+  std::string Pod(const std::string& name, int group, const std::string& priority_class);
+  std::string BoundPod(const std::string& name);
+  std::string AnyPriorityClass() { return random_.OneOf({"", "", "mid", "high"}); }
+  std::string PodGroup(int group);
+  std::string Claim(const std::string& name);
+  std::string Volume();
+  std::string VolumeFor(const Effect& provision);
+  std::string Budget();
+  std::string Workload(int number);
+  static ObjectRef WorkloadRef(int number);
+
+ private:
+  // The members of `metadata`, and of `spec`.
+  std::string PodMetadata(int group, const std::string& app);
+  std::string PodSpec(int group, const std::string& priority_class);
+  std::string Constraint();
+  std::string ClaimSpec();
+  std::string AnyApp() { return random_.OneOf({"a", "b", "c"}); }
+
+  Random& random_;
+  int serial_ = 0;
+};
+
+}  // namespace berth::test
