@@ -1,6 +1,6 @@
 #include "engine/gang/search.h"
 
-#include <bit>
+#include <list>
 
 namespace berth::gang {
 namespace {
@@ -151,37 +151,101 @@ void Search::Diagnose(const Member& stuck) {
   shortfall_.message += Cat(scarcest.empty() ? "" : " of ", scarcest, ". ", attempt.FitMessage(diagnosis));
 }
 
-bool Search::Backtrack() {
-  struct Level {
-    // Nodes that have led nowhere, for this member or for the one like it before.
-    NodeSet tried;
-    bool seated = false;
-  };
-  std::vector<Level> levels;
-  const auto choose = [&](bool may_seat) {
-    const Member& member = *order_[levels.size() - 1];
-    Level& level = levels.back();
-    --budget_;
-    level.seated = may_seat && seating_.Helps(member) && TrySeat(member, level.tried, Choice::kTightest);
-    if (!level.seated) seating_.Skip(member);
-  };
-  // One descent is always paid for.
-  budget_ += static_cast<int>(order_.size());
-  while (budget_ > 0 && error_.empty() && !seating_.Satisfied()) {
-    if (levels.size() < order_.size() && seating_.Reachable()) {
-      const size_t next = levels.size();
-      const bool twin = next > 0 && AreAlike(*order_[next - 1], *order_[next]);
-      const bool twin_skipped = twin && !levels.back().seated;
-      levels.push_back({twin && blind_ ? levels.back().tried : NodeSet()});
-      choose(!twin_skipped);
-      continue;
+// Whether some node is closed to the member only for want of other pods.
+bool Search::MayFitLater(const Member& member, const NodeSet& excluded) {
+  using framework::Reason, framework::Status;
+  Attempt attempt(framework_, *member.pod);
+  if (attempt.filters_are_node_local()) return false;
+  cluster::NodeTable& nodes = framework_.cluster.nodes();
+  for (const cluster::Slot slot : domain_.value_or(nodes.all()) - excluded) {
+    const Status status = attempt.Verdict(nodes.at(slot));
+    if ((status.reasons & (Status::Bit(Reason::kPodAffinity) | Status::Bit(Reason::kSpreadSkew))) != 0) return true;
+    if (status.plugin != nullptr && (status.plugin->traits().wake_on & cluster::kAnyPodPlaced) != 0) return true;
+  }
+  return false;
+}
+
+// Each step seats some member on some node. If that leads nowhere, the node is ruled out for all members of that kind,
+// until an earlier step is undone. So members may come in any order, and no arrangement is tried twice.
+class Search::Backtracking {
+ public:
+  explicit Backtracking(Search& search) : search_(search), seating_(search.seating_) {
+    absl::flat_hash_map<const cluster::Shape*, Kind*> by_shape;
+    for (const Member* member : search.order_) {
+      Kind*& kind = by_shape[member->pod->shape.get()];
+      if (kind == nullptr || !AreAlike(*kind->members.front(), *member)) kind = &kinds_.emplace_back();
+      kind->members.push_back(member);
     }
-    while (!levels.empty() && !levels.back().seated) levels.pop_back();
-    if (levels.empty()) break;
-    seating_.UndoTo(levels.size());
-    levels.back().tried.Insert(seating_.seats().back().node->slot);
-    seating_.UndoTo(levels.size() - 1);
-    choose(true);
+  }
+
+  // False at a dead end.
+  bool Advance() {
+    for (auto kind = kinds_.begin(); kind != kinds_.end() && seating_.Reachable(); ++kind) {
+      if (kind->decided == kind->members.size()) continue;
+      --search_.budget_;
+      const Member& member = *kind->members[kind->decided];
+      // One that no minimum needs may still be what another needs beside it.
+      const bool useful = seating_.Helps(member) || (!search_.blind_ && !member.commits_to);
+      Step step{Step::kSeated, &*kind, kind->decided, seating_.depth()};
+      if (useful && search_.TrySeat(member, kind->ruled_out, Choice::kTightest)) {
+        step.slot = member.pod->node->slot;
+        trail_.push_back(step);
+        ++kind->decided;
+        return true;
+      }
+      if (useful && search_.MayFitLater(member, kind->ruled_out)) continue;
+      step.what = Step::kGaveUp;
+      trail_.push_back(step);
+      while (kind->decided < kind->members.size()) seating_.Skip(*kind->members[kind->decided++]);
+      // Whoever ends a descent goes first from now on, and so passes over the steps that made no difference to it.
+      if (!seating_.Reachable()) kinds_.splice(kinds_.begin(), kinds_, kind);
+    }
+    return false;
+  }
+
+  // Undoes the last seating. False if there is none.
+  bool Retreat() {
+    for (; !trail_.empty(); trail_.pop_back()) {
+      Step& step = trail_.back();
+      seating_.UndoTo(step.depth);
+      step.kind->decided = step.decided;
+      if (step.what == Step::kRuledOut) step.kind->ruled_out.Erase(step.slot);
+      if (step.what != Step::kSeated) continue;
+      step.what = Step::kRuledOut;
+      step.kind->ruled_out.Insert(step.slot);
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  // Members that are alike. The first `decided` have been seated or skipped.
+  struct Kind {
+    std::vector<const Member*> members;
+    size_t decided = 0;
+    NodeSet ruled_out;
+  };
+  struct Step {
+    enum { kSeated, kRuledOut, kGaveUp } what;
+    Kind* kind;
+    // As they were before it.
+    size_t decided;
+    size_t depth;
+    cluster::Slot slot = cluster::kNoSlot;
+  };
+
+  Search& search_;
+  Seating& seating_;
+  std::list<Kind> kinds_;
+  std::vector<Step> trail_;
+};
+
+bool Search::Backtrack() {
+  Backtracking backtracking(*this);
+  // One descent is always paid for.
+  budget_ = std::max(budget_, 0) + static_cast<int>(order_.size());
+  while (budget_ > 0 && error_.empty() && !seating_.Satisfied()) {
+    if (!backtracking.Advance() && !backtracking.Retreat()) break;
   }
   if (seating_.Satisfied() && error_.empty()) return true;
   seating_.UndoTo(0);

@@ -38,10 +38,12 @@ class Search {
 
  private:
   enum class Choice { kBestScore, kTightest };
+  class Backtracking;
 
   void Rank();
   bool TrySeat(const Member& member, const NodeSet& excluded, Choice choice);
   bool Greedy(const NodeSet& excluded_first, bool diagnose);
+  bool MayFitLater(const Member& member, const NodeSet& excluded);
   bool Backtrack();
   bool PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<Pod*>& victims);
   void Diagnose(const Member& stuck);
