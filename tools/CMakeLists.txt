@@ -10,3 +10,7 @@ add_subdirectory(cli)
 add_subdirectory(example)
 # The example's own list of settings is a host's. Here it also gets our warnings and sanitizers.
 berth_configure(berth-example)
+
+if(NOT BERTH_WITH_HTTP)
+  include(packaging/static.cmake)
+endif()

@@ -1,0 +1,28 @@
+"""The Debian packages, unpacked and not installed."""
+
+import os
+import shutil
+import unittest
+
+from harness import BUILD, ScratchTest, run
+
+
+@unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "needs dpkg-dev and file")
+class DebTest(ScratchTest):
+    def test_contents_and_dependencies(self):
+        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.scratch)
+        packages = {deb.name.partition("_")[0]: deb for deb in self.scratch.glob("*.deb")}
+        self.assertCountEqual(packages, ["berth", "libberth0", "libberth-dev"])
+        depends = {name: run("dpkg-deb", "--field", deb, "Depends") for name, deb in packages.items()}
+        self.assertEqual("libcurl4" in depends["berth"], os.environ["BERTH_WITH_HTTP"] == "1")
+        self.assertIn("libsimdjson", depends["berth"])
+        self.assertIn("librocksdb", depends["libberth0"])
+        self.assertIn("libberth0 (= ", depends["libberth-dev"])
+
+        for name, files in {"berth": ["bin/berth", "share/man/man1/berth.1", "share/bash-completion/completions/berth"],
+                            "libberth0": ["lib*/**/libberth.so.0"],
+                            "libberth-dev": ["include/berth/berth.h", "lib*/**/libberth++.a", "lib*/**/berth.pc"]}.items():
+            run("dpkg-deb", "--extract", packages[name], self.scratch / name)
+            for pattern in [*files, f"share/doc/{name}/copyright"]:
+                self.assertTrue(list((self.scratch / name / "usr").glob(pattern)), f"{name} lacks {pattern}")
+        self.assertRegex(run(self.scratch / "berth/usr/bin/berth", "--version"), r"^berth \d")
