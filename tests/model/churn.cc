@@ -17,6 +17,20 @@ void Release(Pod& pod) {
   pod.assumed = pod.evicting = false;
 }
 
+// A kubelet admits no second holder of a host port, and the model does not say whom to preempt where there are two.
+void DropTakenPorts(const World& world, Pod& pod) {
+  std::set<int> taken;
+  for (const auto& [key, other] : world.pods) {
+    if (other.node != pod.node) continue;
+    for (const Container& container : other.containers) {
+      for (const Port& port : container.ports) taken.insert(port.number);
+    }
+  }
+  for (Container& container : pod.containers) {
+    std::erase_if(container.ports, [&](const Port& port) { return taken.contains(port.number); });
+  }
+}
+
 }  // namespace
 
 Churn::Churn(Comparison& comparison, Random& random, Generator& generator, int nodes)
@@ -98,6 +112,7 @@ void Churn::AddPods(int count, int bound_percent) {
     // The node may be full, or not exist.
     if (random_.Percent(bound_percent)) {
       pod.node = pod.node_name = generator_.NodeName();
+      DropTakenPorts(world_, pod);
       if (random_.Percent(70)) pod.start_time = random_.Between(0, 9);
     } else if (random_.Percent(5)) {
       pod.nominated = generator_.NodeName();
@@ -215,6 +230,7 @@ void Churn::DeleteStorage() {
 
 void Churn::Confirm(Pod& pod) {
   pod.assumed = false;
+  pod.refused_on.clear();
   for (const auto& [claim, name] : std::exchange(pod.promised, {})) {
     world_.claims.at(pod.namespace_name + "/" + claim).volume = name;
     Volume& volume = world_.volumes.at(name);
@@ -239,7 +255,10 @@ void Churn::SettleEffects() {
       if (binds_volumes) comparison_.Commit();
       continue;
     }
-    if (bind) Release(pod);
+    if (bind) {
+      pod.refused_on = pod.node;
+      Release(pod);
+    }
     pod.evicting = false;
     comparison_.Settle(effect, Outcome::kRefused);
     comparison_.Commit();

@@ -111,7 +111,11 @@ void Comparison::Wait(std::chrono::seconds time) {
 std::vector<Effect> Comparison::OpenEffects() const { return Must(engine_->OpenEffects()); }
 
 void Comparison::AdoptNominations() {
-  for (const auto& [key, status] : StatusesOf(*engine_)) world_.pods.at(key).nominated = status.nominated_node;
+  for (const auto& [key, status] : StatusesOf(*engine_)) {
+    Pod& pod = world_.pods.at(key);
+    if (!pod.nominated.empty() && status.nominated_node.empty()) pod.refused_on = pod.nominated;
+    pod.nominated = status.nominated_node;
+  }
 }
 
 void Comparison::CompareState() {
@@ -156,6 +160,7 @@ void Comparison::FollowAttempt(Pod& pod, const PodStatus& status) {
   }
   transcript_.push_back("fail " + pod.key() + " " + status.nominated_node + " " + status.message);
   Same(status.message, decision.message, pod.key(), "message");
+  pod.refused_on.clear();
   ++coverage_[decision.awaits_victims ? "awaits victims" : decision.victims.empty() ? "failed" : "preempted"];
   if (decision.victims.empty()) {
     if (!decision.awaits_victims) pod.nominated.clear();

@@ -139,6 +139,8 @@ struct Pod {
   int arrival = 0;
   std::string node;
   std::string nominated;
+  // Where a bind or eviction was refused for it, since it last failed to fit.
+  std::string refused_on;
   bool assumed = false;
   bool evicting = false;
   // While it is assumed: volumes by claim name.
