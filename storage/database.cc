@@ -56,13 +56,9 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const Directory& direct
   options.create_if_missing = options.create_missing_column_families = access == Access::kCreate;
   options.avoid_flush_during_recovery = access == Access::kAppend;
 
-  rocksdb::DB* db = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> families;
-  BERTH_RETURN_IF_ERROR(
-      directory.Check(access == Access::kRead
-                          ? rocksdb::DB::OpenForReadOnly(options, directory.path(), FamilyDescriptors(), &families, &db)
-                          : rocksdb::DB::Open(options, directory.path(), FamilyDescriptors(), &families, &db)));
-  database->db_.reset(db);
+  BERTH_RETURN_IF_ERROR(directory.Check(
+      OpenRocksDb(options, directory.path(), FamilyDescriptors(), access == Access::kRead, families, database->db_)));
   database->families_ = std::move(families);
   return database;
 }

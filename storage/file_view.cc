@@ -1,6 +1,7 @@
 #include "storage/file_view.h"
 
 #include <rocksdb/system_clock.h>
+#include <rocksdb/version.h>
 
 #include <algorithm>
 
@@ -49,11 +50,11 @@ class FileView final : public rocksdb::FileSystemWrapper {
   }
 
   // Nothing reads an OPTIONS file, and writing one takes longer than all the rest of an open. RocksDB has no switch for
-  // it, but carries on if it cannot.
+  // it, but up to release 7 it carries on if it cannot.
   rocksdb::IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
                                     std::unique_ptr<rocksdb::FSWritableFile>* file,
                                     rocksdb::IODebugContext* debug) override {
-    if (NameIn(path).starts_with("OPTIONS-")) return rocksdb::IOStatus::NotSupported();
+    if (ROCKSDB_MAJOR < 8 && NameIn(path).starts_with("OPTIONS-")) return rocksdb::IOStatus::NotSupported();
     return target()->NewWritableFile(path, options, file, debug);
   }
 

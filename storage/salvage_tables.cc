@@ -35,10 +35,7 @@ class TableCopy {
     if (!status.ok()) return status;
     auto present = descriptors_;
     std::erase_if(present, [&](const auto& family) { return std::ranges::count(names, family.name) == 0; });
-    rocksdb::DB* db = nullptr;
-    status = rocksdb::DB::OpenForReadOnly(options_, directory_.path(), present, &handles_, &db);
-    db_.reset(db);
-    return status;
+    return OpenRocksDb(options_, directory_.path(), present, /*read_only=*/true, handles_, db_);
   }
 
   // Makes a new MANIFEST from the tables that can be opened.

@@ -81,4 +81,20 @@ std::vector<rocksdb::ColumnFamilyDescriptor> FamilyDescriptors() {
   return families;
 }
 
+rocksdb::Status OpenRocksDb(const rocksdb::DBOptions& options, const std::string& path,
+                            const std::vector<rocksdb::ColumnFamilyDescriptor>& families, bool read_only,
+                            std::vector<rocksdb::ColumnFamilyHandle*>& handles, std::unique_ptr<rocksdb::DB>& db) {
+#if ROCKSDB_MAJOR >= 10
+  std::unique_ptr<rocksdb::DB>& opened = db;
+#else
+  rocksdb::DB* opened = nullptr;
+#endif
+  rocksdb::Status status = read_only ? rocksdb::DB::OpenForReadOnly(options, path, families, &handles, &opened)
+                                     : rocksdb::DB::Open(options, path, families, &handles, &opened);
+#if ROCKSDB_MAJOR < 10
+  db.reset(opened);
+#endif
+  return status;
+}
+
 }  // namespace berth::storage

@@ -3,6 +3,8 @@
 
 #include <rocksdb/db.h>
 
+#include <memory>
+#include <string>
 #include <vector>
 
 namespace berth::storage {
@@ -10,5 +12,10 @@ namespace berth::storage {
 rocksdb::DBOptions DatabaseOptions();
 // In the order of Family.
 std::vector<rocksdb::ColumnFamilyDescriptor> FamilyDescriptors();
+
+// DB::Open or DB::OpenForReadOnly, in one form for every release of RocksDB.
+rocksdb::Status OpenRocksDb(const rocksdb::DBOptions& options, const std::string& path,
+                            const std::vector<rocksdb::ColumnFamilyDescriptor>& families, bool read_only,
+                            std::vector<rocksdb::ColumnFamilyHandle*>& handles, std::unique_ptr<rocksdb::DB>& db);
 
 }  // namespace berth::storage
