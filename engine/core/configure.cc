@@ -17,7 +17,9 @@ absl::Status AddExtenders(const schema::Configuration& configuration, const Opti
       return absl::InvalidArgumentError(Cat("extender ", entry.url_prefix, " needs Options::connect_extender"));
     }
     BERTH_ASSIGN_OR_RETURN(Extender extender, framework::Guard([&] { return options.connect_extender(entry.json); },
-                                                               absl::InvalidArgumentError));
+                                                               [](const std::string& cause) {
+                                                                 return absl::InvalidArgumentError(cause);
+                                                               }));
     extender.name = entry.url_prefix;
     extender.weight = entry.weight;
     extender.ignorable = entry.ignorable;
@@ -45,7 +47,8 @@ absl::Status ConfigureHostPlugins(const schema::ProfileConfiguration& profile, c
     const auto args = profile.plugin_args.find(plugin->name());
     if (args == profile.plugin_args.end()) continue;
     const absl::Status status =
-        framework::Guard([&] { return plugin->Configure(profile.scheduler_name, args->second); }, absl::UnknownError);
+        framework::Guard([&] { return plugin->Configure(profile.scheduler_name, args->second); },
+                         [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!status.ok()) {
       return absl::InvalidArgumentError(
           Cat("profile ", profile.scheduler_name, ": plugin \"", plugin->name(), "\": ", status.message()));

@@ -14,7 +14,8 @@ void Attempt::RunExtenderFilters(NodeSet& feasible) {
     if (feasible.empty()) return;
     if (!extender.filter || !framework_.Concerns(extender, *pod().shape)) continue;
     const absl::StatusOr<Extender::Rejections> rejections =
-        Guard([&] { return extender.filter(PodView(framework_.cluster, pod()), Views(feasible)); }, absl::UnknownError);
+        Guard([&] { return extender.filter(PodView(framework_.cluster, pod()), Views(feasible)); },
+              [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!rejections.ok()) {
       if (extender.ignorable) continue;
       Fail(Cat("running extender \"", extender.name, "\": ", rejections.status().message()));
@@ -35,7 +36,7 @@ void Attempt::RunExtenderFilters(NodeSet& feasible) {
 bool Attempt::ScoreWith(const Extender& extender, const NodeSet& feasible, Scores& scores) {
   if (!extender.prioritize || !framework_.Concerns(extender, *pod().shape)) return false;
   const auto given = Guard([&] { return extender.prioritize(PodView(framework_.cluster, pod()), Views(feasible)); },
-                           absl::UnknownError);
+                           [](const std::string& cause) { return absl::UnknownError(cause); });
   if (!given.ok()) return false;
   scores.set_weight(static_cast<int32_t>(extender.weight));
   for (const auto& [name, score] : *given) {

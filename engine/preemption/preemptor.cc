@@ -153,8 +153,9 @@ void Preemptor::ConsultExtenders(framework::Attempt& attempt, const Budgets& bud
       std::vector<PodView>& views = kept[std::string(candidate.node->name.text())];
       for (const Pod* victim : candidate.victims) views.emplace_back(framework.cluster, *victim);
     }
-    const absl::Status status = framework::Guard(
-        [&] { return extender.preempt(PodView(framework.cluster, attempt.pod()), kept); }, absl::UnknownError);
+    const absl::Status status =
+        framework::Guard([&] { return extender.preempt(PodView(framework.cluster, attempt.pod()), kept); },
+                         [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!status.ok() && extender.ignorable) continue;
     if (!status.ok()) return attempt.Fail(Cat("running extender \"", extender.name, "\": ", status.message()));
 
