@@ -24,6 +24,11 @@ struct Normalization {
   double factor;
 };
 
+struct WeightedScores {
+  const int32_t* scores;
+  int32_t weight;
+};
+
 struct Range {
   double min;
   double max;
@@ -40,10 +45,12 @@ struct Kernels {
   void (*add_normalized)(const double* raw, const Normalization& how, int32_t weight, std::span<int32_t> totals);
   // To the nearest whole number, halves up. None may be negative.
   void (*round)(std::span<double> raw);
-  // For these two the mask must not be empty.
+  // For these the mask must not be empty.
   Range (*range)(const double* raw, std::span<const uint64_t> mask);
   // The first of the highest. No total is INT32_MIN.
   size_t (*best)(const int32_t* totals, std::span<const uint64_t> mask);
+  // The same for a weighted sum that is never stored.
+  size_t (*best_of_sum)(WeightedScores a, WeightedScores b, std::span<const uint64_t> mask);
 };
 
 const Kernels& PortableKernels();

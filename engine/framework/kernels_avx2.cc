@@ -127,34 +127,58 @@ BERTH_AVX2 Range RangeOf(const double* raw, std::span<const uint64_t> mask) {
   return {std::min({low[0], low[1], low[2], low[3]}), std::max({high[0], high[1], high[2], high[3]})};
 }
 
-BERTH_AVX2 size_t Best(const int32_t* totals, std::span<const uint64_t> mask) {
-  const __m256 lowest = _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MIN));
-  __m256i high = _mm256_castps_si256(lowest);
+BERTH_AVX2 __m256i Weigh(const WeightedScores& column, size_t i) {
+  return _mm256_mullo_epi32(Load(column.scores + i), _mm256_set1_epi32(column.weight));
+}
+
+// Keeps, for each lane, its highest total and the first word of the mask that had it; then looks only in one word.
+template <bool kSum>
+BERTH_AVX2 size_t FirstOfHighest(const WeightedScores a, const WeightedScores b, std::span<const uint64_t> mask) {
+  const __m256i lowest = _mm256_set1_epi32(INT32_MIN);
+  __m256i highest = lowest;
+  __m256i first_word = _mm256_setzero_si256();
   for (size_t word = 0; word < mask.size(); ++word) {
-    if (mask[word] == 0) continue;
+    const uint64_t bits = mask[word];
+    if (bits == 0) continue;
+    __m256i high = lowest;
 #pragma GCC unroll 8
     for (size_t bit = 0; bit < 64; bit += 8) {
-      const __m256 values = _mm256_castsi256_ps(Load(totals + word * 64 + bit));
-      high =
-          _mm256_max_epi32(high, _mm256_castps_si256(_mm256_blendv_ps(lowest, values, EightLanes(mask[word] >> bit))));
+      const size_t i = word * 64 + bit;
+      __m256i totals = kSum ? _mm256_add_epi32(Weigh(a, i), Weigh(b, i)) : Load(a.scores + i);
+      if (bits != UINT64_MAX) {
+        totals = _mm256_castps_si256(
+            _mm256_blendv_ps(_mm256_castsi256_ps(lowest), _mm256_castsi256_ps(totals), EightLanes(bits >> bit)));
+      }
+      high = _mm256_max_epi32(high, totals);
     }
+    first_word = _mm256_blendv_epi8(first_word, _mm256_set1_epi32(static_cast<int32_t>(word)),
+                                    _mm256_cmpgt_epi32(high, highest));
+    highest = _mm256_max_epi32(highest, high);
   }
-  int32_t lanes[8];
-  Store(lanes, high);
-  high = _mm256_set1_epi32(*std::max_element(lanes, lanes + 8));
-  for (size_t word = 0;; ++word) {
-    if (mask[word] == 0) continue;
-    uint64_t equal = 0;
-#pragma GCC unroll 8
-    for (size_t bit = 0; bit < 64; bit += 8) {
-      const __m256i same = _mm256_cmpeq_epi32(Load(totals + word * 64 + bit), high);
-      equal |= static_cast<uint64_t>(_mm256_movemask_ps(_mm256_castsi256_ps(same))) << bit;
-    }
-    if ((equal & mask[word]) != 0) return word * 64 + std::countr_zero(equal & mask[word]);
+  int32_t highs[8];
+  int32_t words[8];
+  Store(highs, highest);
+  Store(words, first_word);
+  const int32_t top = *std::max_element(highs, highs + 8);
+  size_t word = mask.size();
+  for (size_t lane = 0; lane < 8; ++lane) {
+    if (highs[lane] == top) word = std::min<size_t>(word, words[lane]);
+  }
+  for (uint64_t bits = mask[word];; bits &= bits - 1) {
+    const size_t i = word * 64 + std::countr_zero(bits);
+    if ((kSum ? a.scores[i] * a.weight + b.scores[i] * b.weight : a.scores[i]) == top) return i;
   }
 }
 
-constexpr Kernels kKernels{Fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best};
+BERTH_AVX2 size_t Best(const int32_t* totals, std::span<const uint64_t> mask) {
+  return FirstOfHighest<false>({totals, 1}, {}, mask);
+}
+
+BERTH_AVX2 size_t BestOfSum(WeightedScores a, WeightedScores b, std::span<const uint64_t> mask) {
+  return FirstOfHighest<true>(a, b, mask);
+}
+
+constexpr Kernels kKernels{Fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best, BestOfSum};
 
 }  // namespace
 }  // namespace avx2

@@ -73,18 +73,21 @@ Range RangeOf(const double* raw, std::span<const uint64_t> mask) {
   return range;
 }
 
-size_t Best(const int32_t* totals, std::span<const uint64_t> mask) {
+size_t BestOfSum(WeightedScores a, WeightedScores b, std::span<const uint64_t> mask) {
   size_t best = 0;
   int32_t highest = INT32_MIN;
   ForEachBit(mask, [&](size_t i) {
-    if (totals[i] <= highest) return;
-    highest = totals[i];
+    const int32_t total = a.scores[i] * a.weight + b.scores[i] * b.weight;
+    if (total <= highest) return;
+    highest = total;
     best = i;
   });
   return best;
 }
 
-constexpr Kernels kKernels{Fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best};
+size_t Best(const int32_t* totals, std::span<const uint64_t> mask) { return BestOfSum({totals, 1}, {totals, 0}, mask); }
+
+constexpr Kernels kKernels{Fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best, BestOfSum};
 
 }  // namespace
 }  // namespace portable

@@ -14,22 +14,36 @@ const volumes::PodVolumes* Context::claims() {
 }
 
 void Scores::Reset(size_t stride) {
-  // Unlike assign, these come to a memset.
-  totals_.clear();
-  totals_.resize(stride);
+  stride_ = stride;
   everywhere_ = 0;
+  columns_.clear();
+  totals_.clear();
 }
 
 std::span<double> Scores::StartRaw() {
+  // Unlike assign, these come to a memset.
   raw_.clear();
-  raw_.resize(totals_.size());
+  raw_.resize(stride_);
   return raw_;
+}
+
+int64_t Scores::Total(Slot slot) const {
+  int64_t total = everywhere_ + (totals_.empty() ? 0 : totals_[slot]);
+  for (const WeightedScores& column : columns_) total += int64_t{column.scores[slot]} * column.weight;
+  return total;
+}
+
+Slot Scores::Best(const NodeSet& feasible) {
+  if (totals_.empty() && columns_.size() == 2) return kernels_.best_of_sum(columns_[0], columns_[1], feasible.words());
+  for (const WeightedScores& column : columns_) kernels_.add_weighted(column.scores, column.weight, Totals());
+  columns_.clear();
+  return kernels_.best(Totals().data(), feasible.words());
 }
 
 void Scores::AddRawAsShareOfMax(const NodeSet& feasible, bool reverse) {
   if (reverse) AddToAll(100);
   const double highest = RawRange(feasible).max;
-  if (highest > 0) kernels_.add_normalized(raw_.data(), {100, 0, highest, 1}, reverse ? -weight_ : weight_, totals_);
+  if (highest > 0) kernels_.add_normalized(raw_.data(), {100, 0, highest, 1}, reverse ? -weight_ : weight_, Totals());
 }
 
 Status Plugin::CheckEach(Context& context, const NodeSet& suspects, NodeSet& nodes) {

@@ -45,26 +45,35 @@ class Scores {
 
   // Each takes scores from 0 to 100.
   void AddToAll(int32_t score) { everywhere_ += int64_t{score} * weight_; }
-  void Add(Slot slot, int32_t score) { totals_[slot] += score * weight_; }
-  void Add(const std::vector<int32_t>& scores) { kernels_.add_weighted(scores.data(), weight_, totals_); }
+  void Add(Slot slot, int32_t score) { Totals()[slot] += score * weight_; }
+  // `scores` must last until the next Reset.
+  void Add(const std::vector<int32_t>& scores) { columns_.push_back({scores.data(), weight_}); }
 
   // Zeroed room for raw scores, which the calls below read.
   std::span<double> StartRaw();
   Range RawRange(const NodeSet& nodes) const { return kernels_.range(raw_.data(), nodes.words()); }
-  void AddRaw(const Normalization& how) { kernels_.add_normalized(raw_.data(), how, weight_, totals_); }
+  void AddRaw(const Normalization& how) { kernels_.add_normalized(raw_.data(), how, weight_, Totals()); }
   // As a share of the highest; with `reverse`, 100 less that.
   void AddRawAsShareOfMax(const NodeSet& feasible, bool reverse);
 
-  int64_t Total(Slot slot) const { return everywhere_ + totals_[slot]; }
+  int64_t Total(Slot slot) const;
   // Of equals, the lowest slot.
-  Slot Best(const NodeSet& feasible) const { return kernels_.best(totals_.data(), feasible.words()); }
+  Slot Best(const NodeSet& feasible);
   const Kernels& kernels() const { return kernels_; }
 
  private:
+  std::span<int32_t> Totals() {
+    totals_.resize(stride_);
+    return totals_;
+  }
+
   const Kernels& kernels_ = BestKernels();
+  size_t stride_ = 0;
+  // The sum is of these three. For most pods only two columns differ between nodes, and `totals_` stays empty.
+  int64_t everywhere_ = 0;
+  std::vector<WeightedScores> columns_;
   std::vector<int32_t> totals_;
   std::vector<double> raw_;
-  int64_t everywhere_ = 0;
   int32_t weight_ = 1;
 };
 

@@ -43,7 +43,9 @@ void Fit(const Kernels& k, Columns& c) { k.fit(c.demand(0), c.mask); }
 void Allocation(const Kernels& k, Columns& c) { k.allocation(c.demand(0), c.demand(1), false, c.scores); }
 void Balance(const Kernels& k, Columns& c) { k.balance(c.demand(0), c.demand(1), c.scores); }
 void Normalize(const Kernels& k, Columns& c) { k.add_normalized(c.requested.data(), {100, 0, 4000, 1}, 0, c.scores); }
-void Best(const Kernels& k, Columns& c) { benchmark::DoNotOptimize(k.best(c.scores.data(), c.mask)); }
+void Best(const Kernels& k, Columns& c) {
+  benchmark::DoNotOptimize(k.best_of_sum({c.scores.data(), 1}, {c.scores.data(), 2}, c.mask));
+}
 
 BENCHMARK_CAPTURE(Kernel, fit, Fit)->ArgName("avx2")->DenseRange(0, 1);
 BENCHMARK_CAPTURE(Kernel, allocation, Allocation)->ArgName("avx2")->DenseRange(0, 1);

@@ -175,6 +175,14 @@ TEST_P(KernelTest, RangeAndBestLookOnlyAtTheMask) {
     const Range range = kernels().range(std::vector<double>(totals.begin(), totals.end()).data(), mask);
     ASSERT_EQ(range.min, total(*std::ranges::min_element(candidates, {}, total))) << trial;
     ASSERT_EQ(range.max, total(best)) << trial;
+
+    std::vector<int32_t> halves(kLength);
+    std::vector<int32_t> rests(kLength);
+    for (size_t i = 0; i < kLength; ++i) {
+      halves[i] = random_.Between(0, 100);
+      rests[i] = totals[i] - 2 * halves[i];
+    }
+    ASSERT_EQ(kernels().best_of_sum({halves.data(), 2}, {rests.data(), 1}, mask), best) << trial;
   }
 }
 

@@ -50,7 +50,8 @@ TEST(Model, DecidesAsTheEngineDoes) {
   for (int seed = 0; seed < FromEnvironment("BERTH_SEEDS", kSeeds); ++seed) RunSeed(seed, coverage, false);
   for (const auto& [what, count] : coverage) RecordProperty(what, count);
 
-  // Agreement means little unless the runs came upon each of these.
+  // Agreement means little unless the runs came upon each of these. A run that was cut short cannot.
+  if (FromEnvironment("BERTH_SEEDS", kSeeds) < kSeeds) return;
   for (const char* what :
        {"placed", "placed as nominated", "placed with volumes", "failed", "preempted", "awaits victims", "asleep",
         "restart", "TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity",

@@ -24,7 +24,7 @@ using test::FaultyDisk;
 using ::testing::HasSubstr;
 
 // Opening a store is many times slower under AddressSanitizer, so there the exhaustive tests take a sample.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef BERTH_SANITIZED
 inline constexpr int kStride = 7;
 #else
 inline constexpr int kStride = 1;

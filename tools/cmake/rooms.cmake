@@ -15,6 +15,7 @@ function(berth_configure target)
   endif()
   if(BERTH_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all)
+    target_compile_definitions(${target} PRIVATE BERTH_SANITIZED)
     target_link_options(${target} PUBLIC -fsanitize=${BERTH_SANITIZE})
   endif()
   set_target_properties(${target} PROPERTIES
