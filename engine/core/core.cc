@@ -44,6 +44,7 @@ void Core::GoLive(int64_t wall_ms) {
     header.retry_clock_ms += std::clamp<int64_t>(wall_ms - header.wall_ms, 0, kMaxRestartCreditMs);
   stored_hold_clock_ms_ = header.hold_clock_ms;
   state_.live = true;
+  state_.loaded_arrivals = absl::flat_hash_set<uint64_t>();
   state_.changes = {};
   AdvanceTime(wall_ms, 0);
 }

@@ -11,9 +11,19 @@ namespace {
 constexpr std::string_view kMalformed = "is malformed";
 constexpr std::string_view kOrphan = "refers to a pod that is not there";
 
+// The parts that are used without asking whether they are there.
+bool HasItsParts(const fb::Object& object, Family family) {
+  if (object.body_type() != fb::Body::NONE && object.body() == nullptr) return false;
+  if (family == Family::kPvs) return object.body_as_PersistentVolume() != nullptr;
+  if (family == Family::kPvcs) return OrEmpty(object.body_as_PersistentVolumeClaim()).spec() != nullptr;
+  const fb::Workload* workload = object.body_as_Workload();
+  const fb::PodTemplate& pod_template = OrEmpty(OrEmpty(workload).pod_template());
+  return workload == nullptr || (pod_template.metadata() != nullptr && pod_template.spec() != nullptr);
+}
+
 std::string_view FaultOfObject(const State& state, Family family, std::string_view key, std::string_view value) {
   const auto* object = Verified<fb::Object>(value);
-  if (object == nullptr || object->metadata() == nullptr) return kMalformed;
+  if (object == nullptr || object->metadata() == nullptr || !HasItsParts(*object, family)) return kMalformed;
   const std::string_view kind = View(object->kind());
   const fb::ObjectMeta& metadata = *object->metadata();
   if (schema::FamilyOf(kind) != family ||
@@ -87,6 +97,8 @@ std::string_view FaultOf(const State& state, Family family, std::string_view key
     case Family::kEffects:
       return FaultOfEffect(state, key, value);
     case Family::kTimers:
+      // Those two would be taken for deadlines, which are never stored.
+      if (key.starts_with("permit/") || key.starts_with("ttl/")) return kMalformed;
       return Verified<fb::Timer>(value) != nullptr ? "" : kMalformed;
     case Family::kHistory:
       return Verified<fb::History>(value) != nullptr ? "" : kMalformed;
@@ -100,7 +112,13 @@ std::string_view FaultOf(const State& state, Family family, std::string_view key
 }  // namespace
 
 absl::Status State::Load(Family family, std::string_view key, std::string_view value) {
-  if (const std::string_view fault = FaultOf(*this, family, key, value); !fault.empty()) {
+  std::string_view fault = FaultOf(*this, family, key, value);
+  // The queue and the indexes tell pods apart by it.
+  if (fault.empty() && family == Family::kPods &&
+      !loaded_arrivals.insert(flatbuffers::GetRoot<fb::PodRecord>(value.data())->arrival()).second) {
+    fault = "has another pod's place of arrival";
+  }
+  if (!fault.empty()) {
     return absl::DataLossError(Cat("record \"", absl::CHexEscape(ToAbsl(key)), "\" in ", NameOf(family), " ", fault));
   }
   Replay(family, key, value);

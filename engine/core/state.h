@@ -1,6 +1,7 @@
 // Everything that the records add up to. It changes only through Replay, live and in recovery alike.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/status/status.h>
 
 #include <array>
@@ -102,6 +103,8 @@ class State {
   std::array<uint64_t, kRecoveredFamilyCount> counts{};
   // False during recovery.
   bool live = false;
+  // Only during recovery.
+  absl::flat_hash_set<uint64_t> loaded_arrivals;
 
  private:
   // Each returns whether the record was there before.

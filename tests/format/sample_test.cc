@@ -97,5 +97,19 @@ TEST(Sample, GoesOnWhereItStopped) {
   std::filesystem::remove_all(copy);
 }
 
+TEST(Sample, WithOnePodsRecordInAnothersPlaceIsDamaged) {
+  const std::string copy = Cat(testing::TempDir(), "berth-twice-", getpid());
+  std::filesystem::copy(kSample, copy);
+  auto store = Must(storage::Store::Open({copy}));
+  RecordBatch batch;
+  batch.Put(Family::kPods, "default/new", Must(store->Get(Family::kPods, "default/db")).value());
+  Must(store->Commit(batch));
+  store.reset();
+  const absl::Status status = Scheduler::Open(SampleOptions(copy, OpenMode::kMustExist)).status();
+  EXPECT_EQ(status.code(), absl::StatusCode::kDataLoss);
+  EXPECT_THAT(status.ToString(), HasSubstr("another pod's place of arrival"));
+  std::filesystem::remove_all(copy);
+}
+
 }  // namespace
 }  // namespace berth::test
