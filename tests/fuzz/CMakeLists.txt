@@ -30,3 +30,7 @@ endfunction()
 berth_fuzzer(manifest 20000 berth_schema)
 berth_fuzzer(configuration 20000 berth_schema)
 berth_fuzzer(quantity 50000 berth_schema)
+
+target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
+berth_fuzzer(records 2000 berth_runtime RocksDB::rocksdb-shared)
+target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
