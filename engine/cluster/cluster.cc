@@ -14,7 +14,8 @@ void SwapErase(std::vector<Pod*>& pods, const Pod& pod) {
 template <typename Map, typename Key>
 void Tally(Map& counts, const Key& key, int delta) {
   const auto entry = counts.try_emplace(key).first;
-  if ((entry->second += delta) == 0) counts.erase(entry);
+  entry->second += delta;
+  if (entry->second == 0) counts.erase(entry);
 }
 
 template <typename Index>

@@ -29,7 +29,8 @@ Domains DomainsFor(cluster::Cluster& cluster, const Gang& gang) {
       for (size_t i = 0; i < first.shape->requests.real_count; ++i) {
         const cluster::Request& request = first.shape->requests.taken[i];
         const NodeInfo::Resource& resource = cluster.nodes().at(slot).resource(request.resource);
-        members = std::min(members, static_cast<double>((resource.allocatable - resource.requested) / request.amount));
+        const cluster::Wide whole_members = (resource.allocatable - resource.requested) / request.amount;
+        members = std::min(members, static_cast<double>(whole_members));
       }
       room += std::max(members, 0.0);
     }

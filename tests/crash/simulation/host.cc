@@ -278,7 +278,8 @@ void Host::ActOnce() {
       {4, &Host::ChangePolicies}, {9, &Host::MoveClocks}};
   int roll = random_.Below(100);
   for (const auto& [percent, action] : kChances) {
-    if ((roll -= percent) < 0) return (this->*action)();
+    roll -= percent;
+    if (roll < 0) return (this->*action)();
   }
   if (roll < 5) return rig_.StepOnce();
   rig_.Step();

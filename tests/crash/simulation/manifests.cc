@@ -15,8 +15,7 @@ std::string Document(std::string_view version, std::string_view kind, const std:
 }
 
 std::string VolumeSpec(const std::string& node) {
-  const std::string spec =
-      "capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce, ReadWriteOncePod], hostPath: {path: /v}";
+  std::string spec = "capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce, ReadWriteOncePod], hostPath: {path: /v}";
   if (node.empty()) return spec;
   return Cat(spec, ", nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: ",
              "[{key: kubernetes.io/hostname, operator: In, values: [", node, "]}]}]}}");

@@ -27,7 +27,7 @@ std::string FirstDifference(const std::vector<std::string>& got, const std::vect
 
 }  // namespace
 
-Rig::Rig(const RigOptions& rig_options, Options options)
+Rig::Rig(const RigOptions& rig_options, const Options& options)
     : options_(rig_options),
       binds_expire_(options.assumed_ttl.count() > 0),
       random_(rig_options.seed + 1),
@@ -93,7 +93,7 @@ void Rig::RestartTwinIfBindsExpire() {
 std::string Rig::Difference() {
   const auto records = subject_.Records();
   const auto expected = twin_.Records();
-  const std::string answer = FirstDifference(Answers(subject_.scheduler()), Answers(twin_.scheduler()));
+  std::string answer = FirstDifference(Answers(subject_.scheduler()), Answers(twin_.scheduler()));
   if (!answer.empty() || records == expected) return answer;
   const auto [one, other] = std::ranges::mismatch(records, expected);
   return Cat(" in the record ", one != records.end() ? one->first : other->first);

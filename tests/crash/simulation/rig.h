@@ -41,7 +41,7 @@ class Rig {
   // The text must be the same from both schedulers.
   using Call = std::function<absl::StatusOr<std::string>(Scheduler&)>;
 
-  Rig(const RigOptions& rig_options, Options options);
+  Rig(const RigOptions& rig_options, const Options& options);
 
   // Any call but Step. `ended` is as in Cause.
   absl::StatusOr<std::string> Do(std::string_view what, const Call& call, std::set<std::string> ended = {});
