@@ -47,7 +47,7 @@ inline std::string Mounting(const std::string& claim) {
 // A rig, so every call is also checked against the invariants.
 class Site : public Rig {
  public:
-  explicit Site(const RigOptions& rig_options = {}, Options options = {}) : Rig(rig_options, std::move(options)) {}
+  explicit Site(const RigOptions& rig_options = {}, const Options& options = {}) : Rig(rig_options, options) {}
 
   void Apply(const std::string& manifests) {
     Change([&](Scheduler& scheduler) { return scheduler.Apply(manifests); });

@@ -43,6 +43,8 @@ TEST(GangSearch, PlacesValidlyAndSeldomMisses) {
   }
   std::cout << instances << " instances, " << placeable << " placeable, " << beyond_first_fit << " beyond first fit, "
             << missed.size() << " missed\n";
+  // Rates mean little in a run that was cut short.
+  if (instances < 1000) return;
   EXPECT_LT(100 * std::ssize(missed), placeable) << "seeds " << ::testing::PrintToString(missed);
   // The instances must be neither hopeless nor easy.
   EXPECT_GT(4 * placeable, instances);

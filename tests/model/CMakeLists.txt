@@ -8,3 +8,7 @@ target_link_libraries(berth_reference PUBLIC absl::strings)
 berth_test(model LINKS berth_reference berth_runtime RocksDB::rocksdb-shared)
 # Unoptimised, the runs take several times as long.
 target_compile_options(model_test PRIVATE -O1)
+if(BERTH_SANITIZE)
+  # Each takes some twenty times as long there.
+  set_tests_properties(model PROPERTIES ENVIRONMENT BERTH_SEEDS=3)
+endif()
