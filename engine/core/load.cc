@@ -21,6 +21,42 @@ bool HasItsParts(const fb::Object& object, Family family) {
   return workload == nullptr || (pod_template.metadata() != nullptr && pod_template.spec() != nullptr);
 }
 
+// Clock readings that berth cannot have written, and that would overflow when added to or converted.
+bool AreInRange(std::initializer_list<int64_t> values) {
+  constexpr int64_t kLimit = int64_t{1} << 52;
+  return std::ranges::all_of(values, [](int64_t value) { return value > -kLimit && value < kLimit; });
+}
+
+bool IsWallTime(int64_t seconds) {
+  constexpr int64_t kLimit = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds::max()).count();
+  return seconds >= -kLimit && seconds <= kLimit;
+}
+
+bool IsSound(const fb::Header& header) {
+  return AreInRange({header.hold_clock_ms(), header.retry_clock_ms()}) && IsWallTime(header.wall_ms() / 1000);
+}
+
+bool IsSound(const fb::Assumed& assumed) {
+  const auto& waits = Each(assumed.waits());
+  return !View(assumed.node()).empty() &&
+         std::all_of(waits.begin(), waits.end(), [](const auto* wait) { return AreInRange({wait->deadline_ms()}); });
+}
+
+bool IsSound(const fb::QueueEntry& entry) {
+  return entry.queue() <= fb::QueueName::MAX && AreInRange({entry.backoff_until_ms(), entry.avoid_until_ms()});
+}
+
+bool IsSound(const fb::Binding& binding) { return !View(binding.node()).empty(); }
+bool IsSound(const fb::Nomination& nomination) { return !View(nomination.node()).empty(); }
+bool IsSound(const fb::Timer& timer) { return AreInRange({timer.due_ms().value_or(0)}); }
+bool IsSound(const fb::History& history) { return IsWallTime(history.time()); }
+
+template <typename Table>
+std::string_view FaultOfTable(std::string_view value) {
+  const auto* record = Verified<Table>(value);
+  return record != nullptr && IsSound(*record) ? "" : kMalformed;
+}
+
 std::string_view FaultOfObject(const State& state, Family family, std::string_view key, std::string_view value) {
   const auto* object = Verified<fb::Object>(value);
   if (object == nullptr || object->metadata() == nullptr || !HasItsParts(*object, family)) return kMalformed;
@@ -51,18 +87,18 @@ std::string_view FaultOfPod(const State& state, std::string_view key, std::strin
   return View(shape->namespace_name()) == SplitKey(key).first ? "" : "holds another object";
 }
 
-template <typename Table, typename IsSound>
-std::string_view FaultOfPodPart(const State& state, std::string_view key, std::string_view value, IsSound is_sound) {
-  const auto* record = Verified<Table>(value);
-  if (record == nullptr || !is_sound(*record)) return kMalformed;
+template <typename Table>
+std::string_view FaultOfPodPart(const State& state, std::string_view key, std::string_view value) {
+  if (!FaultOfTable<Table>(value).empty()) return kMalformed;
   return state.cluster.FindPod(key) != nullptr ? "" : kOrphan;
 }
 
 std::string_view FaultOfEffect(const State& state, std::string_view key, std::string_view value) {
   const auto* effect = Verified<fb::Effect>(value);
   EffectId id = 0;
-  if (effect == nullptr || effect->type() > fb::EffectType::MAX || effect->reason() > fb::EvictReason::MAX ||
-      !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 || NumberKey(id) != key) {
+  if (effect == nullptr || !IsWallTime(effect->time()) || effect->type() > fb::EffectType::MAX ||
+      effect->reason() > fb::EvictReason::MAX || !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 ||
+      NumberKey(id) != key) {
     return kMalformed;
   }
   const Pod* pod = state.cluster.FindPod(View(effect->pod()));
@@ -79,29 +115,27 @@ std::string_view FaultOfEffect(const State& state, std::string_view key, std::st
 }
 
 std::string_view FaultOf(const State& state, Family family, std::string_view key, std::string_view value) {
-  const auto names_node = [](const auto& record) { return !View(record.node()).empty(); };
   switch (family) {
     case Family::kDefault:
-      return key != kHeaderKey || Verified<fb::Header>(value) != nullptr ? "" : kMalformed;
+      return key == kHeaderKey ? FaultOfTable<fb::Header>(value) : "";
     case Family::kPods:
       return FaultOfPod(state, key, value);
     case Family::kBindings:
-      return FaultOfPodPart<fb::Binding>(state, key, value, names_node);
+      return FaultOfPodPart<fb::Binding>(state, key, value);
     case Family::kAssumed:
-      return FaultOfPodPart<fb::Assumed>(state, key, value, names_node);
+      return FaultOfPodPart<fb::Assumed>(state, key, value);
     case Family::kNominated:
-      return FaultOfPodPart<fb::Nomination>(state, key, value, names_node);
+      return FaultOfPodPart<fb::Nomination>(state, key, value);
     case Family::kQueue:
-      return FaultOfPodPart<fb::QueueEntry>(state, key, value,
-                                            [](const fb::QueueEntry& e) { return e.queue() <= fb::QueueName::MAX; });
+      return FaultOfPodPart<fb::QueueEntry>(state, key, value);
     case Family::kEffects:
       return FaultOfEffect(state, key, value);
     case Family::kTimers:
       // Those two would be taken for deadlines, which are never stored.
       if (key.starts_with("permit/") || key.starts_with("ttl/")) return kMalformed;
-      return Verified<fb::Timer>(value) != nullptr ? "" : kMalformed;
+      return FaultOfTable<fb::Timer>(value);
     case Family::kHistory:
-      return Verified<fb::History>(value) != nullptr ? "" : kMalformed;
+      return FaultOfTable<fb::History>(value);
     case Family::kManifests:
       return {};
     default:

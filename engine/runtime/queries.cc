@@ -132,10 +132,12 @@ absl::StatusOr<std::vector<GroupStatus>> Scheduler::ListGroupStatus() const {
 absl::StatusOr<std::vector<HistoryEntry>> Scheduler::History(const std::optional<ObjectRef>& pod) const {
   const std::string wanted =
       pod ? Cat(pod->namespace_name.empty() ? "default" : pod->namespace_name, "/", pod->name) : "";
-  return impl_->Read([&](core::Core&) -> absl::StatusOr<std::vector<HistoryEntry>> {
+  return impl_->Read([&](core::Core& core) -> absl::StatusOr<std::vector<HistoryEntry>> {
     std::vector<HistoryEntry> entries;
     BERTH_RETURN_IF_ERROR(impl_->store().Scan(Family::kHistory, "", [&](std::string_view key, std::string_view value) {
-      const auto* chunk = Verified<fb::History>(value);
+      const auto* chunk = core.state().Load(Family::kHistory, key, value).ok()
+                              ? flatbuffers::GetRoot<fb::History>(value.data())
+                              : nullptr;
       if (chunk == nullptr)
         return absl::DataLossError(Cat("history record ", key, " is malformed; use `berth repair`"));
       for (const fb::HistoryEntry* entry : Each(chunk->entries())) {

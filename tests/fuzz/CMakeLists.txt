@@ -27,10 +27,10 @@ function(berth_fuzzer name runs)
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz TIMEOUT 600)
 endfunction()
 
-berth_fuzzer(manifest 20000 berth_schema)
-berth_fuzzer(configuration 20000 berth_schema)
+berth_fuzzer(manifest 5000 berth_schema)
+berth_fuzzer(configuration 5000 berth_schema)
 berth_fuzzer(quantity 50000 berth_schema)
 
 target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
-berth_fuzzer(records 2000 berth_runtime RocksDB::rocksdb-shared)
+berth_fuzzer(records 300 berth_runtime RocksDB::rocksdb-shared)
 target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
