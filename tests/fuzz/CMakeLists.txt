@@ -6,11 +6,11 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   message(FATAL_ERROR "BERTH_FUZZ needs clang: configure with -DCMAKE_C_COMPILER=clang-16 -DCMAKE_CXX_COMPILER=clang++-16")
 endif()
 
-# The readers are instrumented for coverage, so this build folder is for the fuzzers alone.
 target_compile_options(berth_schema PRIVATE -fsanitize=fuzzer-no-link)
 add_custom_target(fuzzers)
 
 # berth_fuzzer(name runs libraries...): NAME_fuzzer.cc, and a seeded run of it from corpus/NAME.
+# With 0 runs, only the corpus is tried.
 function(berth_fuzzer name runs)
   add_executable(${name}_fuzzer ${name}_fuzzer.cc)
   berth_configure(${name}_fuzzer)
@@ -32,5 +32,10 @@ berth_fuzzer(configuration 5000 berth_schema)
 berth_fuzzer(quantity 50000 berth_schema)
 
 target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
-berth_fuzzer(records 300 berth_runtime RocksDB::rocksdb-shared)
+# The engine's coverage follows hash-map order, so a guided run would differ each time. Seeded inputs stand in for it.
+berth_fuzzer(records 0 berth_runtime RocksDB::rocksdb-shared)
 target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME fuzz_records_seeded
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run_seeded.py $<TARGET_FILE:records_fuzzer> 150)
+set_tests_properties(fuzz_records_seeded PROPERTIES LABELS fuzz TIMEOUT 600)
