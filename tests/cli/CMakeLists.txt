@@ -6,7 +6,7 @@ endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_executable(cli_other_host other_host.cc)
 berth_configure(cli_other_host)
-target_link_libraries(cli_other_host PRIVATE berth_runtime RocksDB::rocksdb-shared)
+target_link_libraries(cli_other_host PRIVATE berth_runtime)
 add_custom_target(cli_test DEPENDS berth_program cli_other_host)
 add_test(NAME cli COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set(environment BERTH=$<TARGET_FILE:berth_program> BERTH_OTHER_HOST=$<TARGET_FILE:cli_other_host>

@@ -1,5 +1,5 @@
 # Each folder format-N is frozen when that format is released: a store, and the schema that wrote it.
-berth_test(format LINKS berth_runtime RocksDB::rocksdb-shared)
+berth_test(format LINKS berth_runtime)
 target_compile_definitions(format_test PRIVATE BERTH_SCHEMA_DIR="${berth_SOURCE_DIR}/schema")
 
 foreach(schema objects records)
@@ -11,7 +11,7 @@ endforeach()
 add_executable(make_sample EXCLUDE_FROM_ALL make_sample/main.cc)
 berth_configure(make_sample)
 target_compile_options(make_sample PRIVATE -O0)
-target_link_libraries(make_sample PRIVATE berth_runtime RocksDB::rocksdb-shared)
+target_link_libraries(make_sample PRIVATE berth_runtime)
 
 set(frozen ${CMAKE_CURRENT_SOURCE_DIR}/format-1)
 add_custom_target(freeze_format

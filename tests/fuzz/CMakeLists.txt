@@ -33,7 +33,7 @@ berth_fuzzer(quantity 50000 berth_schema)
 
 target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
 # The engine's coverage follows hash-map order, so a guided run would differ each time. Seeded inputs stand in for it.
-berth_fuzzer(records 0 berth_runtime RocksDB::rocksdb-shared)
+berth_fuzzer(records 0 berth_runtime)
 target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME fuzz_records_seeded

@@ -1,4 +1,4 @@
-berth_test(gang LINKS berth_reference berth_runtime RocksDB::rocksdb-shared)
+berth_test(gang LINKS berth_reference berth_runtime)
 # Unoptimised, exhaustive search takes several times as long.
 target_compile_options(gang_test PRIVATE -O1)
 if(BERTH_SANITIZE)

@@ -2,7 +2,7 @@ if(NOT TARGET berth_kube OR NOT TARGET berth_program)
   return()
 endif()
 
-berth_test(kube LINKS berth_kube berth_runtime RocksDB::rocksdb)
+berth_test(kube LINKS berth_kube berth_runtime)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 foreach(suite kubeconfig protocol cluster)

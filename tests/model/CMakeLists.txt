@@ -5,7 +5,7 @@ berth_configure(berth_reference)
 target_compile_options(berth_reference PRIVATE -O1)
 target_link_libraries(berth_reference PUBLIC absl::strings)
 
-berth_test(model LINKS berth_reference berth_runtime RocksDB::rocksdb-shared)
+berth_test(model LINKS berth_reference berth_runtime)
 # Unoptimised, the runs take several times as long.
 target_compile_options(model_test PRIVATE -O1)
 if(BERTH_SANITIZE)

@@ -2,6 +2,6 @@
 add_library(berth_scenario_host STATIC host/host.cc host/looking.cc host/script.cc host/shorthand.cc host/stores.cc)
 berth_configure(berth_scenario_host)
 target_compile_options(berth_scenario_host PRIVATE -O0)
-target_link_libraries(berth_scenario_host PUBLIC berth_runtime RocksDB::rocksdb-shared)
+target_link_libraries(berth_scenario_host PUBLIC berth_runtime)
 
 berth_test(scenarios LINKS berth_scenario_host)

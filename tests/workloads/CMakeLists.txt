@@ -1,1 +1,1 @@
-berth_test(workloads LINKS berth_runtime RocksDB::rocksdb-shared)
+berth_test(workloads LINKS berth_runtime)

@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX /main.cc$)
 add_library(berth_cli STATIC ${sources} ${out}/reflected_bfbs_generated.h)
 berth_configure(berth_cli)
-target_link_libraries(berth_cli PRIVATE berth_schema berth_metrics CLI11::CLI11)
+target_link_libraries(berth_cli PRIVATE berth_runtime berth_metrics CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${berth_VERSION}" BERTH_WITH_HTTP=$<BOOL:${BERTH_WITH_HTTP}>)
 # CLI11 is slow to optimise and runs once. The rest is not built for size: the linker would prefer its copies of
 # inline functions to the engine's.
@@ -22,9 +22,9 @@ if(BERTH_WITH_HTTP)
   target_link_libraries(berth_cli PRIVATE berth_kube berth_curl)
 endif()
 
-# The static RocksDB starts sooner and takes less memory than the shared one.
-target_link_libraries(berth_cli PRIVATE berth_runtime RocksDB::rocksdb)
 add_executable(berth_program main.cc)
 berth_configure(berth_program)
 target_link_libraries(berth_program PRIVATE berth_cli)
-set_target_properties(berth_program PROPERTIES OUTPUT_NAME berth RUNTIME_OUTPUT_DIRECTORY ${berth_BINARY_DIR})
+# The static RocksDB starts sooner and takes less memory than the shared one.
+set_target_properties(berth_program PROPERTIES OUTPUT_NAME berth RUNTIME_OUTPUT_DIRECTORY ${berth_BINARY_DIR}
+                      BERTH_STATIC_ROCKSDB ON)
