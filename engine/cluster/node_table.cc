@@ -87,10 +87,7 @@ void NodeTable::Grow(Slot slot) {
   if (slot < slots_.size()) return;
   slots_.resize((slot / 64 + 1) * 64);
   for (auto& [key, topology] : topologies_) topology.domain_of_.resize(stride());
-  for (auto& [resource, column] : columns_) {
-    column.allocatable.resize(stride());
-    column.requested.resize(stride());
-  }
+  for (auto& [resource, column] : columns_) column.Resize(stride());
   // Results that others hold are now too short.
   log_position_ += kLogSize + 1;
 }
@@ -146,7 +143,7 @@ void NodeTable::Unindex(NodeInfo& node) {
     }
   }
   for (NodeInfo::Resource& resource : node.resources) resource.allocatable = 0;
-  for (auto& [resource, column] : columns_) column.wide.Erase(slot);
+  for (auto& [resource, column] : columns_) column.Vacate(slot);
 }
 
 Slot NodeTable::FirstFreeSlot() const {
@@ -188,7 +185,7 @@ void NodeTable::Account(NodeInfo& node, const Requests& requests, int sign) {
     NodeInfo::Resource& resource = ObtainResource(node, request.resource);
     resource.requested += Wide{request.amount} * sign;
     if (const auto column = columns_.find(request.resource); column != columns_.end() && node.exists()) {
-      column->second.requested[node.slot] = static_cast<double>(Saturate(resource.requested));
+      column->second.SetRequested(node.slot, Saturate(resource.requested));
     }
   }
   if (sign < 0) DropUnusedResources(node);
@@ -198,19 +195,17 @@ void NodeTable::Account(NodeInfo& node, const Requests& requests, int sign) {
 
 void NodeTable::Mirror(const NodeInfo& node, const Symbol& resource, Column& column) {
   const NodeInfo::Resource& entry = node.resource(resource);
-  column.allocatable[node.slot] = static_cast<double>(entry.allocatable);
-  column.requested[node.slot] = static_cast<double>(Saturate(entry.requested));
-  column.wide.Assign(node.slot, entry.allocatable > Column::kMaxExact);
+  column.Set(node.slot, entry.allocatable, Saturate(entry.requested));
 }
 
 const Column& NodeTable::column(const Symbol& resource) {
   const auto [found, added] = columns_.try_emplace(resource);
   Column& column = found->second;
   if (added) {
-    column.allocatable.resize(stride());
-    column.requested.resize(stride());
+    column.Resize(stride());
     for (const Slot slot : all_) Mirror(at(slot), resource, column);
   }
+  column.Tighten();
   return column;
 }
 

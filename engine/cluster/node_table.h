@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "engine/cluster/column.h"
 #include "engine/cluster/node_set.h"
 #include "engine/cluster/pod.h"
 
@@ -47,16 +48,6 @@ struct NodeInfo {
   std::vector<Pod*> nominated;
   Labels labels;
   StoredObject object;
-};
-
-// One resource of every node, by slot. Doubles, because vector units divide nothing else; they are exact for every
-// node that is not `wide`.
-struct Column {
-  static constexpr int64_t kMaxExact = int64_t{1} << 46;
-
-  std::vector<double> allocatable;
-  std::vector<double> requested;
-  NodeSet wide;
 };
 
 // The nodes by their value of one label. Each value is a domain.

@@ -5,13 +5,25 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/cluster/column.h"
+
 namespace berth::framework {
 
-// One resource of every node, and how much more of it the pod wants. Amounts are whole numbers, and results are
-// exact where `allocatable` is at most 2^46.
+// One resource of every node, and how much more of it the pod wants. Results are exact for nodes that are not wide.
 struct Demand {
+  // Scoring counts use under another name than the resource's own. `weight` is from 1 to 100.
+  Demand(const cluster::Column& offered, const cluster::Column& used, int64_t amount, int64_t resource_weight)
+      : allocatable(offered.allocatable()),
+        requested(used.requested()),
+        percent_per_unit(offered.percent_per_unit()),
+        rough_requested(used.rough_requested()),
+        wanted(static_cast<double>(amount)),
+        weight(static_cast<double>(resource_weight)) {}
+
   const double* allocatable;
   const double* requested;
+  const float* percent_per_unit;
+  const float* rough_requested;
   double wanted;
   double weight;
 };
@@ -37,7 +49,7 @@ struct Range {
 // A mask has one bit for each element. Lengths are multiples of 64.
 struct Kernels {
   // Clears the bits of nodes that lack room.
-  void (*fit)(const Demand& demand, std::span<uint64_t> mask);
+  void (*fit)(const cluster::Column& column, double wanted, std::span<uint64_t> mask);
   // LeastAllocated, or MostAllocated, over two resources.
   void (*allocation)(const Demand& a, const Demand& b, bool most, std::span<int32_t> scores);
   void (*balance)(const Demand& a, const Demand& b, std::span<int32_t> scores);

@@ -32,21 +32,39 @@ BERTH_AVX2 __m256 EightLanes(uint64_t bits) {
                                                _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24)));
 }
 
-BERTH_AVX2 void Fit(const Demand& demand, std::span<uint64_t> mask) {
-  const __m256d wanted = Splat(demand.wanted);
+BERTH_AVX2 void Fit(const cluster::Column& column, double wanted, std::span<uint64_t> mask) {
   for (size_t word = 0; word < mask.size(); ++word) {
-    if (mask[word] == 0) continue;
-    const double* requested = demand.requested + word * 64;
-    const double* allocatable = demand.allocatable + word * 64;
+    if (mask[word] == 0 || wanted <= column.least_room()[word]) continue;
+    const double* requested = column.requested() + word * 64;
+    const double* allocatable = column.allocatable() + word * 64;
     uint64_t fits = 0;
 #pragma GCC unroll 16
     for (size_t bit = 0; bit < 64; bit += 4) {
-      const __m256d room = _mm256_cmp_pd(Load(requested + bit) + wanted, Load(allocatable + bit), _CMP_LE_OQ);
+      const __m256d room = _mm256_cmp_pd(Load(requested + bit) + Splat(wanted), Load(allocatable + bit), _CMP_LE_OQ);
       fits |= static_cast<uint64_t>(_mm256_movemask_pd(room)) << bit;
     }
     mask[word] &= fits;
   }
 }
+
+// Scores are whole numbers, so single precision without a division nearly always settles them. Each loop below
+// estimates eight nodes, and works them out exactly only if one is too near a whole number to be sure.
+
+BERTH_AVX2 __m256 Rough(double value) { return _mm256_set1_ps(static_cast<float>(value)); }
+BERTH_AVX2 __m256 Magnitude(__m256 value) { return _mm256_andnot_ps(Rough(-0.0), value); }
+
+// How full the node would be, at most `limit`. It is NaN where the node has none of the resource, since min gives its
+// second operand then. Four roundings leave it within 101 * 4 / 2^24 of the truth.
+BERTH_AVX2 __m256 RoughPercent(const Demand& demand, size_t i, double limit) {
+  const __m256 used = _mm256_loadu_ps(demand.rough_requested + i) + Rough(demand.wanted);
+  return _mm256_min_ps(Rough(limit), used * _mm256_loadu_ps(demand.percent_per_unit + i));
+}
+
+// The lanes whose floor is beyond doubt. The margin is three times the largest error of any estimate.
+BERTH_AVX2 __m256 IsClear(__m256 estimate, __m256 floor) {
+  return _mm256_cmp_ps(Magnitude(estimate - floor - Rough(0.5)), Rough(0.5 - 1.0 / 8192), _CMP_LT_OQ);
+}
+BERTH_AVX2 bool All(__m256 lanes) { return _mm256_movemask_ps(lanes) == 0xff; }
 
 // Zero where the node has none of the resource.
 template <bool kMost>
@@ -56,16 +74,34 @@ BERTH_AVX2 __m256d Percent(const Demand& demand, size_t i) {
   return _mm256_floor_pd((kMost ? used : allocatable - used) * Splat(100) / _mm256_max_pd(allocatable, Splat(1)));
 }
 
+// From the floor of a percentage in use that is not whole.
+template <bool kMost>
+BERTH_AVX2 __m256 ScoreOfFloor(__m256 floor) {
+  return kMost ? floor : _mm256_max_ps(Rough(99) - floor, Rough(0));
+}
+
 template <bool kMost>
 BERTH_AVX2 void AllocationOf(const Demand a, const Demand b, std::span<int32_t> scores) {
-  // Division is what limits this loop. Half a unit keeps a whole quotient from being rounded down past itself.
-  const __m256d per_weight = Splat(1 / (a.weight + b.weight));
-  for (size_t i = 0; i < scores.size(); i += 4) {
-    const __m256d first = Percent<kMost>(a, i);
-    const __m256d second = Percent<kMost>(b, i);
-    const __m256d mean = (first * Splat(a.weight) + second * Splat(b.weight) + Splat(0.5)) * per_weight;
-    const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + i), Load(b.allocatable + i)));
-    StoreTruncated(&scores[i], _mm256_blendv_pd(first + second, mean, both));
+  // In both means, half a unit keeps a whole quotient from being rounded down past itself.
+  const double per_weight = 1 / (a.weight + b.weight);
+  for (size_t i = 0; i < scores.size(); i += 8) {
+    // The limit is not whole, so a node that would be overfull is clear.
+    const __m256 used_a = RoughPercent(a, i, 100.5);
+    const __m256 used_b = RoughPercent(b, i, 100.5);
+    const __m256 floor_a = _mm256_floor_ps(used_a);
+    const __m256 floor_b = _mm256_floor_ps(used_b);
+    if (All(_mm256_and_ps(IsClear(used_a, floor_a), IsClear(used_b, floor_b)))) [[likely]] {
+      const __m256 sum = ScoreOfFloor<kMost>(floor_a) * Rough(a.weight) + ScoreOfFloor<kMost>(floor_b) * Rough(b.weight);
+      Store(&scores[i], _mm256_cvttps_epi32((sum + Rough(0.5)) * Rough(per_weight)));
+      continue;
+    }
+    for (size_t j = i; j < i + 8; j += 4) {
+      const __m256d first = Percent<kMost>(a, j);
+      const __m256d second = Percent<kMost>(b, j);
+      const __m256d mean = (first * Splat(a.weight) + second * Splat(b.weight) + Splat(0.5)) * Splat(per_weight);
+      const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + j), Load(b.allocatable + j)));
+      StoreTruncated(&scores[j], _mm256_blendv_pd(first + second, mean, both));
+    }
   }
 }
 
@@ -80,10 +116,18 @@ BERTH_AVX2 __m256d Share(const Demand& demand, size_t i) {
 BERTH_AVX2 void Balance(const Demand& first, const Demand& second, std::span<int32_t> scores) {
   const Demand a = first;
   const Demand b = second;
-  for (size_t i = 0; i < scores.size(); i += 4) {
-    const __m256d gap = _mm256_andnot_pd(Splat(-0.0), Share(a, i) - Share(b, i));
-    const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + i), Load(b.allocatable + i)));
-    StoreTruncated(&scores[i], (Splat(1) - _mm256_and_pd(gap, both) * Splat(0.5)) * Splat(100));
+  for (size_t i = 0; i < scores.size(); i += 8) {
+    const __m256 estimate = Rough(100) - Magnitude(RoughPercent(a, i, 100) - RoughPercent(b, i, 100)) * Rough(0.5);
+    const __m256 floor = _mm256_floor_ps(estimate);
+    if (All(IsClear(estimate, floor))) [[likely]] {
+      Store(&scores[i], _mm256_cvttps_epi32(floor));
+      continue;
+    }
+    for (size_t j = i; j < i + 8; j += 4) {
+      const __m256d gap = _mm256_andnot_pd(Splat(-0.0), Share(a, j) - Share(b, j));
+      const __m256d both = IsPositive(_mm256_min_pd(Load(a.allocatable + j), Load(b.allocatable + j)));
+      StoreTruncated(&scores[j], (Splat(1) - _mm256_and_pd(gap, both) * Splat(0.5)) * Splat(100));
+    }
   }
 }
 

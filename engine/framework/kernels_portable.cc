@@ -19,11 +19,12 @@ void ForEachBit(std::span<const uint64_t> mask, Visitor visit) {
   }
 }
 
-void Fit(const Demand& demand, std::span<uint64_t> mask) {
+void Fit(const cluster::Column& column, double wanted, std::span<uint64_t> mask) {
   for (size_t word = 0; word < mask.size(); ++word) {
+    if (mask[word] == 0 || wanted <= column.least_room()[word]) continue;
     uint64_t fits = 0;
     for (size_t bit = 0, i = word * 64; bit < 64; ++bit, ++i) {
-      fits |= uint64_t{demand.requested[i] + demand.wanted <= demand.allocatable[i]} << bit;
+      fits |= uint64_t{column.requested()[i] + wanted <= column.allocatable()[i]} << bit;
     }
     mask[word] &= fits;
   }

@@ -96,9 +96,8 @@ class NodeResourcesFit : public framework::Plugin {
       for (const size_t index : checked_) {
         const cluster::Request& request = context.shape().requests.taken[index];
         const cluster::Column& column = context.nodes().column(request.resource);
-        kernels_.fit({column.allocatable.data(), column.requested.data(), static_cast<double>(request.amount), 0},
-                     fits.words());
-        wide |= column.wide;
+        kernels_.fit(column, static_cast<double>(request.amount), fits.words());
+        wide |= column.wide();
       }
       for (const Slot slot : wide) refresh(fits, slot);
     };

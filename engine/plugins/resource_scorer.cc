@@ -43,15 +43,13 @@ void ResourceScorer::Fill(cluster::NodeTable& nodes, const framework::Kernels& k
   NodeSet one_by_one;
   bool vectorised = false;
   if (wants.size() == 2) {
-    std::array<framework::Demand, 2> demands;
-    for (size_t i = 0; i < 2; ++i) {
-      const auto& [resource, wanted] = wants[i];
-      const cluster::Column& column = nodes.column(resource->name);
-      demands[i] = {column.allocatable.data(), nodes.column(resource->counted_as).requested.data(),
-                    static_cast<double>(wanted), static_cast<double>(resource->weight)};
-      one_by_one |= column.wide;
-    }
-    vectorised = ScoreAll(kernels, demands, scores);
+    const auto demand = [&](const Resource& resource, int64_t wanted) {
+      const cluster::Column& column = nodes.column(resource.name);
+      one_by_one |= column.wide();
+      return framework::Demand(column, nodes.column(resource.counted_as), wanted, resource.weight);
+    };
+    vectorised = ScoreAll(kernels, {demand(*wants[0].first, wants[0].second), demand(*wants[1].first, wants[1].second)},
+                          scores);
   }
   for (const Slot slot : vectorised ? one_by_one : nodes.all()) scores[slot] = ScoreNode(wants, nodes.at(slot));
 }

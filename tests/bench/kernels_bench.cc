@@ -14,17 +14,16 @@ constexpr size_t kSlots = 5056;
 struct Columns {
   Columns() {
     std::mt19937 random(1);
-    for (size_t i = 0; i < 2 * kSlots; ++i) {
-      allocatable.push_back(4000 + random() % 60000);
-      requested.push_back(random() % 4000);
+    for (cluster::Column& column : resources) {
+      column.Resize(kSlots);
+      for (size_t i = 0; i < kSlots; ++i) column.Set(i, 4000 + random() % 60000, random() % 4000);
+      column.Tighten();
     }
     for (int32_t& score : scores) score = static_cast<int32_t>(random() % 101);
   }
-  Demand demand(size_t resource) const {
-    return {&allocatable[resource * kSlots], &requested[resource * kSlots], 250, 1};
-  }
+  Demand demand(size_t resource) const { return {resources[resource], resources[resource], 250, 1}; }
 
-  std::vector<double> allocatable, requested;
+  cluster::Column resources[2];
   std::vector<int32_t> scores = std::vector<int32_t>(kSlots);
   std::vector<uint64_t> mask = std::vector<uint64_t>(kSlots / 64, UINT64_MAX);
 };
@@ -39,10 +38,11 @@ void Kernel(benchmark::State& state, void (*run)(const Kernels&, Columns&)) {
   }
 }
 
-void Fit(const Kernels& k, Columns& c) { k.fit(c.demand(0), c.mask); }
+// So much that every block of nodes must be looked at.
+void Fit(const Kernels& k, Columns& c) { k.fit(c.resources[0], 20'000, c.mask); }
 void Allocation(const Kernels& k, Columns& c) { k.allocation(c.demand(0), c.demand(1), false, c.scores); }
 void Balance(const Kernels& k, Columns& c) { k.balance(c.demand(0), c.demand(1), c.scores); }
-void Normalize(const Kernels& k, Columns& c) { k.add_normalized(c.requested.data(), {100, 0, 4000, 1}, 0, c.scores); }
+void Normalize(const Kernels& k, Columns& c) { k.add_normalized(c.resources[0].requested(), {100, 0, 4000, 1}, 0, c.scores); }
 void Best(const Kernels& k, Columns& c) {
   benchmark::DoNotOptimize(k.best_of_sum({c.scores.data(), 1}, {c.scores.data(), 2}, c.mask));
 }

@@ -20,17 +20,21 @@ constexpr int64_t kLargestExact = int64_t{1} << 46;
 class KernelTest : public ::testing::TestWithParam<const Kernels*> {
  protected:
   struct Resource {
-    Demand demand() const {
-      return {allocatable.data(), requested.data(), static_cast<double>(wanted), static_cast<double>(weight)};
+    void Set(size_t i, int64_t capacity, int64_t used) {
+      allocatable[i] = capacity;
+      requested[i] = used;
+      column.Set(i, capacity, used);
     }
-    int64_t Capacity(size_t i) const { return static_cast<int64_t>(allocatable[i]); }
+    Demand demand() const { return {column, column, wanted, weight}; }
+    int64_t Capacity(size_t i) const { return allocatable[i]; }
     __int128 Total(size_t i) const { return static_cast<__int128>(requested[i]) + wanted; }
     int64_t Used(size_t i) const { return static_cast<int64_t>(std::min<__int128>(Total(i), Capacity(i))); }
 
     int64_t wanted;
     int64_t weight;
-    std::vector<double> allocatable;
-    std::vector<double> requested;
+    std::vector<int64_t> allocatable = std::vector<int64_t>(kLength);
+    std::vector<int64_t> requested = std::vector<int64_t>(kLength);
+    cluster::Column column;
   };
 
   void SetUp() override {
@@ -44,18 +48,27 @@ class KernelTest : public ::testing::TestWithParam<const Kernels*> {
     return static_cast<int64_t>(random_.Bits() >> shift);
   }
 
-  // Most nodes end up within one unit of a whole percentage, where a rounding error would show.
-  Resource MakeResource() {
+  // Many nodes end up within one unit of a whole percentage, where a rounding error would show. One such node sends
+  // its neighbours down the exact path, so in other trials they are few, and at any distance from it.
+  Resource MakeResource(int trial) {
     Resource resource{random_.OneOf<int64_t>({0, 1, Amount(20), Amount(20), Amount(46), INT64_MAX}),
                       random_.Between(1, 100)};
+    resource.column.Resize(kLength);
+    const bool sparse = trial % 4 >= 2;
     for (size_t i = 0; i < kLength; ++i) {
+      if (sparse && random_.Between(0, 7) > 0) {
+        const int64_t capacity = 1000 + Amount(45);
+        resource.Set(i, capacity, static_cast<int64_t>(random_.Bits() % (capacity + capacity / 8)));
+        continue;
+      }
       const auto capacity =
           random_.OneOf<int64_t>({0, 1, Amount(46), Amount(46), Amount(39) * 100, kLargestExact - 1, kLargestExact});
-      const int64_t edge = capacity * random_.OneOf({100, random_.Between(0, 100)}) / 100 - 1;
-      const int64_t near = std::max(edge + random_.Between(0, 2), resource.wanted) - resource.wanted;
-      resource.allocatable.push_back(static_cast<double>(capacity));
-      resource.requested.push_back(static_cast<double>(random_.OneOf({near, near, near, Amount(46), INT64_MAX})));
+      const int64_t edge = capacity * random_.OneOf({100, random_.Between(0, 100)}) / 100;
+      const int64_t off = random_.Between(-1, 1) * (1 + (sparse ? capacity >> random_.Between(16, 30) : 0));
+      const int64_t near = std::max(edge + off, resource.wanted) - resource.wanted;
+      resource.Set(i, capacity, random_.OneOf({near, near, near, Amount(46), INT64_MAX}));
     }
+    resource.column.Tighten();
     return resource;
   }
 
@@ -74,19 +87,42 @@ class KernelTest : public ::testing::TestWithParam<const Kernels*> {
 
 TEST_P(KernelTest, FitClearsExactlyTheNodesWithoutRoom) {
   for (int trial = 0; trial < kTrials; ++trial) {
-    const Resource resource = MakeResource();
+    const Resource resource = MakeResource(trial);
     const std::vector<uint64_t> before = MakeMask();
     std::vector<uint64_t> mask = before;
-    kernels().fit(resource.demand(), mask);
+    kernels().fit(resource.column, static_cast<double>(resource.wanted), mask);
     for (size_t i = 0; i < kLength; ++i) {
       ASSERT_EQ(IsSet(mask, i), IsSet(before, i) && resource.Total(i) <= resource.Capacity(i)) << trial << " " << i;
     }
   }
 }
 
+TEST_P(KernelTest, FitFollowsRoomThatIsTakenAndFreed) {
+  Resource resource{};
+  resource.column.Resize(kLength);
+  for (size_t i = 0; i < kLength; ++i) resource.Set(i, 1000, 0);
+  for (int trial = 0; trial < 10 * kTrials; ++trial) {
+    const size_t changed = random_.Between(0, 5) * 32;
+    resource.Set(changed, random_.OneOf({1000, 1000, 500}), random_.Between(0, 600));
+    const bool tight = random_.Between(0, 1) == 0;
+    if (tight) resource.column.Tighten();
+    resource.wanted = random_.Between(0, 1001);
+    std::vector<uint64_t> mask(kLength / 64, UINT64_MAX);
+    kernels().fit(resource.column, static_cast<double>(resource.wanted), mask);
+    std::vector<int64_t> least(kLength / 64, INT64_MAX);
+    for (size_t i = 0; i < kLength; ++i) {
+      ASSERT_EQ(IsSet(mask, i), resource.Total(i) <= resource.Capacity(i)) << trial << " " << i;
+      least[i / 64] = std::min(least[i / 64], resource.allocatable[i] - resource.requested[i]);
+    }
+    for (size_t word = 0; tight && word < least.size(); ++word) {
+      ASSERT_EQ(resource.column.least_room()[word], least[word]) << trial;
+    }
+  }
+}
+
 TEST_P(KernelTest, AllocationIsTheIntegerFormula) {
   for (int trial = 0; trial < kTrials; ++trial) {
-    const Resource resources[] = {MakeResource(), MakeResource()};
+    const Resource resources[] = {MakeResource(trial), MakeResource(trial)};
     const bool most = trial % 2 == 0;
     std::vector<int32_t> scores(kLength, -1);
     kernels().allocation(resources[0].demand(), resources[1].demand(), most, scores);
@@ -105,12 +141,20 @@ TEST_P(KernelTest, AllocationIsTheIntegerFormula) {
 
 TEST_P(KernelTest, BalanceIsHalfTheDifferenceOfShares) {
   for (int trial = 0; trial < kTrials; ++trial) {
-    const Resource a = MakeResource();
-    const Resource b = MakeResource();
+    const Resource a = MakeResource(trial);
+    Resource b = MakeResource(trial);
+    // It is the gap between the two that must come near a whole score.
+    for (size_t i = 0; i < kLength && b.wanted <= kLargestExact / 2; i += 8) {
+      if (a.Capacity(i) == 0) continue;
+      const double share = static_cast<double>(a.Used(i)) / a.Capacity(i) + random_.Between(-50, 50) / 50.0 +
+                           std::ldexp(random_.Between(-1, 1), -random_.Between(16, 30));
+      const auto used = static_cast<int64_t>(std::clamp(share, 0.0, 1.0) * kLargestExact);
+      b.Set(i, kLargestExact, std::max(used, b.wanted) - b.wanted);
+    }
     std::vector<int32_t> scores(kLength, -1);
     kernels().balance(a.demand(), b.demand(), scores);
     for (size_t i = 0; i < kLength; ++i) {
-      const auto share = [&](const Resource& r) { return static_cast<double>(r.Used(i)) / r.allocatable[i]; };
+      const auto share = [&](const Resource& r) { return static_cast<double>(r.Used(i)) / r.Capacity(i); };
       const double deviation = a.Capacity(i) == 0 || b.Capacity(i) == 0 ? 0 : std::abs((share(a) - share(b)) / 2);
       ASSERT_EQ(scores[i], static_cast<int32_t>((1 - deviation) * 100)) << trial << " " << i;
     }
