@@ -67,4 +67,18 @@ std::optional<GroupRules> RulesOf(const Catalog& catalog, const Pod& pod) {
   return object == nullptr ? std::nullopt : RulesOf(object->body<fb::PodGroup>(), SubgroupOf(pod));
 }
 
+bool GoesTogether(const Catalog& catalog, const Pod& pod) {
+  const auto rules = RulesOf(catalog, pod);
+  return rules && rules->pod_group->disrupt_together();
+}
+
+void AddThoseThatGoTogether(const Catalog& catalog, std::vector<Pod*>& pods) {
+  for (size_t i = 0, chosen = pods.size(); i < chosen; ++i) {
+    if (!GoesTogether(catalog, *pods[i])) continue;
+    for (Pod* member : pods[i]->group->members) {
+      if (member->node != nullptr && std::ranges::count(pods, member) == 0) pods.push_back(member);
+    }
+  }
+}
+
 }  // namespace berth::cluster

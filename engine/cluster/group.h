@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/cluster/catalog.h"
 #include "engine/cluster/pod.h"
@@ -44,5 +45,10 @@ struct GroupRules {
 std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_view subgroup);
 // Nothing if the pod has no group, or names one that is missing.
 std::optional<GroupRules> RulesOf(const Catalog& catalog, const Pod& pod);
+
+// Whether the pod's group must be disrupted as a whole.
+bool GoesTogether(const Catalog& catalog, const Pod& pod);
+// Adds to `pods` the placed members that must go with them.
+void AddThoseThatGoTogether(const Catalog& catalog, std::vector<Pod*>& pods);
 
 }  // namespace berth::cluster

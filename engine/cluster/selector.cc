@@ -35,18 +35,7 @@ bool Selector::Matches(const Labels& labels) const {
   return !nothing_ && std::ranges::all_of(requirements_, [&](const Requirement& requirement) {
     const Symbol* value = labels.Find(requirement.key);
     const bool listed = value != nullptr && std::ranges::count(requirement.values, *value) > 0;
-    switch (requirement.op) {
-      case fb::Operator::In:
-        return listed;
-      case fb::Operator::NotIn:
-        return !listed;
-      case fb::Operator::Exists:
-        return value != nullptr;
-      case fb::Operator::DoesNotExist:
-        return value == nullptr;
-      default:  // Gt and Lt are for nodes only.
-        return false;
-    }
+    return Meets(requirement.op, value != nullptr, listed);
   });
 }
 

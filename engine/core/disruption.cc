@@ -8,10 +8,7 @@ namespace {
 // The pod, and the rest of a gang that must be disrupted together.
 std::vector<Pod*> EvictedWith(const State& state, Pod& pod) {
   std::vector<Pod*> pods = {&pod};
-  const auto rules = RulesOf(state.cluster.catalog(), pod);
-  if (!rules || !rules->pod_group->disrupt_together()) return pods;
-  std::ranges::copy_if(pod.group->members, std::back_inserter(pods),
-                       [&](const Pod* member) { return member != &pod && member->node != nullptr; });
+  AddThoseThatGoTogether(state.cluster.catalog(), pods);
   return pods;
 }
 

@@ -43,7 +43,7 @@ bool WaitsForMissingClaim(const State& state, const Pod& pod) {
   bool missing = false;
   cluster::ForEachClaimKey(pod, [&](const std::string& key) { missing |= state.volumes.FindClaim(key) == nullptr; });
   return missing && std::ranges::any_of(state.framework.ProfileOf(*pod.shape)->filters,
-                                        [](const auto* plugin) { return plugin->traits().name == "VolumeBinding"; });
+                                        [](const auto* plugin) { return plugin->traits().binds_volumes; });
 }
 
 }  // namespace

@@ -246,8 +246,7 @@ std::string Attempt::FitMessage(const Diagnosis& diagnosis) const {
 
 std::vector<cluster::VolumeMatch> Attempt::VolumeMatches(const NodeInfo& node) {
   std::vector<cluster::VolumeMatch> matches;
-  const bool binds =
-      std::ranges::any_of(active_, [](Plugin* plugin) { return plugin->traits().name == "VolumeBinding"; });
+  const bool binds = std::ranges::any_of(active_, [](Plugin* plugin) { return plugin->traits().binds_volumes; });
   if (binds) context_.claims()->Check(node, &matches);
   return matches;
 }

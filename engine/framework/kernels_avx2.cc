@@ -91,7 +91,8 @@ BERTH_AVX2 void AllocationOf(const Demand a, const Demand b, std::span<int32_t> 
     const __m256 floor_a = _mm256_floor_ps(used_a);
     const __m256 floor_b = _mm256_floor_ps(used_b);
     if (All(_mm256_and_ps(IsClear(used_a, floor_a), IsClear(used_b, floor_b)))) [[likely]] {
-      const __m256 sum = ScoreOfFloor<kMost>(floor_a) * Rough(a.weight) + ScoreOfFloor<kMost>(floor_b) * Rough(b.weight);
+      const __m256 sum =
+          ScoreOfFloor<kMost>(floor_a) * Rough(a.weight) + ScoreOfFloor<kMost>(floor_b) * Rough(b.weight);
       Store(&scores[i], _mm256_cvttps_epi32((sum + Rough(0.5)) * Rough(per_weight)));
       continue;
     }

@@ -89,6 +89,8 @@ class Plugin {
     bool node_local = false;
     bool filters = false;
     bool scores = false;
+    // A pod that it passes is promised volumes for its claims.
+    bool binds_volumes = false;
   };
 
   explicit Plugin(Traits traits) : traits_(std::move(traits)) {}

@@ -48,8 +48,8 @@ void ResourceScorer::Fill(cluster::NodeTable& nodes, const framework::Kernels& k
       one_by_one |= column.wide();
       return framework::Demand(column, nodes.column(resource.counted_as), wanted, resource.weight);
     };
-    vectorised = ScoreAll(kernels, {demand(*wants[0].first, wants[0].second), demand(*wants[1].first, wants[1].second)},
-                          scores);
+    vectorised =
+        ScoreAll(kernels, {demand(*wants[0].first, wants[0].second), demand(*wants[1].first, wants[1].second)}, scores);
   }
   for (const Slot slot : vectorised ? one_by_one : nodes.all()) scores[slot] = ScoreNode(wants, nodes.at(slot));
 }

@@ -6,7 +6,9 @@ namespace {
 
 class VolumeBinding : public framework::Plugin {
  public:
-  VolumeBinding() : Plugin({"VolumeBinding", cluster::kVolumesChanged, false, true, false}) {}
+  VolumeBinding()
+      : Plugin({.name = "VolumeBinding", .wake_on = cluster::kVolumesChanged, .filters = true, .binds_volumes = true}) {
+  }
 
   Status PreFilter(Context& context) override {
     const volumes::PodVolumes* claims = context.claims();

@@ -18,11 +18,6 @@ bool MoreImportant(const Pod* a, const Pod* b) {
          std::tuple(b->evict_effect != 0, StartOf(*b), b->arrival);
 }
 
-bool GoesTogether(const cluster::Catalog& catalog, const Pod& pod) {
-  const auto rules = RulesOf(catalog, pod);
-  return rules && rules->pod_group->disrupt_together();
-}
-
 bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
   if (pod.priority() >= preemptor.priority()) return false;
   if (pod.group == nullptr) return true;
@@ -56,12 +51,7 @@ std::vector<bool> NeededMembers(const cluster::Catalog& catalog, std::span<Pod* 
 void Appraise(const cluster::Catalog& catalog, const Budgets& budgets, Candidate& candidate) {
   std::vector<Pod*>& victims = candidate.victims;
   const size_t chosen = victims.size();
-  for (size_t i = 0; i < chosen; ++i) {
-    if (!GoesTogether(catalog, *victims[i])) continue;
-    for (Pod* member : victims[i]->group->members) {
-      if (member->node != nullptr && std::ranges::count(victims, member) == 0) victims.push_back(member);
-    }
-  }
+  AddThoseThatGoTogether(catalog, victims);
   std::ranges::sort(victims, MoreImportant);
   candidate.needed_members = std::ranges::count(NeededMembers(catalog, victims), true);
   if (victims.size() > chosen) {

@@ -12,22 +12,14 @@ namespace {
 
 bool Satisfies(const FlatLabels* labels, const fb::RequirementT& requirement) {
   const std::optional<std::string_view> value = FindLabel(labels, requirement.key);
-  const bool listed = value && std::ranges::count(requirement.values, *value) > 0;
+  if (requirement.op != fb::Operator::Gt && requirement.op != fb::Operator::Lt) {
+    return cluster::Meets(requirement.op, value.has_value(),
+                          value && std::ranges::count(requirement.values, *value) > 0);
+  }
   int64_t number = 0;
   int64_t bound = 0;
-  switch (requirement.op) {
-    case fb::Operator::In:
-      return listed;
-    case fb::Operator::NotIn:
-      return !listed;
-    case fb::Operator::Exists:
-      return value.has_value();
-    case fb::Operator::DoesNotExist:
-      return !value;
-    default:
-      return value && absl::SimpleAtoi(ToAbsl(*value), &number) && absl::SimpleAtoi(requirement.values.at(0), &bound) &&
-             (requirement.op == fb::Operator::Gt ? number > bound : number < bound);
-  }
+  return value && absl::SimpleAtoi(ToAbsl(*value), &number) && absl::SimpleAtoi(requirement.values.at(0), &bound) &&
+         (requirement.op == fb::Operator::Gt ? number > bound : number < bound);
 }
 
 bool Selects(const fb::LabelSelectorT& selector, const FlatLabels* labels) {

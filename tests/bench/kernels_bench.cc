@@ -42,7 +42,9 @@ void Kernel(benchmark::State& state, void (*run)(const Kernels&, Columns&)) {
 void Fit(const Kernels& k, Columns& c) { k.fit(c.resources[0], 20'000, c.mask); }
 void Allocation(const Kernels& k, Columns& c) { k.allocation(c.demand(0), c.demand(1), false, c.scores); }
 void Balance(const Kernels& k, Columns& c) { k.balance(c.demand(0), c.demand(1), c.scores); }
-void Normalize(const Kernels& k, Columns& c) { k.add_normalized(c.resources[0].requested(), {100, 0, 4000, 1}, 0, c.scores); }
+void Normalize(const Kernels& k, Columns& c) {
+  k.add_normalized(c.resources[0].requested(), {100, 0, 4000, 1}, 0, c.scores);
+}
 void Best(const Kernels& k, Columns& c) {
   benchmark::DoNotOptimize(k.best_of_sum({c.scores.data(), 1}, {c.scores.data(), 2}, c.mask));
 }
