@@ -144,14 +144,15 @@ void Journal::DeleteTimer(std::string_view key) {
   if (state_.timers.Find(key) != nullptr) Delete(Family::kTimers, key);
 }
 
-void Journal::AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail) {
+void Journal::AddHistory(std::string_view pod_key, std::string_view event, std::string_view node,
+                         std::string_view detail) {
   if (detail.size() > kMaxDetailBytes) {
     size_t end = kMaxDetailBytes;
     // Not in the middle of a UTF-8 character.
     while (end > 0 && (detail[end] & 0xc0) == 0x80) --end;
     detail = detail.substr(0, end);
   }
-  const auto pod_text = PutText(history_builder_, pod.key);
+  const auto pod_text = PutText(history_builder_, pod_key);
   const auto event_text = PutText(history_builder_, event);
   const auto node_text = PutText(history_builder_, node);
   history_.push_back(

@@ -34,7 +34,10 @@ class Journal {
   void DeleteEffect(EffectId id);
   void DeleteTimer(std::string_view key);
 
-  void AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail = {});
+  void AddHistory(std::string_view pod_key, std::string_view event, std::string_view node, std::string_view detail);
+  void AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail = {}) {
+    AddHistory(pod.key, event, node, detail);
+  }
   // Makes the next commit happen, if only for the header.
   void TouchHeader() { header_touched_ = true; }
 

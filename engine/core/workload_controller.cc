@@ -6,6 +6,7 @@
 #include "engine/workloads/job.h"
 #include "engine/workloads/pod_maker.h"
 #include "engine/workloads/revision.h"
+#include "schema/status_macros.h"
 
 namespace berth::core {
 namespace {
@@ -79,7 +80,13 @@ class WorkloadReview {
     for (const workloads::Retirement& retirement : plan.retire) Retire(*retirement.pod, retirement.reason);
     if (plan.create.empty()) return;
     workloads::PodMaker maker(workload);
-    for (const NewPod& pod : plan.create) Create(maker, object.namespace_name(), pod);
+    for (const NewPod& pod : plan.create) {
+      const absl::Status status = Create(maker, object.namespace_name(), pod);
+      if (status.ok()) continue;
+      // A name or a size that was within its limit in the workload may not be in the pod.
+      return journal_.AddHistory(SplitKey(key_).second, "error", {},
+                                 Cat(key_, " cannot make a pod: ", status.message()));
+    }
   }
 
   bool FitsInstead(const Pod& pending, Pod& placed) {
@@ -111,19 +118,19 @@ class WorkloadReview {
     if (refusal == nullptr || !refusal->due_ms) lifecycle_.Evict(pod, reason);
   }
 
-  void Create(workloads::PodMaker& maker, std::string_view namespace_name, const NewPod& pod) {
+  absl::Status Create(workloads::PodMaker& maker, std::string_view namespace_name, const NewPod& pod) {
     // A StatefulSet waits for a stranger that has its pod's name.
     const std::string name = maker.NameOf(pod);
-    if (!name.empty() && pod.replaces == nullptr && intake_.UidOf("Pod", namespace_name, name)) return;
-    std::optional<schema::Manifest> manifest = maker.MakePod(pod);
-    if (!manifest) return;
+    if (!name.empty() && pod.replaces == nullptr && intake_.UidOf("Pod", namespace_name, name)) return absl::OkStatus();
+    BERTH_ASSIGN_OR_RETURN(schema::Manifest manifest, maker.MakePod(pod));
     if (pod.replaces != nullptr) lifecycle_.Remove(*pod.replaces, "replaced");
     for (schema::Manifest& claim : maker.MakeClaims(pod)) {
       if (!intake_.UidOf("PersistentVolumeClaim", namespace_name, claim.object->metadata->name)) {
         intake_.Apply(std::move(claim));
       }
     }
-    intake_.Apply(*std::move(manifest));
+    intake_.Apply(std::move(manifest));
+    return absl::OkStatus();
   }
 
   State& state_;

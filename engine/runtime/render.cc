@@ -69,8 +69,11 @@ void RenderVolume(const fb::PersistentVolume& volume, Json& json) {
 void RenderClaim(const core::State& state, const volumes::Claim& claim, Json& json) {
   if (!claim.volume_name().empty()) json["spec"]["volumeName"] = claim.volume_name();
   if (!claim.class_name().empty()) json["spec"]["storageClassName"] = claim.class_name();
-  const bool lost = claim.object.body<fb::PersistentVolumeClaim>().phase() == fb::ClaimPhase::Lost;
-  json["status"]["phase"] = lost ? "Lost" : state.volumes.IsBound(claim) ? "Bound" : "Pending";
+  const bool bound = state.volumes.IsBound(claim);
+  const bool lost =
+      claim.object.body<fb::PersistentVolumeClaim>().phase() == fb::ClaimPhase::Lost ||
+      (bound && state.settings.volume_controller && state.volumes.FindVolume(claim.volume_name()) == nullptr);
+  json["status"]["phase"] = lost ? "Lost" : bound ? "Bound" : "Pending";
 }
 
 // When each of Naglfar's groups that is serving its reschedule delay may be tried again.

@@ -6,6 +6,7 @@
 #include "engine/workloads/revision.h"
 #include "engine/workloads/tolerations.h"
 #include "schema/kinds.h"
+#include "schema/status_macros.h"
 
 namespace berth::workloads {
 namespace {
@@ -38,10 +39,9 @@ Json FromTemplate(std::string_view kind, std::string_view namespace_name, const 
   return manifest;
 }
 
-std::optional<schema::Manifest> ReadMade(const Json& manifest) {
-  absl::StatusOr<schema::ReadResult> read = schema::ReadManifests(manifest.ToJson(), {});
-  if (!read.ok() || read->manifests.empty()) return std::nullopt;
-  return std::move(read->manifests.front());
+absl::StatusOr<schema::Manifest> ReadMade(const Json& manifest) {
+  BERTH_ASSIGN_OR_RETURN(schema::ReadResult read, schema::ReadManifests(manifest.ToJson(), {.source = "template"}));
+  return std::move(read.manifests.front());
 }
 
 void AddDaemonTolerations(const fb::PodSpec& spec, Json& manifest) {
@@ -133,7 +133,7 @@ void PodMaker::AddCompletionIndex(int64_t index, Json& manifest) const {
   }
 }
 
-std::optional<schema::Manifest> PodMaker::MakePod(const NewPod& pod) {
+absl::StatusOr<schema::Manifest> PodMaker::MakePod(const NewPod& pod) {
   const bool replica = !pod.index && pod.node.empty();
   if (replica && !replica_json_.empty()) {
     const auto* packed = flatbuffers::GetRoot<fb::Object>(replica_.GetBufferPointer());
@@ -142,8 +142,8 @@ std::optional<schema::Manifest> PodMaker::MakePod(const NewPod& pod) {
   Json manifest = prototype_;
   if (!pod.node.empty()) PinToNode(pod.node, manifest);
   if (pod.index) workload_.kind() == "Job" ? AddCompletionIndex(*pod.index, manifest) : AddOrdinal(pod, manifest);
-  std::optional<schema::Manifest> made = ReadMade(manifest);
-  if (replica && made) {
+  absl::StatusOr<schema::Manifest> made = ReadMade(manifest);
+  if (replica && made.ok()) {
     replica_json_ = made->json;
     replica_.Finish(fb::Object::Pack(replica_, made->object.get()));
   }
@@ -159,7 +159,7 @@ std::vector<schema::Manifest> PodMaker::MakeClaims(const NewPod& pod) const {
       SetLabelIfItFits(claim, View(label->key()), View(label->value()));
     }
     // Without it the pod waits for its claim, and says so.
-    if (std::optional<schema::Manifest> made = ReadMade(claim)) claims.push_back(*std::move(made));
+    if (absl::StatusOr<schema::Manifest> made = ReadMade(claim); made.ok()) claims.push_back(*std::move(made));
   }
   return claims;
 }

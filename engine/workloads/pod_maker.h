@@ -1,7 +1,6 @@
 // The manifests of a workload's pods and claims, as Kubernetes' controllers would write them.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +16,8 @@ class PodMaker {
 
   // Empty if it is to be generated.
   std::string NameOf(const NewPod& pod) const;
-  // Nothing if an API server would refuse it: for a name that has grown too long, say.
-  std::optional<schema::Manifest> MakePod(const NewPod& pod);
+  // An error if an API server would refuse it: for a name that has grown too long, say.
+  absl::StatusOr<schema::Manifest> MakePod(const NewPod& pod);
   std::vector<schema::Manifest> MakeClaims(const NewPod& pod) const;
 
  private:

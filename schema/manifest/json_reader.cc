@@ -124,10 +124,9 @@ class JsonReader {
         return Set(value, Value::Type::kNumber, builder_.Keep(Cat(element.get_uint64().value_unsafe())));
       case element_type::DOUBLE:
         return Set(value, Value::Type::kNumber, builder_.Keep(SpellNumber(element.get_double().value_unsafe())));
-      case element_type::NULL_VALUE:
-        break;
+      default:  // Null. Later simdjsons have a type for huge integers, but use it only on request.
+        return true;
     }
-    return true;
   }
 
   static bool Set(Value& value, Value::Type type, std::string_view text) {

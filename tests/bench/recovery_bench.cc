@@ -1,7 +1,7 @@
 // On 5,000 nodes and 150,000 bound pods: from Open to the first decision after a kill, and then one pod at a time.
 // It forks before it has a thread, so it is a program of its own.
 #include <benchmark/benchmark.h>
-#include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -10,10 +10,27 @@
 
 #include "tests/bench/harness.h"
 
-namespace berth::bench {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+thread_local Clock::duration time_in_syncs;
+
+int TimedSync(int call, int file) {
+  const Clock::time_point start = Clock::now();
+  const auto result = static_cast<int>(syscall(call, file));
+  time_in_syncs += Clock::now() - start;
+  return result;
+}
+
+}  // namespace
+
+// RocksDB calls these in place of the C library's, so that each pod's own syncs can be timed.
+extern "C" int fsync(int fd) { return TimedSync(SYS_fsync, fd); }
+extern "C" int fdatasync(int fildes) { return TimedSync(SYS_fdatasync, fildes); }
+
+namespace berth::bench {
+namespace {
 
 constexpr int kNodes = 5000;
 constexpr int kPods = 150'000;
@@ -46,36 +63,25 @@ void FillAndGetKilled(const Directory& directory) {
   raise(SIGKILL);
 }
 
-void TimeSinglePods(benchmark::State& state, Scheduler& scheduler, const Directory& directory) {
-  // Two bare appends and syncs of the same sizes, in turn with the pods, show what the disk costs at that moment.
-  const std::string probe = directory.path() + ".probe";
-  const int file = open(probe.c_str(), O_CREAT | O_WRONLY | O_APPEND, 0600);
-  const std::string record(800, 'x');
+void TimeSinglePods(benchmark::State& state, Scheduler& scheduler) {
   std::vector<double> whole;
-  std::vector<double> outside_commits;
   std::vector<double> syncs;
+  std::vector<double> rest;
   for (int i = 1; i <= kSamples; ++i) {
     const std::string pod = Pod(kPods + i, i);
-    const double committing = scheduler.metrics().commit_latency.sum_seconds;
+    time_in_syncs = {};
     const Clock::time_point start = Clock::now();
     Must(scheduler.Apply(pod));
     const StepResult step = Must(scheduler.Step());
     whole.push_back(Microseconds(Clock::now() - start));
-    outside_commits.push_back(whole.back() - (scheduler.metrics().commit_latency.sum_seconds - committing) * 1e6);
+    syncs.push_back(Microseconds(time_in_syncs));
+    rest.push_back(whole.back() - syncs.back());
     Must(scheduler.Settle(step.effects.at(0).id, Outcome::kDone));
-
-    const Clock::time_point probed = Clock::now();
-    for (int sync = 0; sync < 2; ++sync) {
-      if (write(file, record.data(), record.size()) < 0 || fdatasync(file) != 0) Must(absl::InternalError(probe));
-    }
-    syncs.push_back(Microseconds(Clock::now() - probed));
   }
-  close(file);
-  unlink(probe.c_str());
   for (const size_t percent : {50, 99}) {
     state.counters[absl::StrFormat("p%d_us", percent)] = Percentile(whole, percent);
-    state.counters[absl::StrFormat("p%d_two_syncs_us", percent)] = Percentile(syncs, percent);
-    state.counters[absl::StrFormat("p%d_outside_commits_us", percent)] = Percentile(outside_commits, percent);
+    state.counters[absl::StrFormat("p%d_syncs_us", percent)] = Percentile(syncs, percent);
+    state.counters[absl::StrFormat("p%d_rest_us", percent)] = Percentile(rest, percent);
   }
 }
 
@@ -90,7 +96,7 @@ void OpenToFirstDecision(benchmark::State& state) {
   state.counters["pods"] = static_cast<double>(scheduler->metrics().pods);
   state.counters["peak_mib"] = MemoryMib("VmHWM:");
   state.counters["disk_mib"] = directory.Mib();
-  TimeSinglePods(state, *scheduler, directory);
+  TimeSinglePods(state, *scheduler);
 }
 BENCHMARK(OpenToFirstDecision)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
 

@@ -74,6 +74,23 @@ BENCHMARK(Selectors)
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
 
+// That many pods on 5,000 nodes, a hundred to an app. They arrive a thousand at a time, so that the peak of memory is
+// the scheduler's and not a batch's.
+void Pods(benchmark::State& state) {
+  const int count = static_cast<int>(state.range(0));
+  const Directory directory;
+  const std::unique_ptr<Scheduler> scheduler = directory.Open();
+  Must(scheduler->Apply(Nodes(5000)));
+  for (int first = 0; first < count; first += 1000) {
+    std::string pods;
+    for (int i = first; i < first + 1000; ++i) pods += Pod(i, i / 100);
+    Must(scheduler->Apply(pods));
+  }
+  while (state.KeepRunning()) state.SetItemsProcessed(static_cast<int64_t>(StepAndConfirm(*scheduler)));
+  state.counters["peak_mib"] = MemoryMib("VmHWM:");
+}
+BENCHMARK(Pods)->Arg(10'000)->Arg(100'000)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+
 // A million pods, a thousand at a time, each with a name, label and selector that no other has.
 void Churn(benchmark::State& state) {
   constexpr int kRound = 1000;

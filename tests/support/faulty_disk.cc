@@ -204,6 +204,16 @@ class File final : public rocksdb::FSSequentialFile,
   IOStatus Sync(IoOptions, Debug) override {
     return state_.Run([&] { return state_.Sync(*inode_); });
   }
+  uint64_t GetFileSize(IoOptions, Debug) override {
+    uint64_t size = 0;
+    state_
+        .Run([&] {
+          size = inode_->cached.size();
+          return IOStatus::OK();
+        })
+        .PermitUncheckedError();
+    return size;
+  }
   IOStatus Flush(IoOptions, Debug) override { return IOStatus::OK(); }
   IOStatus Close(IoOptions, Debug) override { return IOStatus::OK(); }
   bool IsSyncThreadSafe() const override { return true; }

@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include "tests/workloads/site.h"
 
 namespace berth::test {
@@ -30,6 +32,17 @@ TEST(StatefulSet, EachWaitsForThoseBeforeIt) {
   EXPECT_THAT(site.Pods(), ElementsAre("web-0", "web-1"));
   site.Report("web-0", "{phase: Running, conditions: [{type: Ready, status: 'True'}]}");
   EXPECT_THAT(site.Pods(), ElementsAre("web-0", "web-1", "web-2"));
+}
+
+TEST(StatefulSet, SaysWhyItsPodCannotBeMade) {
+  Site site;
+  const std::string name(252, 'w');
+  site.Apply(absl::StrReplaceAll(Stateful(", replicas: 2"), {{"name: web", "name: " + name}}));
+  EXPECT_THAT(site.Pods(), IsEmpty());
+  const std::vector<HistoryEntry> history = *site->History();
+  ASSERT_THAT(history, SizeIs(1));
+  EXPECT_THAT(history[0].detail, HasSubstr(name + " cannot make a pod"));
+  EXPECT_THAT(history[0].detail, HasSubstr("metadata.name"));
 }
 
 TEST(StatefulSet, ParallelPodsHaveIdentitiesAndClaimsThatOutliveThem) {
