@@ -11,6 +11,14 @@ namespace berth {
 inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
 inline std::string_view ToStd(absl::string_view text) { return {text.data(), text.size()}; }
 
+// The first KiB, and not the half of a UTF-8 character.
+inline std::string_view Abridged(std::string_view text) {
+  size_t end = 1024;
+  if (text.size() <= end) return text;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
+  return text.substr(0, end);
+}
+
 // absl::StrCat that also takes std::string_view.
 template <typename... Pieces>
 std::string Cat(const Pieces&... pieces) {

@@ -38,6 +38,8 @@ absl::Status FillCopy(const Store& source, const RecordBatch& amendments, const 
 
 absl::Status CopyStore(const Store& source, const RecordBatch& amendments, const Directory& target) {
   BERTH_RETURN_IF_ERROR(CheckKeys(amendments));
+  if (target.path().empty()) return absl::InvalidArgumentError("the copy's directory has no name");
+  BERTH_RETURN_IF_ERROR(target.List().status());
   BERTH_RETURN_IF_ERROR(target.Make());
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(target));
   return CreateStore(target, [&] { return FillCopy(source, amendments, target); });

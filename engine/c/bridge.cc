@@ -58,6 +58,21 @@ absl::Status CheckPresent(std::initializer_list<Required> arguments) {
   return absl::OkStatus();
 }
 
+absl::Status CheckSize(const void* given, size_t size, size_t our_size, std::string_view type) {
+  constexpr size_t kLargestSize = 4096;
+  if (size < our_size || size > kLargestSize) {
+    return absl::InvalidArgumentError(Cat("options.size is ", size, "; set it to sizeof(", type, ")"));
+  }
+  if (std::string_view(static_cast<const char*>(given), size).find_first_not_of('\0', our_size) != std::string::npos) {
+    return absl::InvalidArgumentError("the options set a field that berth " BERTH_VERSION " does not have");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFlags(uint64_t flags, uint64_t known) {
+  return (flags & ~known) == 0 ? absl::OkStatus() : absl::InvalidArgumentError("the flags have an unknown bit");
+}
+
 }  // namespace berth::c
 
 const char* berth_version() { return BERTH_VERSION; }

@@ -41,6 +41,9 @@ struct Required {
   const void* pointer;
 };
 absl::Status CheckPresent(std::initializer_list<Required> arguments);
+// A caller's struct of `size` bytes may be longer than ours, if the rest is zero.
+absl::Status CheckSize(const void* given, size_t size, size_t our_size, std::string_view type);
+absl::Status CheckFlags(uint64_t flags, uint64_t known);
 
 // Runs `body` if every argument is there. No exception may reach a caller in C.
 template <typename Body>

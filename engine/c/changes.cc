@@ -11,22 +11,41 @@ namespace berth::c {
 namespace {
 
 absl::StatusOr<Outcome> OutcomeOf(int32_t outcome) {
-  if (outcome == BERTH_DONE) return Outcome::kDone;
-  if (outcome == BERTH_REFUSED) return Outcome::kRefused;
-  if (outcome == BERTH_SENT) return Outcome::kSent;
+  if (outcome == BERTH_OUTCOME_DONE) return Outcome::kDone;
+  if (outcome == BERTH_OUTCOME_REFUSED) return Outcome::kRefused;
+  if (outcome == BERTH_OUTCOME_SENT) return Outcome::kSent;
   return absl::InvalidArgumentError(Cat("outcome ", outcome, " is unknown"));
 }
 
 absl::StatusOr<PodPhase> PhaseOf(int32_t phase) {
-  if (phase == BERTH_RUNNING) return PodPhase::kRunning;
-  if (phase == BERTH_SUCCEEDED) return PodPhase::kSucceeded;
-  if (phase == BERTH_FAILED) return PodPhase::kFailed;
+  if (phase == BERTH_PHASE_RUNNING) return PodPhase::kRunning;
+  if (phase == BERTH_PHASE_SUCCEEDED) return PodPhase::kSucceeded;
+  if (phase == BERTH_PHASE_FAILED) return PodPhase::kFailed;
   return absl::InvalidArgumentError(Cat("phase ", phase, " is unknown"));
+}
+
+absl::StatusOr<ApplyOptions> ApplyOptionsOf(const berth_apply_options* given) {
+  if (given == nullptr) return ApplyOptions();
+  // Once a release adds a field, it must go on accepting this size.
+  static_assert(sizeof(berth_apply_options) == offsetof(berth_apply_options, flags) + sizeof(uint64_t));
+  BERTH_RETURN_IF_ERROR(CheckSize(given, given->size, sizeof(berth_apply_options), "berth_apply_options"));
+  BERTH_RETURN_IF_ERROR(CheckFlags(given->flags, BERTH_KEEP_SECRETS));
+  return ApplyOptions{TextOr(given->source, "input"), TextOr(given->default_namespace, "default"),
+                      (given->flags & BERTH_KEEP_SECRETS) != 0, TextOr(given->if_uid)};
 }
 
 berth_code Remember(berth_batch* batch, berth_code code) {
   if (batch != nullptr && batch->first_failure == BERTH_OK) batch->first_failure = code;
   return code;
+}
+
+berth_code AddDeletion(berth_batch* batch, void (Batch::*how)(ObjectRef, std::string), const char* kind,
+                       const char* name, const char* if_uid, char** error) {
+  const auto add = [&] {
+    (batch->changes.*how)(RefOf(kind, name), TextOr(if_uid));
+    return absl::OkStatus();
+  };
+  return Remember(batch, Call({{"batch", batch}, {"kind", kind}, {"name", name}}, error, add));
 }
 
 std::string CommitJson(const CommitResult& result, const std::vector<std::string>& warnings) {
@@ -40,6 +59,7 @@ std::string CommitJson(const CommitResult& result, const std::vector<std::string
                             {"warnings", Json::Array()}});
   for (const EffectId id : result.already_closed) json["alreadyClosed"].Append(id);
   for (const std::string& warning : warnings) json["warnings"].Append(warning);
+  for (const std::string& warning : result.warnings) json["warnings"].Append(warning);
   return json.ToJson();
 }
 
@@ -84,9 +104,9 @@ berth_code berth_set_phase(berth_scheduler* handle, const char* pod, const char*
   });
 }
 
-berth_code berth_evict(berth_scheduler* handle, const char* pod, char** error) {
+berth_code berth_evict(berth_scheduler* handle, const char* pod, const char* if_uid, char** error) {
   return Call({{"scheduler", handle}, {"pod", pod}}, error,
-              [&] { return handle->scheduler->Evict(RefOf("Pod", pod)); });
+              [&] { return handle->scheduler->Evict(RefOf("Pod", pod), TextOr(if_uid)); });
 }
 
 berth_code berth_cordon(berth_scheduler* handle, const char* node, int32_t unschedulable, char** error) {
@@ -112,21 +132,23 @@ berth_batch* berth_batch_new() try { return new berth_batch; } catch (const std:
 
 void berth_batch_free(berth_batch* batch) { delete batch; }
 
-berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const char* source,
-                             const char* if_uid, char** error) {
+berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const berth_apply_options* options,
+                             char** error) {
   const auto add = [&] {
-    return batch->changes.Apply({manifests, size}, {.source = TextOr(source, "input"), .if_uid = TextOr(if_uid)});
+    BERTH_ASSIGN_OR_RETURN(const berth::ApplyOptions converted, ApplyOptionsOf(options));
+    return batch->changes.Apply({manifests, size}, converted);
   };
   return Remember(batch, Call({{"batch", batch}, {"manifests", manifests}}, error, add));
 }
 
 berth_code berth_batch_delete(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                               char** error) {
-  const auto add = [&] {
-    batch->changes.Delete(RefOf(kind, name), TextOr(if_uid));
-    return absl::OkStatus();
-  };
-  return Remember(batch, Call({{"batch", batch}, {"kind", kind}, {"name", name}}, error, add));
+  return AddDeletion(batch, &berth::Batch::Delete, kind, name, if_uid, error);
+}
+
+berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
+                                         char** error) {
+  return AddDeletion(batch, &berth::Batch::DeleteIfPresent, kind, name, if_uid, error);
 }
 
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error) {

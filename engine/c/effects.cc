@@ -10,7 +10,7 @@ struct berth_effects {
     for (const berth::Effect& effect : effects) {
       views_.push_back({.size = sizeof(berth_effect),
                         .id = effect.id,
-                        .type = static_cast<int32_t>(effect.type) + BERTH_BIND,
+                        .type = static_cast<int32_t>(effect.type) + BERTH_EFFECT_BIND,
                         .repeat = effect.repeat,
                         .pod = Keep(berth::c::PathOf(effect.pod)),
                         .uid = Keep(effect.uid),
@@ -24,8 +24,8 @@ struct berth_effects {
   const berth_effect* At(size_t index) const { return index < views_.size() ? &views_[index] : nullptr; }
 
  private:
-  static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_BIND == BERTH_EVICT &&
-                static_cast<int>(berth::EffectType::kProvision) + BERTH_BIND == BERTH_PROVISION);
+  static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND == BERTH_EFFECT_EVICT &&
+                static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION);
 
   const char* Keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
 
@@ -52,7 +52,7 @@ berth_code berth_step(berth_scheduler* handle, berth_effects** effects, int64_t*
   });
 }
 
-berth_code berth_open_effects(berth_scheduler* handle, berth_effects** effects, char** error) {
+berth_code berth_list_effects(berth_scheduler* handle, berth_effects** effects, char** error) {
   Clear(effects);
   return Call({{"scheduler", handle}, {"effects", effects}}, error, [&] {
     BERTH_ASSIGN_OR_RETURN(const std::vector<berth::Effect> open, handle->scheduler->OpenEffects());

@@ -1,33 +1,14 @@
 // Opening and closing.
-#include <algorithm>
-#include <span>
-
 #include "engine/c/bridge.h"
 
 namespace berth::c {
 namespace {
 
-// When a release adds a field, a caller's struct may be shorter than ours, and this is what to go on accepting.
-constexpr size_t kFirstOptionsSize = offsetof(berth_options, log_context) + sizeof(void*);
-static_assert(kFirstOptionsSize == sizeof(berth_options));
-constexpr size_t kLargestOptionsSize = 4096;
-
-constexpr uint32_t kKnownFlags =
-    BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER | BERTH_NO_BUDGET_CONTROLLER;
+constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
+                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
-
-absl::Status CheckSize(const berth_options& given) {
-  if (given.size < kFirstOptionsSize || given.size > kLargestOptionsSize) {
-    return absl::InvalidArgumentError(Cat("options.size is ", given.size, "; set it to sizeof(berth_options)"));
-  }
-  const std::span bytes(reinterpret_cast<const char*>(&given), given.size);
-  if (std::ranges::any_of(bytes.subspan(sizeof(berth_options)), [](char byte) { return byte != 0; })) {
-    return absl::InvalidArgumentError("the options set a field that berth " BERTH_VERSION " does not have");
-  }
-  return absl::OkStatus();
-}
 
 absl::StatusOr<OpenMode> ModeOf(int32_t mode) {
   switch (mode) {
@@ -45,9 +26,16 @@ absl::StatusOr<OpenMode> ModeOf(int32_t mode) {
 }
 
 absl::StatusOr<Options> OptionsOf(const berth_options& given) {
-  BERTH_RETURN_IF_ERROR(CheckSize(given));
-  if ((given.flags & ~kKnownFlags) != 0) return absl::InvalidArgumentError("options.flags has an unknown bit");
+  // Once a release adds a field, it must go on accepting this size.
+  static_assert(sizeof(berth_options) == offsetof(berth_options, log_context) + sizeof(void*));
+  BERTH_RETURN_IF_ERROR(CheckSize(&given, given.size, sizeof(berth_options), "berth_options"));
+  BERTH_RETURN_IF_ERROR(CheckFlags(given.flags, kKnownFlags));
+  if ((given.flags & BERTH_VISIT) != 0 && (given.flags & BERTH_TAKE_OVER) != 0) {
+    return absl::InvalidArgumentError("the flags have both BERTH_VISIT and BERTH_TAKE_OVER");
+  }
   Options options;
+  if ((given.flags & BERTH_VISIT) != 0) options.if_foreign = IfForeign::kVisit;
+  if ((given.flags & BERTH_TAKE_OVER) != 0) options.if_foreign = IfForeign::kTakeOver;
   BERTH_ASSIGN_OR_RETURN(options.mode, ModeOf(given.mode));
   options.directory = TextOr(given.directory);
   if (given.host != nullptr) options.host = given.host;

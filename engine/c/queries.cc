@@ -23,7 +23,22 @@ std::string PodStatusJson(const PodStatus& status) {
                                {"priority", status.priority},
                                {"group", status.group},
                                {"attempts", status.attempts},
-                               {"message", status.message}})
+                               {"message", status.message},
+                               {"lastRefusal", status.last_refusal}})
+      .ToJson();
+}
+
+absl::StatusOr<ExplainOptions> ExplainOptionsOf(uint32_t flags) {
+  BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_ALL_REASONS));
+  return ExplainOptions{.all_reasons = (flags & BERTH_ALL_REASONS) != 0};
+}
+
+std::string InfoJson(const StoreInfo& info) {
+  return schema::Json::Object({{"host", info.host},
+                               {"formatVersion", uint64_t{info.format_version}},
+                               {"epoch", uint64_t{info.epoch}},
+                               {"commitNumber", info.commit_number},
+                               {"paused", info.paused}})
       .ToJson();
 }
 
@@ -82,21 +97,24 @@ berth_code berth_list_pod_status(berth_scheduler* handle, const char* namespace_
   });
 }
 
-berth_code berth_explain(berth_scheduler* handle, const char* pod, char** json, char** error) {
+berth_code berth_explain(berth_scheduler* handle, const char* pod, uint32_t flags, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"pod", pod}, {"json", json}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::Explanation explanation, handle->scheduler->Explain(RefOf("Pod", pod)));
+    BERTH_ASSIGN_OR_RETURN(const berth::ExplainOptions options, ExplainOptionsOf(flags));
+    BERTH_ASSIGN_OR_RETURN(const berth::Explanation explanation,
+                           handle->scheduler->Explain(RefOf("Pod", pod), options));
     return HandOver(ToJson(explanation), json);
   });
 }
 
-berth_code berth_explain_manifests(berth_scheduler* handle, const char* manifests, size_t size, char** json,
-                                   char** error) {
+berth_code berth_explain_manifests(berth_scheduler* handle, const char* manifests, size_t size, uint32_t flags,
+                                   char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"manifests", manifests}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::ExplainOptions options, ExplainOptionsOf(flags));
     berth::Batch pods;
     BERTH_RETURN_IF_ERROR(pods.Apply({manifests, size}));
-    return HandOverArray(handle->scheduler->Explain(std::move(pods)), json,
+    return HandOverArray(handle->scheduler->Explain(std::move(pods), options), json,
                          [](const berth::Explanation& explanation) { return ToJson(explanation); });
   });
 }
@@ -105,6 +123,12 @@ berth_code berth_metrics(berth_scheduler* handle, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error,
               [&] { return HandOver(MetricsJson(handle->scheduler->metrics()), json); });
+}
+
+berth_code berth_info(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error,
+              [&] { return HandOver(InfoJson(handle->scheduler->info()), json); });
 }
 
 berth_code berth_check(berth_scheduler* handle, char** json, char** error) {

@@ -60,8 +60,12 @@ void Cluster::SetObject(std::string_view key, std::optional<StoredObject> object
 }
 
 ShapePtr Cluster::FindShape(std::string_view bytes) const {
-  const auto found = shapes_.find(ToAbsl(bytes));
-  return found == shapes_.end() ? nullptr : found->second->shared_from_this();
+  if (last_shape_ == nullptr || last_shape_->bytes != bytes) {
+    const auto found = shapes_.find(ToAbsl(bytes));
+    if (found == shapes_.end()) return nullptr;
+    last_shape_ = found->second;
+  }
+  return last_shape_->shared_from_this();
 }
 
 ShapePtr Cluster::ObtainShape(std::string_view bytes) {
@@ -69,6 +73,7 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
     counters_.RemoveShape(*unused);
     shapes_.erase(unused->bytes);
+    last_shape_ = nullptr;
     delete unused;
   });
   shapes_.emplace(shape->bytes, shape.get());
@@ -198,6 +203,18 @@ void Cluster::RefreshNodeSets(const NodeInfo& node) {
   nodes_with_nominations_.Assign(node.slot, !node.nominated.empty());
   nodes_with_host_ports_.Assign(
       node.slot, std::ranges::any_of(node.pods, [](const Pod* pod) { return !pod->shape->host_ports.empty(); }));
+}
+
+std::vector<Pod*> Cluster::PodsWhere(absl::FunctionRef<bool(const Pod&)> wanted) const {
+  std::vector<std::pair<uint64_t, Pod*>> by_arrival;
+  ForEachPod([&](Pod& pod) {
+    if (wanted(pod)) by_arrival.emplace_back(pod.arrival, &pod);
+  });
+  std::ranges::sort(by_arrival);
+  std::vector<Pod*> pods;
+  pods.reserve(by_arrival.size());
+  for (const auto& [arrival, pod] : by_arrival) pods.push_back(pod);
+  return pods;
 }
 
 const Cluster::PodsByArrival& Cluster::PodsOwnedBy(std::string_view uid) const { return LookUp(by_owner_, uid); }

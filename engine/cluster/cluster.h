@@ -3,6 +3,8 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
 
 #include <functional>
 #include <memory>
@@ -47,6 +49,7 @@ class Cluster {
   Pod* FindPod(std::string_view key) const;
   Pod& SetPod(std::string_view key, PodRecord record);
   void RemovePod(Pod& pod);
+  void ReservePods(size_t count) { pods_.reserve(count); }
   // Moves the pod's use of room to where its fields now say that it is.
   void Sync(Pod& pod);
   // A null node clears the nomination.
@@ -58,6 +61,8 @@ class Cluster {
   void ForEachPod(Visitor visit) const {
     for (const auto& [key, pod] : pods_) visit(*pod);
   }
+  // Oldest first.
+  std::vector<Pod*> PodsWhere(absl::FunctionRef<bool(const Pod&)> wanted) const;
   // Those whose controller has this UID.
   const PodsByArrival& PodsOwnedBy(std::string_view uid) const;
   // Those that mount the claim "namespace/name", placed or not.
@@ -76,7 +81,7 @@ class Cluster {
   void TrimCaches();
 
   // Reads a manifest by its key, for plugins and extenders that ask.
-  std::function<std::string(const std::string&)> read_manifest;
+  std::function<absl::StatusOr<std::string>(const std::string&)> read_manifest;
 
  private:
   friend class Trial;
@@ -97,6 +102,8 @@ class Cluster {
   Catalog catalog_{symbols_};
   Counters counters_{nodes_, catalog_};
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;
+  // A pod's shape is looked for twice, and the next pod often has the same.
+  mutable Shape* last_shape_ = nullptr;
   absl::flat_hash_map<absl::string_view, std::unique_ptr<Pod>> pods_;
   // One transition is several records, which all name the same pod.
   mutable Pod* last_found_ = nullptr;

@@ -29,6 +29,7 @@ struct PodRecord {
   uint64_t digest = 0;
   Symbol applied_node;
   Symbol missing_class;
+  Symbol message;
   int64_t creation_time = 0;
   std::optional<int64_t> start_time;
   std::optional<int64_t> deletion_time;

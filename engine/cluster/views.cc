@@ -21,7 +21,7 @@ int64_t PodView::request(std::string_view resource) const {
   return pod_->shape->requests.Of(cluster_->symbols().Find(resource));
 }
 
-std::string PodView::json() const { return cluster_->read_manifest(Cat("Pod/", pod_->key)); }
+absl::StatusOr<std::string> PodView::json() const { return cluster_->read_manifest(Cat("Pod/", pod_->key)); }
 
 std::string_view NodeView::name() const { return node_->name.text(); }
 
@@ -50,7 +50,7 @@ std::vector<PodView> NodeView::pods() const {
   return views;
 }
 
-std::string NodeView::json() const { return cluster_->read_manifest(Cat("Node//", name())); }
+absl::StatusOr<std::string> NodeView::json() const { return cluster_->read_manifest(Cat("Node//", name())); }
 
 std::vector<NodeView> ClusterView::nodes() const {
   std::vector<NodeView> views;

@@ -18,6 +18,10 @@ absl::Status Ambiguous(const ObjectRef& ref, std::string_view one_kind, std::str
   return absl::InvalidArgumentError(Cat(Describe(ref), " could be a ", one_kind, " or a ", another));
 }
 
+absl::Status Conflict(const ObjectRef& ref, const std::optional<std::string>& uid, std::string_view wanted) {
+  return absl::AbortedError(Cat(Describe(ref), uid ? " has UID " + *uid : " is gone", ", not ", wanted));
+}
+
 ObjectRef WithKind(const ObjectRef& ref, const std::string& kind) {
   const std::string_view given = ref.namespace_name.empty() ? "default" : std::string_view(ref.namespace_name);
   return {kind, std::string(schema::IsNamespaced(kind) ? given : ""), ref.name};
@@ -51,11 +55,13 @@ absl::StatusOr<ObjectRef> Core::Resolve(const ObjectRef& ref) const {
   return NotFound(ref, kinds);
 }
 
-absl::StatusOr<Pod*> Core::FindPod(const ObjectRef& ref) const {
+absl::StatusOr<Pod*> Core::FindPod(const ObjectRef& ref, std::string_view if_uid) const {
   BERTH_ASSIGN_OR_RETURN(const ObjectRef found,
                          Resolve({ref.kind.empty() ? "Pod" : ref.kind, ref.namespace_name, ref.name}));
   if (found.kind != "Pod") return absl::InvalidArgumentError(Describe(found) + " is not a pod");
-  return state_.cluster.FindPod(Cat(found.namespace_name, "/", found.name));
+  Pod* pod = state_.cluster.FindPod(Cat(found.namespace_name, "/", found.name));
+  if (!if_uid.empty() && pod->uid != if_uid) return Conflict(found, pod->uid, if_uid);
+  return pod;
 }
 
 // Also gives each delete its canonical kind, or none if it is to be passed over.
@@ -71,9 +77,6 @@ absl::Status Core::Validate(Contents& batch) const {
     const auto [entry, added] = pending.try_emplace(schema::ManifestKey(ref.kind, ref.namespace_name, ref.name));
     if (added) entry->second = intake_.UidOf(ref.kind, ref.namespace_name, ref.name);
     return entry->second;
-  };
-  const auto conflict = [](const ObjectRef& ref, const std::optional<std::string>& uid, const std::string& wanted) {
-    return absl::AbortedError(Cat(Describe(ref), uid ? " has UID " + *uid : " is gone", ", not ", wanted));
   };
 
   size_t nodes = state_.cluster.nodes().size();
@@ -91,7 +94,7 @@ absl::Status Core::Validate(Contents& batch) const {
       if (!conditional) continue;
       const ObjectRef ref{object.kind, object.metadata->namespace_name, object.metadata->name};
       std::optional<std::string>& uid = uid_of(ref);
-      if (!apply->if_uid.empty() && uid != apply->if_uid) return conflict(ref, uid, apply->if_uid);
+      if (!apply->if_uid.empty() && uid != apply->if_uid) return Conflict(ref, uid, apply->if_uid);
       if (!uid || !object.metadata->uid.empty()) uid = object.metadata->uid;
       if (std::ranges::count(kinds, object.kind) == 0) kinds.push_back(object.kind);
     } else {
@@ -105,7 +108,7 @@ absl::Status Core::Validate(Contents& batch) const {
       const bool applies = !matches.empty() && (erase.if_uid.empty() || uid_of(matches[0]) == erase.if_uid);
       if (!applies && erase.must_exist) {
         return matches.empty() ? NotFound(erase.object, candidates)
-                               : conflict(matches[0], uid_of(matches[0]), erase.if_uid);
+                               : Conflict(matches[0], uid_of(matches[0]), erase.if_uid);
       }
       erase.object = applies ? matches[0] : ObjectRef();
       if (applies) uid_of(matches[0]).reset();
@@ -174,23 +177,26 @@ absl::StatusOr<CommitResult> Core::Commit(Contents batch) {
   // Only now have the batch's volumes been matched to their claims.
   for (const Contents::Settle& settle : provisions) Settle(settle);
   Converge();
+  for (const Contents::Change& change : batch.changes) {
+    if (const auto* erase = std::get_if<Contents::Delete>(&change)) intake_.CheckForLeftovers(erase->object);
+  }
+  result.warnings = intake_.TakeWarnings();
   return result;
 }
 
-absl::Status Core::EndWait(const ObjectRef& ref, std::string_view plugin, std::optional<std::string_view> rejection) {
-  BERTH_ASSIGN_OR_RETURN(Pod * pod, FindPod(ref));
-  cluster::Assumed assumed = pod->assumed != nullptr ? *pod->assumed : cluster::Assumed();
+absl::Status Core::EndWait(Pod& pod, std::string_view plugin, std::optional<std::string_view> rejection) {
+  cluster::Assumed assumed = pod.assumed != nullptr ? *pod.assumed : cluster::Assumed();
   if (std::erase_if(assumed.waits, [&](const cluster::Assumed::Wait& wait) { return wait.plugin == plugin; }) == 0) {
-    return absl::NotFoundError(Cat("Pod ", pod->key, " is not waiting for plugin \"", plugin, "\""));
+    return absl::NotFoundError(Cat("Pod ", pod.key, " is not waiting for plugin \"", plugin, "\""));
   }
   if (rejection) {
-    lifecycle_.Refuse(*pod, "rejected", framework::PluginError("Permit", plugin, *rejection));
+    lifecycle_.Refuse(pod, "rejected", framework::PluginError("Permit", plugin, Abridged(*rejection)));
   } else {
-    journal_.PutAssumed(*pod, assumed);
-    if (pod->group != nullptr) {
-      state_.changes.groups.insert(pod->group->key);
+    journal_.PutAssumed(pod, assumed);
+    if (pod.group != nullptr) {
+      state_.changes.groups.insert(pod.group->key);
     } else {
-      lifecycle_.Advance({&pod, 1});
+      lifecycle_.Advance(std::array{&pod});
     }
   }
   Converge();

@@ -16,15 +16,6 @@ constexpr int64_t kMaxRestartCreditMs = 86'400'000;
 // While a hold is being timed, a crash loses no more of the time served than has passed since the last step and this.
 constexpr int64_t kClockSaveMs = 1000;
 
-std::vector<Pod*> PodsWhere(const cluster::Cluster& cluster, absl::FunctionRef<bool(const Pod&)> wanted) {
-  std::vector<Pod*> pods;
-  cluster.ForEachPod([&](Pod& pod) {
-    if (wanted(pod)) pods.push_back(&pod);
-  });
-  std::ranges::sort(pods, cluster::ByArrival());
-  return pods;
-}
-
 }  // namespace
 
 absl::Status Core::CheckCounts() const {
@@ -43,15 +34,13 @@ void Core::GoLive(int64_t wall_ms) {
   if (header.wall_ms != 0)
     header.retry_clock_ms += std::clamp<int64_t>(wall_ms - header.wall_ms, 0, kMaxRestartCreditMs);
   stored_hold_clock_ms_ = header.hold_clock_ms;
-  state_.live = true;
-  state_.loaded_arrivals = absl::flat_hash_set<uint64_t>();
-  state_.changes = {};
+  state_.GoLive();
   AdvanceTime(wall_ms, 0);
 }
 
 void Core::ReserveAgain() {
   if (state_.framework.profiles.front()->hosts.empty()) return;
-  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed != nullptr; })) {
+  for (Pod* pod : state_.cluster.PodsWhere([](const Pod& pod) { return pod.assumed != nullptr; })) {
     lifecycle_.ReserveAgain(*pod);
   }
 }
@@ -72,7 +61,7 @@ void Core::BeginEpoch(uint64_t first_effect) {
   ++state_.header.epoch;
   state_.header.next_effect = std::max(state_.header.next_effect, first_effect);
   journal_.TouchHeader();
-  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed || pod.nominated != nullptr; })) {
+  for (Pod* pod : state_.cluster.PodsWhere([](const Pod& pod) { return pod.assumed || pod.nominated != nullptr; })) {
     if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "the store was restored");
     journal_.ClearNomination(*pod);
   }
@@ -101,6 +90,7 @@ void Core::Committed() {
 
 void Core::Converge() {
   while (!state_.changes.empty()) {
+    lifecycle_.ResumeEvictions();
     Changes changes = std::exchange(state_.changes, {});
     if ((changes.events & cluster::kVolumesChanged) != 0) ReconcileClaims(state_, journal_);
     for (const std::string& key : changes.claims) ReviewClaim(state_, journal_, lifecycle_, key);

@@ -41,11 +41,11 @@ class Core {
   void Committed();
 
   absl::StatusOr<CommitResult> Commit(Batch::Contents batch);
-  absl::Status Evict(const ObjectRef& ref);
+  absl::Status Evict(Pod& pod);
   absl::Status Cordon(std::string_view name, bool unschedulable);
   absl::StatusOr<DrainResult> Drain(std::string_view name);
   // Without a `rejection`, allows.
-  absl::Status EndWait(const ObjectRef& ref, std::string_view plugin, std::optional<std::string_view> rejection);
+  absl::Status EndWait(Pod& pod, std::string_view plugin, std::optional<std::string_view> rejection);
 
   void FireTimers();
   // Tries the next pod or gang. False if there is none.
@@ -55,7 +55,8 @@ class Core {
 
   // With its canonical kind, and a namespace exactly if that has one. NotFound if there is no such object.
   absl::StatusOr<ObjectRef> Resolve(const ObjectRef& ref) const;
-  absl::StatusOr<Pod*> FindPod(const ObjectRef& ref) const;
+  // Aborted if `if_uid` is set and is not its UID.
+  absl::StatusOr<Pod*> FindPod(const ObjectRef& ref, std::string_view if_uid = {}) const;
 
   Explanation Explain(Pod& pod, const ExplainOptions& options);
   absl::StatusOr<std::vector<Explanation>> Explain(Batch::Contents batch, const ExplainOptions& options);

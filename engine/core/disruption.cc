@@ -32,15 +32,14 @@ bool BelongsToItsNode(const Pod& pod) {
 
 }  // namespace
 
-absl::Status Core::Evict(const ObjectRef& ref) {
-  BERTH_ASSIGN_OR_RETURN(Pod * pod, FindPod(ref));
-  if (pod->node == nullptr || (pod->assumed != nullptr && pod->bind_effect == 0)) {
-    lifecycle_.Remove(*pod, "evicted");
+absl::Status Core::Evict(Pod& pod) {
+  if (pod.node == nullptr || (pod.assumed != nullptr && pod.bind_effect == 0)) {
+    lifecycle_.Remove(pod, "evicted");
   } else {
     preemption::Budgets budgets(state_.cluster, state_.settings.budget_controller);
-    const std::vector<Pod*> pods = EvictedWith(state_, *pod);
+    const std::vector<Pod*> pods = EvictedWith(state_, pod);
     if (const std::string refusal = SpendFor(budgets, pods); !refusal.empty()) return absl::AbortedError(refusal);
-    for (Pod* each : pods) lifecycle_.Evict(*each, fb::EvictReason::Drained);
+    for (Pod* each : pods) lifecycle_.Evict(*each, fb::EvictReason::Requested);
   }
   Converge();
   return absl::OkStatus();
@@ -49,9 +48,12 @@ absl::Status Core::Evict(const ObjectRef& ref) {
 absl::Status Core::Cordon(std::string_view name, bool unschedulable) {
   const NodeInfo* node = state_.cluster.nodes().Find(name);
   if (node == nullptr) return absl::NotFoundError(Cat("Node ", name, " not found"));
-  if (node->spec().unschedulable().value_or(false) == unschedulable) return absl::OkStatus();
+  if (node->spec().cordoned() == unschedulable && node->spec().unschedulable().value_or(false) == unschedulable) {
+    return absl::OkStatus();
+  }
   const std::unique_ptr<fb::ObjectT> object(node->object->UnPack());
   object->body.AsNode()->unschedulable = unschedulable;
+  object->body.AsNode()->cordoned = unschedulable;
   journal_.PutObject(*object);
   Converge();
   return absl::OkStatus();
@@ -67,7 +69,7 @@ absl::StatusOr<DrainResult> Core::Drain(std::string_view name) {
     if (pod->node == nullptr || BelongsToItsNode(*pod)) continue;
     const std::vector<Pod*> pods = pod->terminating() ? std::vector<Pod*>() : EvictedWith(state_, *pod);
     if (std::string refusal = SpendFor(budgets, pods); !refusal.empty()) {
-      result.blocked.emplace_back(RefOf(*pod), std::move(refusal));
+      result.blocked.push_back({RefOf(*pod), std::move(refusal)});
       continue;
     }
     for (Pod* each : pods) lifecycle_.Evict(*each, fb::EvictReason::Drained);

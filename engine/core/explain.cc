@@ -70,7 +70,9 @@ void Core::ExplainAlone(Pod& pod, const ExplainOptions& options, Explanation& ex
   attempt.ScoreByPlugin(feasible, [&](std::string_view plugin, const framework::Scores& scores) {
     for (size_t i = 0; i < nodes.size(); ++i) {
       Explanation::Node& entry = explanation.nodes[i];
-      if (entry.feasible) entry.score += entry.scores.emplace_back(plugin, scores.Total(nodes[i]->slot)).second;
+      if (!entry.feasible) continue;
+      entry.scores.push_back({std::string(plugin), scores.Total(nodes[i]->slot)});
+      entry.score += entry.scores.back().score;
     }
   });
 }
@@ -121,8 +123,9 @@ absl::StatusOr<std::vector<Explanation>> Core::Explain(Batch::Contents batch, co
       if (stored->node != nullptr) trial.Unplace(*stored);
       if (stored->nominated != nullptr) trial.LiftNomination(*stored);
     }
-    state_.cluster.read_manifest = [&](const std::string& key) {
-      return key == Cat("Pod/", pod.key) ? apply->manifest.json : read_manifest(key);
+    state_.cluster.read_manifest = [&](const std::string& key) -> absl::StatusOr<std::string> {
+      if (key == Cat("Pod/", pod.key)) return apply->manifest.json;
+      return read_manifest(key);
     };
     explanations.push_back(Explain(pod, options));
   }

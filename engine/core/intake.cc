@@ -99,15 +99,16 @@ Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
 void Intake::KeepOmitted(const StoredObject* old, fb::ObjectT& object) {
   if (fb::NodeT* node = object.body.AsNode()) {
     node->slot = old == nullptr ? state_.cluster.nodes().FirstFreeSlot() : old->body<fb::Node>().slot();
-    if (!node->unschedulable && old != nullptr) node->unschedulable = old->body<fb::Node>().unschedulable();
+    node->cordoned = old != nullptr && old->body<fb::Node>().cordoned() && node->unschedulable.value_or(true);
+    if (node->cordoned) node->unschedulable = true;
   } else if (fb::PersistentVolumeT* volume = object.body.AsPersistentVolume()) {
     // An empty claimRef is how a released volume is made available again. So is an API server's word for it.
-    const bool freed = volume->claim_ref != nullptr
-                           ? volume->claim_ref->name.empty()
-                           : !state_.settings.volume_controller && volume->phase == fb::VolumePhase::Available &&
-                                 old != nullptr && old->body<fb::PersistentVolume>().phase() != fb::VolumePhase::Bound;
-    if (freed) {
-      volume->claim_ref.reset();
+    const bool emptied = volume->claim_ref != nullptr && volume->claim_ref->name.empty();
+    const bool offered = volume->claim_ref == nullptr && !state_.settings.volume_controller &&
+                         volume->phase == fb::VolumePhase::Available && old != nullptr;
+    const bool bound = old != nullptr && old->body<fb::PersistentVolume>().phase() == fb::VolumePhase::Bound;
+    if (emptied) volume->claim_ref.reset();
+    if ((emptied || offered) && !bound) {
       volume->phase = fb::VolumePhase::Available;
     } else if (old != nullptr) {
       KeepClaimRef(old->body<fb::PersistentVolume>(), *volume);
@@ -133,6 +134,25 @@ bool Intake::Delete(std::string_view kind, std::string_view namespace_name, std:
     journal_.Delete(family, key);
   }
   return true;
+}
+
+void Intake::CheckForLeftovers(const ObjectRef& deleted) {
+  if (!state_.settings.admission) return;
+  const auto remains = [](const Pod* pod) { return pod->bound() && !pod->finished() && !pod->terminating(); };
+  const bool is_claim = deleted.kind == "PersistentVolumeClaim";
+  if ((!is_claim && deleted.kind != "Namespace") || UidOf(deleted.kind, deleted.namespace_name, deleted.name)) return;
+  if (is_claim) {
+    const std::string key = Cat(deleted.namespace_name, "/", deleted.name);
+    const auto& users = state_.cluster.PodsMounting(key);
+    const auto user = std::find_if(users.begin(), users.end(), remains);
+    if (user == users.end()) return;
+    warnings_.push_back(Cat("PersistentVolumeClaim ", key, " was deleted while pod ", (*user)->key, " uses it"));
+    return;
+  }
+  bool inhabited = false;
+  state_.cluster.ForEachPod(
+      [&](const Pod& pod) { inhabited |= pod.namespace_name() == deleted.name && !pod.terminating(); });
+  if (inhabited) warnings_.push_back(Cat("Namespace ", deleted.name, " was deleted, but not the pods in it"));
 }
 
 // Its bound pods stay, since only the host knows that a silent node is dead.

@@ -27,6 +27,9 @@ class Intake {
   cluster::PodRecord Admit(fb::ObjectT& object, const Pod* old = nullptr);
   // Admits again the pods that wait for a class, or whose PodGroup may give them another priority.
   void Readmit();
+  // Warns if a deleted object has left pods behind.
+  void CheckForLeftovers(const ObjectRef& deleted);
+  std::vector<std::string> TakeWarnings() { return std::exchange(warnings_, {}); }
 
  private:
   Applied ApplyPod(schema::Manifest& manifest);
@@ -43,6 +46,7 @@ class Intake {
   Journal& journal_;
   Lifecycle& lifecycle_;
   flatbuffers::FlatBufferBuilder builder_;
+  std::vector<std::string> warnings_;
   bool class_applied_ = false;
   std::set<std::string> groups_applied_;
 };

@@ -37,6 +37,12 @@ cluster::ShapePtr MakeShape(cluster::Cluster& cluster, flatbuffers::FlatBufferBu
   return cluster.ObtainShape(BytesOf(builder));
 }
 
+std::string SpecBytes(const cluster::Shape& shape) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(fb::PodSpec::Pack(builder, std::unique_ptr<fb::PodSpecT>(shape.spec().UnPack()).get()));
+  return std::string(BytesOf(builder));
+}
+
 }  // namespace
 
 void Intake::AdmitSpec(std::string_view namespace_name, fb::PodSpecT& spec, cluster::PodRecord& record) {
@@ -57,7 +63,10 @@ cluster::PodRecord Intake::Admit(fb::ObjectT& object, const Pod* old) {
   if (metadata.deletion_timestamp) record.deletion_time = *metadata.deletion_timestamp;
   if (pod.start_time) record.start_time = *pod.start_time;
   // A pod that has finished does not start again: its room may be another's by now.
-  if (pod.phase != fb::PodPhase::Unset && (old == nullptr || !old->finished())) record.phase = pod.phase;
+  if (pod.phase != fb::PodPhase::Unset && (old == nullptr || !old->finished())) {
+    record.phase = pod.phase;
+    record.message = state_.cluster.symbols().InternOptional(Abridged(pod.message));
+  }
   if (pod.phase != fb::PodPhase::Unset || pod.unready) record.unready = pod.unready;
   if (!spec.node_name.empty()) record.applied_node = state_.cluster.symbols().Intern(std::exchange(spec.node_name, {}));
 
@@ -89,6 +98,11 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
   }
 
   const bool reshaped = old != nullptr && (old->shape != record.shape || old->missing_class != record.missing_class);
+  if (reshaped && state_.settings.admission && old->node != nullptr &&
+      SpecBytes(*old->shape) != SpecBytes(*record.shape)) {
+    warnings_.push_back(Cat("Pod ", key, " stays on ", old->node->name.text(),
+                            ", whether or not its new spec fits there; to have it placed anew, delete it first"));
+  }
   journal_.PutManifest(Cat("Pod/", key), manifest.json);
   journal_.PutPod(key, record);
   Pod& pod = *state_.cluster.FindPod(key);

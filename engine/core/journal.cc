@@ -8,7 +8,6 @@ namespace {
 // History is kept as this many records, of up to this many entries.
 constexpr uint64_t kHistoryChunks = 1024;
 constexpr size_t kHistoryChunkSize = 32;
-constexpr size_t kMaxDetailBytes = 1024;
 
 flatbuffers::Optional<int64_t> ToFlatOptional(const std::optional<int64_t>& value) {
   return value ? flatbuffers::Optional<int64_t>(*value) : flatbuffers::nullopt;
@@ -51,10 +50,11 @@ void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
   const auto uid = PutText(builder_, record.uid);
   const auto node = PutText(builder_, record.applied_node.text());
   const auto missing_class = PutText(builder_, record.missing_class.text());
+  const auto message = PutText(builder_, record.message.text());
   Put(Family::kPods, key,
       fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
                           record.creation_time, ToFlatOptional(record.start_time), ToFlatOptional(record.deletion_time),
-                          missing_class));
+                          missing_class, message));
 }
 
 void Journal::PutBinding(const Pod& pod, const Symbol& node) {
@@ -132,6 +132,15 @@ void Journal::PutSettings(const Settings& settings) {
                          settings.volume_controller, settings.budget_controller, settings.assumed_ttl_ms));
 }
 
+RecordValue Journal::FindManifest(std::string_view key) {
+  for (; indexed_ < batch_.size(); ++indexed_) {
+    const RecordBatch::Record record = batch_[indexed_];
+    if (record.family == Family::kManifests && record.value) manifests_[ToAbsl(record.key)] = indexed_;
+  }
+  const auto found = manifests_.find(ToAbsl(key));
+  return found == manifests_.end() ? std::nullopt : batch_[found->second].value;
+}
+
 void Journal::ClearNomination(const Pod& pod) {
   if (pod.nominated != nullptr) Delete(Family::kNominated, pod.key);
 }
@@ -146,17 +155,11 @@ void Journal::DeleteTimer(std::string_view key) {
 
 void Journal::AddHistory(std::string_view pod_key, std::string_view event, std::string_view node,
                          std::string_view detail) {
-  if (detail.size() > kMaxDetailBytes) {
-    size_t end = kMaxDetailBytes;
-    // Not in the middle of a UTF-8 character.
-    while (end > 0 && (detail[end] & 0xc0) == 0x80) --end;
-    detail = detail.substr(0, end);
-  }
   const auto pod_text = PutText(history_builder_, pod_key);
   const auto event_text = PutText(history_builder_, event);
   const auto node_text = PutText(history_builder_, node);
-  history_.push_back(
-      fb::CreateHistoryEntry(history_builder_, pod_text, event_text, node_text, PutText(history_builder_, detail)));
+  history_.push_back(fb::CreateHistoryEntry(history_builder_, pod_text, event_text, node_text,
+                                            PutText(history_builder_, Abridged(detail))));
   if (history_.size() == kHistoryChunkSize) EndHistoryChunk();
 }
 
@@ -187,6 +190,8 @@ const RecordBatch& Journal::Seal() {
 
 void Journal::Clear() {
   header_touched_ = false;
+  manifests_.clear();
+  indexed_ = 0;
   // One large commit must not cost its memory for ever.
   constexpr size_t kKeptBytes = 1 << 20;
   if (batch_.byte_size() > kKeptBytes) {

@@ -26,6 +26,8 @@ class Journal {
   void PutTimer(std::string_view key, const Timer& timer);
   void PutSettings(const Settings& settings);
   void PutManifest(std::string_view key, std::string_view json) { batch_.Put(Family::kManifests, key, json); }
+  // The latest that was put since Clear, which the store does not have yet.
+  RecordValue FindManifest(std::string_view key);
 
   // A pod's other records must go before the pod does.
   void Delete(Family family, std::string_view key);
@@ -55,6 +57,9 @@ class Journal {
 
   State& state_;
   RecordBatch batch_;
+  // Where the manifests are among the first `indexed_` records of the batch.
+  absl::flat_hash_map<std::string, size_t> manifests_;
+  size_t indexed_ = 0;
   flatbuffers::FlatBufferBuilder builder_;
   flatbuffers::FlatBufferBuilder history_builder_;
   std::vector<flatbuffers::Offset<fb::HistoryEntry>> history_;

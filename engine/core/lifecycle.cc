@@ -231,6 +231,8 @@ void Lifecycle::Release(Pod& pod, std::string_view event, std::string_view why) 
   const Symbol node = pod.assumed->node;
   WithdrawProvisions(pod);
   journal_.DeleteEffect(pod.bind_effect);
+  const OpenEffect* evict = state_.effects.Find(pod.evict_effect);
+  if (evict != nullptr && evict->reason == fb::EvictReason::Requested) unwanted_.emplace_back(pod.key, pod.uid);
   journal_.DeleteEffect(pod.evict_effect);
   journal_.Delete(Family::kAssumed, pod.key);
   journal_.AddHistory(pod, event, node.text(), why);
@@ -299,6 +301,14 @@ void Lifecycle::RefuseEviction(Pod& pod, std::string_view why) {
       journal_.ClearNomination(*member);
       BackOff(*member, Cat("eviction of ", pod.key, " was refused", why.empty() ? "" : ": ", why), node.text());
     }
+  }
+}
+
+void Lifecycle::ResumeEvictions() {
+  for (const auto& [key, uid] : std::exchange(unwanted_, {})) {
+    Pod* pod = state_.cluster.FindPod(key);
+    if (pod == nullptr || pod->uid != uid) continue;
+    pod->node != nullptr ? Evict(*pod, fb::EvictReason::Requested) : Remove(*pod, "evicted");
   }
 }
 

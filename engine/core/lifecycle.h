@@ -49,6 +49,8 @@ class Lifecycle {
   // Asks for an evict effect; or, if the host has not been told to start the pod, takes it off its node at once.
   void Evict(Pod& pod, fb::EvictReason reason, const Pod* preemptor = nullptr);
   void RefuseEviction(Pod& pod, std::string_view why);
+  // Follows up the evictions that the host asked for, and that were withdrawn with their pods' binds.
+  void ResumeEvictions();
   // The pod is gone, and with it its ephemeral claims.
   void Remove(Pod& pod, std::string_view why);
 
@@ -70,6 +72,8 @@ class Lifecycle {
   Journal& journal_;
   Metrics& metrics_;
   std::vector<std::string> newly_bound_;
+  // Keys and UIDs.
+  std::vector<std::pair<std::string, std::string>> unwanted_;
 };
 
 }  // namespace berth::core

@@ -97,8 +97,7 @@ std::string_view FaultOfEffect(const State& state, std::string_view key, std::st
   const auto* effect = Verified<fb::Effect>(value);
   EffectId id = 0;
   if (effect == nullptr || !IsWallTime(effect->time()) || effect->type() > fb::EffectType::MAX ||
-      effect->reason() > fb::EvictReason::MAX || !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 ||
-      NumberKey(id) != key) {
+      !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 || NumberKey(id) != key) {
     return kMalformed;
   }
   const Pod* pod = state.cluster.FindPod(View(effect->pod()));
@@ -149,14 +148,28 @@ absl::Status State::Load(Family family, std::string_view key, std::string_view v
   std::string_view fault = FaultOf(*this, family, key, value);
   // The queue and the indexes tell pods apart by it.
   if (fault.empty() && family == Family::kPods &&
-      !loaded_arrivals.insert(flatbuffers::GetRoot<fb::PodRecord>(value.data())->arrival()).second) {
+      !loaded_arrivals_.insert(flatbuffers::GetRoot<fb::PodRecord>(value.data())->arrival()).second) {
     fault = "has another pod's place of arrival";
   }
   if (!fault.empty()) {
     return absl::DataLossError(Cat("record \"", absl::CHexEscape(ToAbsl(key)), "\" in ", NameOf(family), " ", fault));
   }
   Replay(family, key, value);
+  const auto pods = static_cast<size_t>(Family::kPods);
+  if (family == Family::kDefault && pods < header.counts.size()) {
+    // The header is believed only so far.
+    const size_t expected = std::min<uint64_t>(header.counts[pods], 1 << 20);
+    cluster.ReservePods(expected);
+    loaded_arrivals_.reserve(expected);
+  }
   return absl::OkStatus();
+}
+
+void State::GoLive() {
+  live = true;
+  loaded_arrivals_ = absl::flat_hash_set<uint64_t>();
+  changes = {};
+  for (Pod* pod : cluster.PodsWhere([](const Pod& pod) { return pod.pending(); })) Enqueue(*pod);
 }
 
 absl::StatusOr<Settings> DecodeSettings(std::string_view value) {

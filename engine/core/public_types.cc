@@ -45,7 +45,8 @@ Json NodeAsJson(const Explanation::Node& node) {
 std::string_view NameOf(EffectType type) { return Spell<EffectType, 3>(type, {"bind", "evict", "provision"}); }
 
 std::string_view NameOf(EvictReason reason) {
-  return Spell<EvictReason, 6>(reason, {"", "preempted", "scaled down", "replaced", "drained", "gang broken"});
+  return Spell<EvictReason, 7>(reason,
+                               {"", "preempted", "scaled down", "replaced", "drained", "gang broken", "requested"});
 }
 
 std::string_view NameOf(PodState state) {
@@ -84,17 +85,19 @@ std::string ToJson(const Explanation& explanation) {
   return json.ToJson();
 }
 
-Batch::Batch() : contents_(std::make_unique<Contents>()) {}
+Batch::Batch() = default;
 // A batch that has been moved from is empty, and can be used again.
-Batch::Batch(Batch&& other) noexcept : contents_(std::exchange(other.contents_, std::make_unique<Contents>())) {}
-Batch& Batch::operator=(Batch&& other) noexcept {
-  *contents_ = std::exchange(*other.contents_, {});
-  return *this;
-}
+Batch::Batch(Batch&& other) noexcept = default;
+Batch& Batch::operator=(Batch&& other) noexcept = default;
 Batch::~Batch() = default;
 
+Batch::Contents& Batch::contents() {
+  if (contents_ == nullptr) contents_ = std::make_unique<Contents>();
+  return *contents_;
+}
+
 absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& options) {
-  std::vector<Contents::Change>& changes = contents_->changes;
+  std::vector<Contents::Change>& changes = contents().changes;
   const size_t before = changes.size();
   absl::StatusOr<std::vector<std::string>> warnings = schema::ForEachManifest(
       manifests, {options.source, options.default_namespace, options.keep_secrets}, [&](schema::Manifest manifest) {
@@ -106,29 +109,31 @@ absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& option
   }
   if (!warnings.ok()) {
     changes.resize(before);
-    contents_->first_error.Update(warnings.status());
+    contents().first_error.Update(warnings.status());
     return warnings.status();
   }
-  std::ranges::move(*warnings, std::back_inserter(contents_->warnings));
+  std::ranges::move(*warnings, std::back_inserter(contents().warnings));
   return absl::OkStatus();
 }
 
 void Batch::Delete(ObjectRef object, std::string if_uid) {
-  contents_->changes.emplace_back(Contents::Delete{std::move(object), std::move(if_uid), true});
+  contents().changes.emplace_back(Contents::Delete{std::move(object), std::move(if_uid), true});
 }
 
 void Batch::DeleteIfPresent(ObjectRef object, std::string if_uid) {
-  contents_->changes.emplace_back(Contents::Delete{std::move(object), std::move(if_uid), false});
+  contents().changes.emplace_back(Contents::Delete{std::move(object), std::move(if_uid), false});
 }
 
 void Batch::Settle(EffectId id, Outcome outcome, std::string reason) {
-  contents_->changes.emplace_back(Contents::Settle{id, outcome, std::move(reason)});
+  reason.resize(Abridged(reason).size());
+  contents().changes.emplace_back(Contents::Settle{id, outcome, std::move(reason)});
 }
 
-bool Batch::empty() const { return contents_->changes.empty(); }
+bool Batch::empty() const { return contents_ == nullptr || contents_->changes.empty(); }
 
 std::vector<ObjectRef> Batch::applied() const {
   std::vector<ObjectRef> refs;
+  if (empty()) return refs;
   for (const Contents::Change& change : contents_->changes) {
     if (const auto* apply = std::get_if<Contents::Apply>(&change)) {
       const fb::ObjectT& object = *apply->manifest.object;
@@ -138,6 +143,9 @@ std::vector<ObjectRef> Batch::applied() const {
   return refs;
 }
 
-const std::vector<std::string>& Batch::warnings() const { return contents_->warnings; }
+const std::vector<std::string>& Batch::warnings() const {
+  static const std::vector<std::string> kNone;
+  return contents_ == nullptr ? kNone : contents_->warnings;
+}
 
 }  // namespace berth

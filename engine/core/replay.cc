@@ -174,7 +174,7 @@ std::string State::GateOn(const Pod& pod) const {
 }
 
 void State::Enqueue(Pod& pod) {
-  if (pod.pending()) GateOn(pod).empty() ? queue.Insert(pod) : queue.InsertGated(pod);
+  if (live && pod.pending()) GateOn(pod).empty() ? queue.Insert(pod) : queue.InsertGated(pod);
 }
 
 void State::NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape) {
@@ -231,6 +231,7 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
       .digest = record->digest(),
       .applied_node = cluster.symbols().InternOptional(View(record->node())),
       .missing_class = cluster.symbols().InternOptional(View(record->missing_class())),
+      .message = cluster.symbols().InternOptional(View(record->message())),
       .creation_time = record->creation_time(),
       .start_time = ToStdOptional(record->start_time()),
       .deletion_time = ToStdOptional(record->deletion_time()),

@@ -78,6 +78,9 @@ class State {
   // `value` is well-formed and aligned.
   void Replay(Family family, std::string_view key, RecordValue value);
 
+  // Ends recovery. Only now are pods queued, since most that look pending when they are loaded turn out to be bound.
+  void GoLive();
+
   int64_t wall_seconds() const { return header.wall_ms / 1000; }
   // Null if there is none. Pods have no such form.
   const StoredObject* FindObject(Family family, std::string_view key) const;
@@ -103,8 +106,6 @@ class State {
   std::array<uint64_t, kRecoveredFamilyCount> counts{};
   // False during recovery.
   bool live = false;
-  // Only during recovery.
-  absl::flat_hash_set<uint64_t> loaded_arrivals;
 
  private:
   // Each returns whether the record was there before.
@@ -127,6 +128,9 @@ class State {
   void NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape);
   void NotePlaced(const Pod& pod);
   void NoteFamilyOf(const Pod& pod);
+
+  // Only during recovery.
+  absl::flat_hash_set<uint64_t> loaded_arrivals_;
 };
 
 // DataLoss if it is malformed.

@@ -37,7 +37,9 @@ Json AsJson(const Metadata& metadata) {
   return json;
 }
 
-Json AsJson(const Taint& taint) {
+// Or a toleration.
+template <typename Taint>
+Json TaintAsJson(const Taint& taint) {
   Json json = Json::Object();
   Put(json, "key", taint.key);
   Put(json, "value", taint.value);
@@ -62,8 +64,8 @@ Json AsJson(const PodSpec& spec) {
   for (const Container& container : spec.containers) json["containers"].Append(AsJson(container));
   Put(json, "nodeName", spec.node_name);
   Put(json, "nodeSelector", spec.node_selector);
-  for (const Taint& taint : spec.tolerations) {
-    json["tolerations"].Append(AsJson(taint))["operator"] = taint.value.empty() ? "Exists" : "Equal";
+  for (const Toleration& toleration : spec.tolerations) {
+    json["tolerations"].Append(TaintAsJson(toleration))["operator"] = toleration.value.empty() ? "Exists" : "Equal";
   }
   Put(json, "priorityClassName", spec.priority_class_name);
   for (const auto& [volume, claim] : spec.claims) {
@@ -96,7 +98,9 @@ Container ReadContainer(const Json& json) {
                       .requests = ReadMap(json.At("resources").At("requests")),
                       .limits = ReadMap(json.At("resources").At("limits"))};
   for (const Json& variable : json.At("env").items()) {
-    if (variable.At("valueFrom").is_null()) container.env[variable.At("name").text()] = variable.At("value").text();
+    if (variable.At("valueFrom").is_null()) {
+      container.env.push_back({variable.At("name").text(), variable.At("value").text()});
+    }
   }
   return container;
 }
@@ -120,7 +124,7 @@ PodSpec ReadSpec(const Json& json) {
 
 std::string ToJson(const Node& node) {
   Json json = NewManifest("v1", "Node", node.metadata);
-  for (const Taint& taint : node.taints) json["spec"]["taints"].Append(AsJson(taint));
+  for (const Taint& taint : node.taints) json["spec"]["taints"].Append(TaintAsJson(taint));
   if (!node.allocatable.empty()) json["status"]["allocatable"] = AsJson(node.allocatable);
   return json.ToJson();
 }

@@ -31,6 +31,14 @@ class Scheduler::Impl {
     });
   }
 
+  template <typename Change>
+  absl::Status WritePod(const ObjectRef& ref, std::string_view if_uid, Change change) {
+    return Write([&](core::Core& core) {
+      const absl::StatusOr<core::Pod*> pod = core.FindPod(ref, if_uid);
+      return pod.ok() ? change(core, **pod) : pod.status();
+    });
+  }
+
   // The lock is only ever released with everything on disk, so `look` sees nothing that a crash could undo.
   template <typename Look>
   auto Read(Look look) -> decltype(look(std::declval<core::Core&>())) {
@@ -57,8 +65,12 @@ class Scheduler::Impl {
     try {
       return call();
     } catch (const std::exception& exception) {
-      return failure_ = absl::InternalError(Cat(exception.what(), "; open the store again"));
+      return Fail(exception);
     }
+  }
+  absl::Status Fail(const std::exception& exception) {
+    changed_.notify_all();
+    return failure_ = absl::InternalError(Cat(exception.what(), "; open the store again"));
   }
 
   // One commit's worth of scheduling.

@@ -104,7 +104,7 @@ absl::StatusOr<bool> Scheduler::Impl::RunBinders(std::vector<Effect>& effects) {
   return true;
 }
 
-absl::StatusOr<StepResult> Scheduler::Impl::Step(Time now, size_t max_attempts) {
+absl::StatusOr<StepResult> Scheduler::Impl::Step(Time now, size_t max_attempts) try {
   StepResult all;
   bool more = true;
   while (more) {
@@ -119,6 +119,10 @@ absl::StatusOr<StepResult> Scheduler::Impl::Step(Time now, size_t max_attempts) 
     more = settled || (max_attempts > 0 && part.again_in == milliseconds(0));
   }
   return all;
+} catch (const std::exception& exception) {
+  // Effects that were taken to be offered are lost with it, and only Open offers them again.
+  const std::lock_guard lock(mutex_);
+  return Fail(exception);
 }
 
 void Scheduler::Impl::RunLoop(const Handler& handler, uint64_t run) {
@@ -134,7 +138,7 @@ void Scheduler::Impl::RunLoop(const Handler& handler, uint64_t run) {
     }
     if (!step.ok()) return;
     lock.lock();
-    const auto roused = [&] { return run_ != run || commits_ != commits_seen; };
+    const auto roused = [&] { return run_ != run || commits_ != commits_seen || !failure_.ok(); };
     if (step->again_in) {
       changed_.wait_for(lock, std::min<milliseconds>(*step->again_in, std::chrono::hours(24)), roused);
     } else {

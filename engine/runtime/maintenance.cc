@@ -75,8 +75,11 @@ absl::Status LoadWhatIsSound(storage::Store& store, core::Core& core, std::vecto
   core::State& state = core.state();
   for (size_t family = 0; family < std::min(state.counts.size(), state.header.counts.size()); ++family) {
     if (state.counts[family] == state.header.counts[family]) continue;
+    const uint64_t now = state.counts[family];
+    const uint64_t before = state.header.counts[family];
     losses.push_back(
-        Cat(kFamilyNames[family], " has ", state.counts[family], " records, and had ", state.header.counts[family]));
+        Cat(kFamilyNames[family], " has ", now, " records, and had ", before, ": at least ",
+            now > before ? Cat(now - before, " that had been deleted came back") : Cat(before - now, " went missing")));
   }
   // The header may be older than the records, or gone.
   state.cluster.ForEachPod([&](const core::Pod& pod) {
@@ -132,7 +135,7 @@ absl::Status Scheduler::Backup(const std::string& directory) const {
   return impl_->Read([&](core::Core&) { return impl_->store().CopyTo(directory, {}); });
 }
 
-absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory) {
+absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory) try {
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<storage::Store> store,
                          storage::Store::Open({backup, storage::Mode::kReadOnly}));
   BERTH_ASSIGN_OR_RETURN(const std::optional<core::Settings> settings, ReadSettings(*store));
@@ -140,9 +143,12 @@ absl::Status Scheduler::Restore(const std::string& backup, const std::string& di
   BERTH_RETURN_IF_ERROR(LoadRecords(*store, *core));
   core->GoLive(WallMs(Time::Now()));
   return CopyAsNewEpoch(*store, *core, directory);
+} catch (const std::exception& exception) {
+  return absl::InternalError(Cat("restoring the store: ", exception.what()));
 }
 
-absl::StatusOr<std::vector<std::string>> Scheduler::Repair(const std::string& damaged, const std::string& directory) {
+absl::StatusOr<std::vector<std::string>> Scheduler::Repair(const std::string& damaged,
+                                                           const std::string& directory) try {
   RecordBatch salvaged;
   BERTH_ASSIGN_OR_RETURN(std::vector<std::string> losses, storage::Salvage(damaged, salvaged));
   const std::unique_ptr<storage::Store> store = storage::Store::InMemory();
@@ -164,6 +170,8 @@ absl::StatusOr<std::vector<std::string>> Scheduler::Repair(const std::string& da
   BERTH_RETURN_IF_ERROR(ReuniteManifests(*store, *core, losses));
   BERTH_RETURN_IF_ERROR(CopyAsNewEpoch(*store, *core, directory));
   return losses;
+} catch (const std::exception& exception) {
+  return absl::InternalError(Cat("repairing the store: ", exception.what()));
 }
 
 }  // namespace berth

@@ -23,6 +23,7 @@ absl::StatusOr<Batch::Contents> PhaseUpdate(const core::Pod& pod, std::string_vi
 
   BERTH_ASSIGN_OR_RETURN(schema::ReadResult read, schema::ReadManifests(json.ToJson(), {.source = "SetPhase"}));
   Batch::Contents update;
+  if (pod.bind_effect != 0) update.changes.emplace_back(Batch::Contents::Settle{pod.bind_effect, Outcome::kDone, {}});
   update.changes.emplace_back(Batch::Contents::Apply{std::move(read.manifests.at(0)), {}});
   return update;
 }
@@ -30,17 +31,20 @@ absl::StatusOr<Batch::Contents> PhaseUpdate(const core::Pod& pod, std::string_vi
 }  // namespace
 
 absl::Status Scheduler::SetPhase(const ObjectRef& ref, std::string_view uid, PodPhase phase, std::string_view message) {
-  return impl_->Write([&](core::Core& core) -> absl::Status {
-    BERTH_ASSIGN_OR_RETURN(const core::Pod* pod, core.FindPod(ref));
-    if (pod->uid != uid) return absl::AbortedError(Cat("Pod ", pod->key, " has UID ", pod->uid, ", not ", uid));
-    if (pod->finished()) return absl::OkStatus();
-    if (pod->pending()) return absl::FailedPreconditionError(Cat("Pod ", pod->key, " has not been placed"));
+  if (uid.empty()) return absl::InvalidArgumentError("SetPhase needs the pod's UID");
+  return impl_->WritePod(ref, uid, [&](core::Core& core, const core::Pod& pod) -> absl::Status {
+    if (pod.finished()) return absl::OkStatus();
+    if (!pod.bound() && pod.bind_effect == 0) {
+      return absl::FailedPreconditionError(Cat("Pod ", pod.key, " has not been given a bind"));
+    }
     // A host may repeat this for every pod on every pass.
-    if (phase == PodPhase::kRunning && pod->phase == fb::PodPhase::Running && message.empty()) return absl::OkStatus();
+    if (pod.bound() && phase == PodPhase::kRunning && pod.phase == fb::PodPhase::Running && message.empty()) {
+      return absl::OkStatus();
+    }
     BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> stored,
-                           impl_->store().Get(Family::kManifests, Cat("Pod/", pod->key)));
+                           impl_->store().Get(Family::kManifests, Cat("Pod/", pod.key)));
     BERTH_ASSIGN_OR_RETURN(Batch::Contents update,
-                           PhaseUpdate(*pod, stored.value_or("{}"), phase, message, core.state().wall_seconds()));
+                           PhaseUpdate(pod, stored.value_or("{}"), phase, message, core.state().wall_seconds()));
     return core.Commit(std::move(update)).status();
   });
 }

@@ -155,7 +155,7 @@ absl::StatusOr<Explanation> Scheduler::Explain(const ObjectRef& pod, const Expla
 }
 
 absl::StatusOr<std::vector<Explanation>> Scheduler::Explain(Batch pods, const ExplainOptions& options) const {
-  return impl_->Read([&](core::Core& core) { return core.Explain(std::move(*pods.contents_), options); });
+  return impl_->Read([&](core::Core& core) { return core.Explain(std::move(pods.contents()), options); });
 }
 
 Metrics Scheduler::metrics() const { return impl_->metrics(); }

@@ -1,6 +1,8 @@
 // Opening: whose settings hold, and replaying the store.
 #include <absl/strings/str_join.h>
 
+#include <filesystem>
+
 #include "engine/runtime/impl.h"
 #include "schema/manifest/scalars.h"
 #include "schema/status_macros.h"
@@ -21,7 +23,9 @@ class AbsentPlugin : public Plugin {
 core::Settings SettingsFor(const Options& options, const std::optional<core::Settings>& stored) {
   core::Settings settings = stored.value_or(core::Settings{options.host});
   if (options.configuration) settings.configuration = *options.configuration;
-  if (settings.host != options.host) return settings;
+  const bool takes_over = options.if_foreign == IfForeign::kTakeOver && options.mode != OpenMode::kReadOnly;
+  if (settings.host != options.host && !takes_over) return settings;
+  settings.host = options.host;
   settings.host_plugins.clear();
   for (const std::shared_ptr<Plugin>& plugin : options.plugins) settings.host_plugins.push_back(plugin->name());
   settings.admission = options.admission;
@@ -36,6 +40,7 @@ absl::Status CheckOptions(const Options& options) {
   if (options.mode != OpenMode::kInMemory && options.directory.empty()) {
     return absl::InvalidArgumentError("Options::directory is empty");
   }
+  if (options.host.empty()) return absl::InvalidArgumentError("Options::host is empty");
   if (!options.clock) return absl::InvalidArgumentError("Options::clock is not set");
   if (options.assumed_ttl.count() < 0 || options.assumed_ttl > std::chrono::years(100)) {
     return absl::InvalidArgumentError("Options::assumed_ttl must be between 0 and 100 years");
@@ -101,19 +106,30 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
                                                                           std::unique_ptr<storage::Store> store) {
   const absl::StatusOr<std::optional<core::Settings>> stored = ReadSettings(*store);
   if (!stored.ok()) return WithNextStep(stored.status(), options.directory);
-  const core::Settings settings = SettingsFor(options, *stored);
+  // A repair has lost the settings. The store waits for its host, and a visitor must not become that by accident.
+  const bool ownerless = !*stored && store->commit_number() > 0 &&
+                         (options.if_foreign == IfForeign::kVisit || options.mode == OpenMode::kReadOnly);
+  const core::Settings settings = SettingsFor(options, ownerless ? core::Settings() : *stored);
+  if (settings.host != options.host && options.mode != OpenMode::kReadOnly && options.if_foreign != IfForeign::kVisit) {
+    return absl::FailedPreconditionError(Cat("the store in ", options.directory, " belongs to \"", settings.host,
+                                             "\", and this host, \"", options.host,
+                                             "\", has not asked to visit it or take it over"));
+  }
   std::vector<std::string> warnings;
   std::vector<std::string> missing;
 
   auto impl = std::make_unique<Impl>();
   BERTH_ASSIGN_OR_RETURN(impl->core_, MakeCore(settings, options, warnings, missing));
   core::Core& core = *impl->core_;
+  core.state().cluster.read_manifest = [&core, &store = *store](const std::string& key) -> absl::StatusOr<std::string> {
+    if (const RecordValue uncommitted = core.journal().FindManifest(key)) return std::string(*uncommitted);
+    BERTH_ASSIGN_OR_RETURN(std::optional<std::string> stored, store.Get(Family::kManifests, key));
+    if (!stored) return absl::NotFoundError(Cat("there is no manifest ", key));
+    return *std::move(stored);
+  };
   BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store, core), options.directory));
   impl->options_ = std::move(options);
   impl->store_ = std::move(store);
-  core.state().cluster.read_manifest = [&store = *impl->store_](const std::string& key) {
-    return store.Get(Family::kManifests, key).value_or(std::nullopt).value_or("{}");
-  };
 
   if (impl->options_.configuration) {
     for (const std::string& warning : warnings) impl->Log(LogLevel::kWarning, warning);
@@ -128,6 +144,8 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
   impl->clock_read_ = now.monotonic;
   core.GoLive(WallMs(now));
   if (impl->options_.mode == OpenMode::kReadOnly) return impl;
+  if (core.state().header.paused)
+    impl->Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
   core.ReserveAgain();
   if (!*stored) core.state().header.uid_seed = schema::StableHash(Cat(now.wall.time_since_epoch().count()));
   if (settings.host == impl->options_.host && settings != *stored) core.StoreSettings();
@@ -137,6 +155,8 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
 
 absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try {
   BERTH_RETURN_IF_ERROR(CheckOptions(options));
+  // A daemon changes its directory.
+  if (options.mode != OpenMode::kInMemory) options.directory = std::filesystem::absolute(options.directory);
   if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
     // A bad configuration must not leave a new store behind. An old store may know plugins that are not here.
     const absl::Status status = TryConfiguration(options);

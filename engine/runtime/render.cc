@@ -32,6 +32,7 @@ void RenderPod(const core::State& state, const core::Pod& pod, Json& json) {
   Json& status = json["status"];
   status["phase"] = pod.phase == fb::PodPhase::Unset ? "Pending" : fb::EnumNamePodPhase(pod.phase);
   if (pod.start_time) status["startTime"] = schema::FormatTimestamp(*pod.start_time);
+  if (pod.message && status.At("message").is_null()) status["message"] = pod.message.text();
   status.Erase("nominatedNodeName");
   if (pod.nominated != nullptr) status["nominatedNodeName"] = pod.nominated->name.text();
 

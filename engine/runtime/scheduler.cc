@@ -3,25 +3,34 @@
 #include "schema/status_macros.h"
 
 namespace berth {
+namespace {
+
+absl::Status LogWarnings(const Scheduler::Impl& impl, const absl::StatusOr<CommitResult>& result) {
+  if (!result.ok()) return result.status();
+  for (const std::string& warning : result->warnings) impl.Log(LogLevel::kWarning, warning);
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 Scheduler::Scheduler(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Scheduler::~Scheduler() { Stop(); }
 
 absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
-  return impl_->Write([&](core::Core& core) { return core.Commit(std::move(*batch.contents_)); });
+  return impl_->Write([&](core::Core& core) { return core.Commit(std::move(batch.contents())); });
 }
 
 absl::Status Scheduler::Apply(std::string_view manifests) {
   Batch batch;
   BERTH_RETURN_IF_ERROR(batch.Apply(manifests));
   for (const std::string& warning : batch.warnings()) impl_->Log(LogLevel::kWarning, warning);
-  return Commit(std::move(batch)).status();
+  return LogWarnings(*impl_, Commit(std::move(batch)));
 }
 
 absl::Status Scheduler::Delete(const ObjectRef& object) {
   Batch batch;
   batch.Delete(object);
-  return Commit(std::move(batch)).status();
+  return LogWarnings(*impl_, Commit(std::move(batch)));
 }
 
 absl::StatusOr<bool> Scheduler::Settle(EffectId id, Outcome outcome, std::string_view reason) {
@@ -31,8 +40,8 @@ absl::StatusOr<bool> Scheduler::Settle(EffectId id, Outcome outcome, std::string
   return result.already_closed.empty();
 }
 
-absl::Status Scheduler::Evict(const ObjectRef& pod) {
-  return impl_->Write([&](core::Core& core) { return core.Evict(pod); });
+absl::Status Scheduler::Evict(const ObjectRef& pod, std::string_view if_uid) {
+  return impl_->WritePod(pod, if_uid, [](core::Core& core, core::Pod& found) { return core.Evict(found); });
 }
 
 absl::Status Scheduler::Cordon(std::string_view node, bool unschedulable) {
@@ -43,12 +52,15 @@ absl::StatusOr<DrainResult> Scheduler::Drain(std::string_view node) {
   return impl_->Write([&](core::Core& core) { return core.Drain(node); });
 }
 
-absl::Status Scheduler::Allow(const ObjectRef& pod, std::string_view plugin) {
-  return impl_->Write([&](core::Core& core) { return core.EndWait(pod, plugin, std::nullopt); });
+absl::Status Scheduler::Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid) {
+  return impl_->WritePod(pod, if_uid,
+                         [&](core::Core& core, core::Pod& found) { return core.EndWait(found, plugin, std::nullopt); });
 }
 
-absl::Status Scheduler::Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason) {
-  return impl_->Write([&](core::Core& core) { return core.EndWait(pod, plugin, reason); });
+absl::Status Scheduler::Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason,
+                               std::string_view if_uid) {
+  return impl_->WritePod(pod, if_uid,
+                         [&](core::Core& core, core::Pod& found) { return core.EndWait(found, plugin, reason); });
 }
 
 absl::Status Scheduler::Resume() {

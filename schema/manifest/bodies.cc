@@ -43,8 +43,12 @@ void ReadPod(const BodySource& source) {
 
 void ReadNode(const BodySource& source) {
   auto& node = source.Read<fb::NodeT>("Node");
-  if (!node.allocatable.empty()) return;
-  for (const auto& amount : node.capacity) node.allocatable.push_back(std::make_unique<fb::AmountT>(*amount));
+  if (node.allocatable.empty()) {
+    for (const auto& amount : node.capacity) node.allocatable.push_back(std::make_unique<fb::AmountT>(*amount));
+  }
+  if (!node.allocatable.empty() && std::ranges::count(node.allocatable, "pods", &fb::AmountT::name) == 0) {
+    source.mapper.checker().Warn(source.manifest["status"], "gives no number of pods, so the node can hold none");
+  }
 }
 
 void ReadVolume(const BodySource& source) {

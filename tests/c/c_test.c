@@ -40,18 +40,19 @@ static void TestAPodsWholeLife(void) {
   EXPECT(berth_step(scheduler, &effects, &again_in_ms, NULL) == BERTH_OK && again_in_ms == -1);
   const berth_effect* bind = berth_effects_at(effects, 0);
   EXPECT(bind != NULL && berth_effects_at(effects, 1) == NULL);
-  EXPECT(bind->size == sizeof *bind && bind->type == BERTH_BIND && !bind->repeat);
+  EXPECT(bind->size == sizeof *bind && bind->type == BERTH_EFFECT_BIND && !bind->repeat);
   EXPECT(strcmp(bind->pod, "shop/web") == 0 && strcmp(bind->node, "n1") == 0 && strcmp(bind->claim, "") == 0);
-  EXPECT(berth_settle(scheduler, bind->id, BERTH_DONE, NULL, NULL) == BERTH_OK);
-  EXPECT(berth_set_phase(scheduler, bind->pod, bind->uid, BERTH_RUNNING, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_settle(scheduler, bind->id, BERTH_OUTCOME_DONE, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_set_phase(scheduler, bind->pod, bind->uid, BERTH_PHASE_RUNNING, NULL, NULL) == BERTH_OK);
   EXPECT(berth_get(scheduler, "po", bind->pod, &json, NULL) == BERTH_OK && Says(json, "\"phase\":\"Running\""));
   berth_effects_free(effects);
 
-  EXPECT(berth_evict(scheduler, "shop/web", NULL) == BERTH_OK);
-  EXPECT(berth_open_effects(scheduler, &effects, NULL) == BERTH_OK);
+  EXPECT(berth_evict(scheduler, "shop/web", "another-uid", NULL) == BERTH_CONFLICT);
+  EXPECT(berth_evict(scheduler, "shop/web", NULL, NULL) == BERTH_OK);
+  EXPECT(berth_list_effects(scheduler, &effects, NULL) == BERTH_OK);
   const berth_effect* evict = berth_effects_at(effects, 0);
-  EXPECT(evict != NULL && evict->type == BERTH_EVICT && strstr(evict->json, "\"reason\":\"drained\"") != NULL);
-  EXPECT(berth_settle(scheduler, evict->id, BERTH_DONE, NULL, NULL) == BERTH_OK);
+  EXPECT(evict != NULL && evict->type == BERTH_EFFECT_EVICT && strstr(evict->json, "\"reason\":\"requested\"") != NULL);
+  EXPECT(berth_settle(scheduler, evict->id, BERTH_OUTCOME_DONE, NULL, NULL) == BERTH_OK);
   berth_effects_free(effects);
   EXPECT(berth_get(scheduler, "Pod", "shop/web", &json, NULL) == BERTH_NOT_FOUND && json == NULL);
   berth_close(scheduler);
@@ -62,20 +63,37 @@ static void TestABatchIsAllOrNothing(void) {
   berth_batch* batch = berth_batch_new();
   char* json = NULL;
   char* error = NULL;
-  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL) == BERTH_OK);
   EXPECT(berth_batch_delete(batch, "Node", "n1", "another-uid", NULL) == BERTH_OK);
   EXPECT(berth_commit(scheduler, batch, &json, &error) == BERTH_CONFLICT && json == NULL && Says(error, "another-uid"));
 
-  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL) == BERTH_OK);
   EXPECT(berth_batch_settle(batch, 1, 99, NULL, &error) == BERTH_INVALID && Says(error, "outcome 99"));
   EXPECT(berth_commit(scheduler, batch, NULL, NULL) == BERTH_INVALID);
 
-  EXPECT(berth_batch_apply(batch, "kind: [", 7, "shop.yaml", NULL, &error) == BERTH_INVALID &&
-         Says(error, "shop.yaml"));
+  const berth_apply_options named = {.size = sizeof named, .source = "shop.yaml"};
+  EXPECT(berth_batch_apply(batch, "kind: [", 7, &named, &error) == BERTH_INVALID && Says(error, "shop.yaml"));
   EXPECT(berth_commit(scheduler, batch, NULL, NULL) == BERTH_INVALID);
 
-  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL) == BERTH_OK);
   EXPECT(berth_commit(scheduler, batch, &json, &error) == BERTH_OK && error == NULL && Says(json, "\"created\":1"));
+  berth_batch_free(batch);
+  berth_close(scheduler);
+}
+
+static void TestApplyOptions(void) {
+  static const char kSecret[] = "{apiVersion: v1, kind: Secret, metadata: {name: key}}";
+  berth_apply_options options = {.size = sizeof options, .default_namespace = "shop", .flags = BERTH_KEEP_SECRETS};
+  berth_scheduler* scheduler = OpenWithNode();
+  berth_batch* batch = berth_batch_new();
+  char* json = NULL;
+  EXPECT(berth_batch_apply(batch, kSecret, strlen(kSecret), &options, NULL) == BERTH_OK);
+  EXPECT(berth_batch_delete_if_present(batch, "Pod", "missing", NULL, NULL) == BERTH_OK);
+  EXPECT(berth_commit(scheduler, batch, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_get(scheduler, "Secret", "shop/key", &json, NULL) == BERTH_OK && Says(json, "Secret"));
+  EXPECT(berth_info(scheduler, &json, NULL) == BERTH_OK && Says(json, "\"paused\":false"));
+  options.flags = 2;
+  EXPECT(berth_batch_apply(batch, kSecret, strlen(kSecret), &options, NULL) == BERTH_INVALID);
   berth_batch_free(batch);
   berth_close(scheduler);
 }
@@ -120,6 +138,7 @@ static void TestNullIsAnErrorAndNotACrash(void) {
 int main(void) {
   TestAPodsWholeLife();
   TestABatchIsAllOrNothing();
+  TestApplyOptions();
   TestOptionsOfAnotherRelease();
   TestNullIsAnErrorAndNotACrash();
   return 0;

@@ -148,8 +148,8 @@ class CtypesTest(unittest.TestCase):
         self.assertEqual([item["metadata"]["name"] for item in ask("list", scheduler, b"pods", None, b"app=web")], ["web"])
         self.assertEqual({status["pod"]: status["state"] for status in ask("list_pod_status", scheduler, None, None)},
                          {"default/web": "assumed", "default/late": "unschedulable"})
-        self.assertIn("Too many pods", ask("explain", scheduler, b"late")["message"])
-        self.assertEqual([each["pod"] for each in ask("explain_manifests", scheduler, *sized(pod("new")))], ["default/new"])
+        self.assertIn("Too many pods", ask("explain", scheduler, b"late", 0)["message"])
+        self.assertEqual([each["pod"] for each in ask("explain_manifests", scheduler, *sized(pod("new")), 0)], ["default/new"])
         metrics = ask("metrics", scheduler)
         self.assertEqual((metrics["pods"], metrics["openEffects"]), (2, 1))
         self.assertEqual(sum(metrics["commitLatency"]["buckets"]), metrics["commitLatency"]["count"])

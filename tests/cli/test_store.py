@@ -90,7 +90,17 @@ class AnotherHostsStore(ProgramTest):
         self.assertEqual((self.placements(), len(self.json("effects"))), ({"web": None}, 1))
         self.berth("schedule", "--force")
         self.assertEqual(self.placements(), {"web": "n1"})
-        self.assertIn('Made by "orchestrator"', self.berth("check"))
+        self.assertIn('Its host is "orchestrator"', self.berth("check"))
+
+    def test_a_repair_that_loses_the_settings_does_not_give_the_store_to_the_program(self):
+        log = max(self.store.glob("*.log"), key=lambda path: path.stat().st_size)
+        content = log.read_bytes()
+        log.write_bytes(content[:40] + b"junk" + content[44:])
+        self.assertIn("settings", self.berth("repair", "new"))
+        self.berth("resume", "--db", "new")
+        self.assertIn("no host yet", self.berth("check", "--db", "new"))
+        self.berth("schedule", "--db", "new")
+        self.assertIn('Its host is "berth"', self.berth("check", "--db", "new"))
 
     def test_no_command_shows_a_secrets_data(self):
         for line in [

@@ -59,9 +59,8 @@ class Usage(ProgramTest):
 
     def test_the_flag_wins_over_the_variable(self):
         environment = {"BERTH_DB": "variable"}
-        self.berth("schedule", environment=environment)
-        self.berth("schedule", "--db", "after", environment=environment)
-        self.berth("--db", "before", "schedule", environment=environment)
+        for words in ["apply -f -", "apply -f - --db after", "--db before apply -f -"]:
+            self.berth(*words.split(), stdin=as_list([pod("web")]), environment=environment)
         self.assertEqual({path.name for path in self.scratch.iterdir()}, {"variable", "after", "before"})
 
     def test_flags_as_kubectl_takes_them(self):

@@ -35,8 +35,8 @@ TEST_F(Plugins, ViewsShowThePodAndTheCluster) {
               Cat(cluster.nodes().size(), " ", *node.label("rack"), " ", *node.annotation("note"), " ",
                   node.requested("cpu"), "/", node.allocatable("cpu"), " ", node.pods().at(0).name())};
     EXPECT_FALSE(pod.label("missing") || node.annotation("missing") || cluster.node("missing"));
-    EXPECT_THAT(pod.json(), HasSubstr(R"("image":"app")"));
-    EXPECT_THAT(node.json(), HasSubstr(R"("rack":"r1")"));
+    EXPECT_THAT(pod.json().value(), HasSubstr(R"("image":"app")"));
+    EXPECT_THAT(node.json().value(), HasSubstr(R"("rack":"r1")"));
   }}}));
   host.Run(
       "node n1..2 label=rack:r1 annotation=note:old\npod resident cpu=1 on=n1\n"

@@ -82,7 +82,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const auto& [family, key, value] : records) batch.Put(family, key, value);
   std::unique_ptr<storage::Store> store = storage::Store::InMemory();
   if (!store->Commit(batch).ok()) return 0;
-  const Options options = test::SampleOptions("sample", OpenMode::kMustExist);
+  Options options = test::SampleOptions("sample", OpenMode::kMustExist);
+  // An edit may rename its host.
+  options.if_foreign = IfForeign::kVisit;
   auto impl = Scheduler::Impl::Recover(options, std::move(store));
   if (!impl.ok()) {
     // The second is for a stored configuration that no longer reads.

@@ -107,7 +107,7 @@ users:
         subprocess.run([harness.BERTH, "apply", "--db", self.folder / "store", "-f", "-"], check=True,
                        input=b"{apiVersion: v1, kind: Node, metadata: {name: mine}}", capture_output=True)
         berth = self.run_berth(self.api.kubeconfig)
-        self.assert_fails(berth, "give another --db")
+        self.assert_fails(berth, 'belongs to "berth"')
         self.assertEqual(berth.read("get", "node", "mine")["metadata"]["name"], "mine")
 
     def test_a_port_in_use(self):

@@ -43,6 +43,45 @@ TEST_F(Commits, AreAllOrNothing) {
   EXPECT_EQ(CommitEndingWith(Applying(PodManifest("b"))), Code::kOk);
 }
 
+TEST_F(Commits, CallsAboutAnEarlierPodChangeNothing) {
+  EXPECT_EQ(scheduler_->Evict(PodNamed("a"), "earlier").code(), Code::kAborted);
+  EXPECT_EQ(scheduler_->Allow(PodNamed("a"), "Plugin", "earlier").code(), Code::kAborted);
+  EXPECT_EQ(scheduler_->Reject(PodNamed("a"), "Plugin", "no", "earlier").code(), Code::kAborted);
+  EXPECT_EQ(Must(scheduler_->GetPodStatus(PodNamed("a"))).state, PodState::kAssumed);
+  EXPECT_EQ(scheduler_->Evict(PodNamed("a"), "first").code(), Code::kOk);
+}
+
+TEST_F(Commits, AReportThatAPodRunsClosesItsBind) {
+  Must(scheduler_->Settle(bind_, Outcome::kSent));
+  Must(scheduler_->SetPhase(PodNamed("a"), "first", PodPhase::kRunning));
+  EXPECT_EQ(Must(scheduler_->GetPodStatus(PodNamed("a"))).state, PodState::kBound);
+  EXPECT_THAT(Must(scheduler_->OpenEffects()), testing::IsEmpty());
+}
+
+TEST_F(Commits, AManifestWithoutAStatusKeepsThePodsResult) {
+  Must(scheduler_->SetPhase(PodNamed("a"), "first", PodPhase::kFailed, "exit 3"));
+  Must(scheduler_->Apply(PodManifest("a")));
+  EXPECT_THAT(Must(scheduler_->Get(PodNamed("a"))).json, testing::HasSubstr(R"("message":"exit 3")"));
+}
+
+TEST_F(Commits, KeepOnlyTheStartOfAHugeReason) {
+  Must(scheduler_->Settle(bind_, Outcome::kRefused, std::string(100'000, 'x')));
+  EXPECT_EQ(Must(scheduler_->GetPodStatus(PodNamed("a"))).message, "bind to n1 was refused: " + std::string(1024, 'x'));
+}
+
+TEST(Plugins, ReadTheManifestOfAPodThatIsNotYetCommitted) {
+  struct Reader : Plugin {
+    std::string name() const override { return "Reader"; }
+    bool Less(const PodView& a, const PodView& b) const override { return a.json().value() < b.json().value(); }
+  };
+  const auto scheduler = WithOneNode(
+      {.configuration = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: "
+                        "[{plugins: {queueSort: {enabled: [{name: Reader}], disabled: [{name: '*'}]}}}]}",
+       .plugins = {std::make_shared<Reader>()}});
+  Must(scheduler->Apply(PodManifest("b") + "\n---\n" + PodManifest("a")));
+  EXPECT_EQ(Must(scheduler->Step()).effects.at(0).pod.name, "a");
+}
+
 TEST_F(Commits, KeepToTheirUidConditions) {
   EXPECT_EQ(CommitEndingWith(Applying(PodManifest("a"), "other")), Code::kAborted);
   EXPECT_EQ(CommitEndingWith(Applying(PodManifest("missing"), "first")), Code::kAborted);

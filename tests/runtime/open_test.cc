@@ -82,7 +82,22 @@ TEST_F(Opening, ASecondWriterIsLockedOutAndToldByWhom) {
   EXPECT_EQ(second.code(), Code::kUnavailable);
   EXPECT_THAT(second.ToString(), testing::HasSubstr("gateway"));
   first.reset();
-  EXPECT_TRUE(Open(OpenMode::kMustExist).ok());
+  EXPECT_TRUE(Open(OpenMode::kMustExist, {.host = "gateway"}).ok());
+}
+
+TEST_F(Opening, ARelativeDirectoryOutlastsAChangeOfDirectory) {
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(root_);
+  auto scheduler = Must(Scheduler::Open({.directory = "store", .mode = OpenMode::kCreateIfMissing}));
+  std::filesystem::current_path(before);
+  EXPECT_EQ(scheduler->Check().status(), absl::OkStatus());
+  EXPECT_THAT(Must(scheduler->Check()), testing::IsEmpty());
+}
+
+TEST_F(Opening, ABadPlaceForABackupIsNotDamage) {
+  const auto scheduler = Must(Open(OpenMode::kCreateIfMissing));
+  EXPECT_EQ(scheduler->Backup("").code(), Code::kInvalidArgument);
+  EXPECT_EQ(scheduler->Backup(root_ + "/store/CURRENT").code(), Code::kInvalidArgument);
 }
 
 TEST_F(Opening, AReaderSeesOneCommitBesideTheWriterAndCanOnlyLook) {
@@ -121,11 +136,23 @@ TEST_F(StoredSettings, AnUnsetConfigurationKeepsTheStoredOneAndAnEmptyOneClearsI
 
 TEST_F(StoredSettings, AVisitorsConfigurationIsItsOwnAndIsNotStored) {
   const uint64_t commits = Open({.host = "owner", .configuration = ProfileNamed("mine")})->info().commit_number;
-  EXPECT_FALSE(Takes({.host = "tool"}, "other"));
-  EXPECT_TRUE(Takes({.host = "tool", .configuration = ProfileNamed("other")}, "other"));
+  EXPECT_FALSE(Takes({.host = "tool", .if_foreign = IfForeign::kVisit}, "other"));
+  EXPECT_TRUE(
+      Takes({.host = "tool", .if_foreign = IfForeign::kVisit, .configuration = ProfileNamed("other")}, "other"));
   EXPECT_FALSE(Takes({.host = "owner"}, "other"));
-  EXPECT_EQ(Open({.host = "tool"})->info().host, "owner");
+  EXPECT_EQ(Open({.host = "tool", .if_foreign = IfForeign::kVisit})->info().host, "owner");
   EXPECT_EQ(Open({.host = "owner"})->info().commit_number, commits);
+}
+
+TEST_F(StoredSettings, AnotherHostMustAskToVisitOrTakeOver) {
+  Open({.host = "owner"});
+  const absl::Status refusal = OpenOn(store_, {.host = "heir"}).status();
+  EXPECT_EQ(refusal.code(), Code::kFailedPrecondition);
+  EXPECT_THAT(refusal.ToString(), testing::HasSubstr(R"(belongs to "owner")"));
+  EXPECT_EQ(Open({.mode = OpenMode::kReadOnly, .host = "heir", .if_foreign = IfForeign::kTakeOver})->info().host,
+            "owner");
+  Open({.host = "heir", .if_foreign = IfForeign::kTakeOver});
+  EXPECT_EQ(Open({.host = "heir"})->info().host, "heir");
 }
 
 TEST_F(StoredSettings, AVisitorRunsWithTheHostsControllers) {
@@ -133,8 +160,8 @@ TEST_F(StoredSettings, AVisitorRunsWithTheHostsControllers) {
   const std::string job =
       "{apiVersion: batch/v1, kind: Job, metadata: {name: once}, "
       "spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: app}]}}}}";
-  Must(Open({.host = "tool"})->Apply(job));
-  EXPECT_EQ(Must(Open({.host = "tool"})->ListPodStatus()).size(), 0);
+  Must(Open({.host = "tool", .if_foreign = IfForeign::kVisit})->Apply(job));
+  EXPECT_EQ(Must(Open({.host = "tool", .if_foreign = IfForeign::kVisit})->ListPodStatus()).size(), 0);
   EXPECT_EQ(Must(Open({.host = "owner"})->ListPodStatus()).size(), 1);
 }
 
@@ -145,7 +172,7 @@ TEST_F(StoredSettings, AVisitorWithoutTheHostsPluginsMayChangeButNotSchedule) {
   const Options owner{.host = "owner", .plugins = {std::make_shared<Special>()}};
   Must(Open(owner)->Apply(NodeManifest("n1")));
   {
-    const auto visitor = Open({.host = "tool"});
+    const auto visitor = Open({.host = "tool", .if_foreign = IfForeign::kVisit});
     EXPECT_TRUE(visitor->Apply(PodManifest("a")).ok());
     const absl::Status step = visitor->Step().status();
     EXPECT_EQ(step.code(), Code::kFailedPrecondition);

@@ -127,7 +127,7 @@ TEST(Nodes, AllocatableDefaultsToCapacityAsAWhole) {
                       ->allocatable);
   };
   EXPECT_EQ(allocatable(""), "cpu=2000 pods=9");
-  EXPECT_EQ(allocatable("allocatable: {cpu: 0}"), "cpu=0");
+  EXPECT_EQ(allocatable("allocatable: {pods: 0}"), "pods=0");
 }
 
 TEST(Storage, ClassesAndPoliciesHaveTheirDefaults) {

@@ -32,7 +32,11 @@ absl::StatusOr<std::vector<ObjectRef>> ObjectsToDelete(const Arguments& argument
     return named;
   }
   BERTH_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(arguments));
-  return batch.applied();
+  std::vector<ObjectRef> objects = batch.applied();
+  if (const auto unnamed = std::ranges::find(objects, "", &ObjectRef::name); unnamed != objects.end()) {
+    return absl::InvalidArgumentError(Cat("a ", unnamed->kind, " has only a generateName; delete it by its name"));
+  }
+  return objects;
 }
 
 absl::Status SetCordon(const Arguments& arguments, bool unschedulable) {
@@ -66,7 +70,7 @@ absl::Status RunApply(const Arguments& arguments) {
   if (arguments.files.empty()) return UsageError("apply needs -f");
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kCreateIfMissing));
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
   PrintApplied(result);
   return absl::OkStatus();
 }
@@ -90,7 +94,7 @@ absl::Status RunDelete(const Arguments& arguments) {
       batch.Delete(std::move(object));
     }
   }
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
   PrintLine(Cat("Deleted ", Counted(result.deleted, "object"), "."));
   return absl::OkStatus();
 }
@@ -151,7 +155,8 @@ absl::Status RunEvict(const Arguments& arguments) {
   for (const ObjectRef& pod : pods) BERTH_RETURN_IF_ERROR(scheduler->GetPodStatus(pod).status());
   for (const ObjectRef& pod : pods) {
     BERTH_RETURN_IF_ERROR(scheduler->Evict(pod));
-    PrintLine(Cat("Evicting ", FullName(pod), "."));
+    PrintLine(scheduler->GetPodStatus(pod).ok() ? Cat("Evicting ", FullName(pod), ".")
+                                                : Cat("Deleted ", FullName(pod), ", which was not running."));
   }
   NoteWhoEvicts(*scheduler);
   return absl::OkStatus();

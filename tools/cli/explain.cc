@@ -21,8 +21,8 @@ constexpr size_t kMaxRejectedShown = 20;
 constexpr size_t kMaxNodesForReason = 3;
 
 int64_t ScoreFrom(const Explanation::Node& node, const std::string& plugin) {
-  const auto found = std::ranges::find(node.scores, plugin, &std::pair<std::string, int64_t>::first);
-  return found == node.scores.end() ? 0 : found->second;
+  const auto found = std::ranges::find(node.scores, plugin, &Explanation::Score::plugin);
+  return found == node.scores.end() ? 0 : found->score;
 }
 
 // The chosen node first, then by score.
@@ -59,8 +59,8 @@ std::string WhyChosen(const ExplainedNodes& fitting) {
 std::vector<std::string> ScoringPlugins(const ExplainedNodes& nodes, bool all) {
   std::vector<std::string> plugins;
   for (const auto& entry : nodes.front()->scores) {
-    const auto differs = [&](const Explanation::Node* node) { return ScoreFrom(*node, entry.first) != entry.second; };
-    if (all || std::ranges::any_of(nodes, differs)) plugins.push_back(entry.first);
+    const auto differs = [&](const Explanation::Node* node) { return ScoreFrom(*node, entry.plugin) != entry.score; };
+    if (all || std::ranges::any_of(nodes, differs)) plugins.push_back(entry.plugin);
   }
   return plugins;
 }
@@ -146,8 +146,14 @@ absl::Status RunExplain(const Arguments& arguments) {
   if (arguments.files.empty() == arguments.words.empty()) return UsageError("give either a pod's name or -f");
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  const size_t given = batch.applied().size();
   BERTH_ASSIGN_OR_RETURN(const auto explanations, ExplainAll(*scheduler, std::move(batch), arguments));
-  if (explanations.empty()) Note("The input has no pod or workload.");
+  if (explanations.empty()) {
+    Note("The input has no pod or workload.");
+  } else if (given > explanations.size()) {
+    Note(Cat("warning: ", Counted(given - explanations.size(), "other object"),
+             " in the input had no part in this; `berth apply` stores them"));
+  }
   if (arguments.structured()) {
     ArrayPrinter array(arguments.output);
     for (const Explanation& explanation : explanations) {
@@ -162,6 +168,7 @@ absl::Status RunExplain(const Arguments& arguments) {
     if (arguments.files.empty()) PrintPresentNode(*scheduler, explanation.pod);
     PrintExplanation(explanation, arguments.wide());
   }
+  if (given > 0 && !explanations.empty()) Note("Each pod was tried alone, without any gang or claim templates.");
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 
+#include "schema/kinds.h"
 #include "schema/status_macros.h"
 #include "schema/text.h"
 #include "tools/cli/columns.h"
@@ -108,7 +109,8 @@ absl::Status PrintObjectTables(const Scheduler& scheduler, const std::vector<Obj
 }
 
 void NoteNothingFound(const Arguments& arguments) {
-  Note(arguments.all_namespaces
+  const std::vector<std::string> kinds = schema::ResolveKind(arguments.words.front(), {});
+  Note(arguments.all_namespaces || (kinds.size() == 1 && !schema::IsNamespaced(kinds[0]))
            ? "Nothing found."
            : Cat("Nothing found in the namespace ", arguments.namespace_name, "; -A looks in all."));
 }

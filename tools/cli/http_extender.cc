@@ -29,7 +29,8 @@ const Json& GoField(const Json& object, absl::string_view name) {
 }
 
 absl::StatusOr<Json> PodForExtender(const PodView& pod) {
-  BERTH_ASSIGN_OR_RETURN(Json json, Json::Parse(pod.json()));
+  BERTH_ASSIGN_OR_RETURN(const std::string manifest, pod.json());
+  BERTH_ASSIGN_OR_RETURN(Json json, Json::Parse(manifest));
   json["metadata"]["name"] = pod.name();
   json["metadata"]["namespace"] = pod.namespace_name();
   json["metadata"]["uid"] = pod.uid();
@@ -176,7 +177,8 @@ class HttpExtender {
     BERTH_ASSIGN_OR_RETURN(const Json manifest, PodForExtender(pod));
     std::string items;
     for (const NodeView& node : nodes) {
-      absl::StrAppend(&items, items.empty() ? "" : ",", names_only_ ? Json(node.name()).ToJson() : node.json());
+      BERTH_ASSIGN_OR_RETURN(const std::string item, names_only_ ? Json(node.name()).ToJson() : node.json());
+      absl::StrAppend(&items, items.empty() ? "" : ",", item);
     }
     return Cat(R"({"Pod":)", manifest.ToJson(),
                names_only_ ? R"(,"Nodes":null,"NodeNames":[)" : R"(,"Nodes":{"items":[)", items,

@@ -134,6 +134,7 @@ absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
   for (const std::string& file : files) {
     progress.Show("Reading " + file);
     BERTH_ASSIGN_OR_RETURN(const std::string text, ReadInput(file));
+    if (text.empty() && files.size() > 1) Note(Cat("warning: ", SourceName(file), " is empty"));
     BERTH_RETURN_IF_ERROR(
         batch.Apply(text, {.source = SourceName(file), .default_namespace = arguments.namespace_name}));
   }
@@ -144,6 +145,12 @@ absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
     return absl::InvalidArgumentError(Cat("no objects in ", SourceName(arguments.files.front())));
   }
   return batch;
+}
+
+absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(CommitResult result, scheduler.Commit(std::move(batch)));
+  PrintWarnings(result.warnings, arguments.wide());
+  return result;
 }
 
 bool NamesKind(std::string_view word, std::string_view canonical_kind) {

@@ -17,6 +17,7 @@ absl::StatusOr<std::string> ReadInput(const std::string& path);
 
 // Everything that -f names, as one batch. Prints the warnings.
 absl::StatusOr<Batch> ReadBatch(const Arguments& arguments);
+absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments);
 
 // Whether `word` is one of kubectl's names for `canonical_kind`.
 bool NamesKind(std::string_view word, std::string_view canonical_kind);

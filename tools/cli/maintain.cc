@@ -32,7 +32,8 @@ absl::Status RunCheck(const Arguments& arguments) {
   }
   const StoreInfo info = scheduler->info();
   PrintLine(Cat(arguments.db, " is sound: ", StoreContents(*scheduler), "."));
-  PrintLine(Cat("Made by \"", info.host, "\"; format ", info.format_version, ", epoch ", info.epoch, "."));
+  PrintLine(Cat(info.host.empty() ? "It has no host yet" : Cat("Its host is \"", info.host, "\""), "; format ",
+                info.format_version, ", epoch ", info.epoch, "."));
   if (info.paused) PrintHowToResume(arguments.db);
   return absl::OkStatus();
 }

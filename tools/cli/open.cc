@@ -31,6 +31,7 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   options.directory = arguments.db;
   options.mode = mode;
   options.host = kProgramHost;
+  options.if_foreign = IfForeign::kVisit;
   options.clock = [now] { return now; };
   options.connect_extender = ConnectHttpExtender;
   options.log = [](LogLevel level, std::string_view message) {

@@ -148,17 +148,25 @@ bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
 
 absl::Status RunSchedule(const Arguments& arguments) {
   ScheduleResult result;
-  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
+  const bool creates = !arguments.files.empty() || !arguments.config.empty();
+  BERTH_ASSIGN_OR_RETURN(Options options,
+                         OptionsOf(arguments, creates ? OpenMode::kCreateIfMissing : OpenMode::kMustExist));
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   RecordExtenderBinds(options, result.actions);
   const Time now = options.clock();
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, Scheduler::Open(std::move(options)));
+  BERTH_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Open(options));
   if (scheduler->info().paused) {
     return absl::FailedPreconditionError(
         Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
   }
+  if (scheduler->info().host.empty()) {
+    // A repaired store without a host goes to the first that schedules.
+    scheduler.reset();
+    options.if_foreign = IfForeign::kTakeOver;
+    BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
+  }
   if (!batch.empty()) {
-    BERTH_ASSIGN_OR_RETURN(result.applied, scheduler->Commit(std::move(batch)));
+    BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
   }
   {
     const bool confirm = ShouldConfirm(arguments, scheduler->info());

@@ -10,7 +10,7 @@ install(TARGETS berth berth_c EXPORT berth
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY engine/include/berth TYPE INCLUDE COMPONENT development)
 install(EXPORT berth NAMESPACE berth:: FILE berth-targets.cmake DESTINATION ${config_dir} COMPONENT development)
-write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${packaging}/berth-config.cmake ${berth_BINARY_DIR}/berth-config-version.cmake
         DESTINATION ${config_dir} COMPONENT development)
 

@@ -34,7 +34,7 @@ int OpenLock(const fs::path& folder) {
 
 std::vector<std::string> CommandLine(const fs::path& folder, const berth::Container& container) {
   std::vector<std::string> words = {"/bin/sh", "-c", kShell, folder.string()};
-  for (const auto& [name, value] : container.env) words.push_back(std::string(name).append("=").append(value));
+  for (const berth::EnvVar& variable : container.env) words.push_back(variable.name + "=" + variable.value);
   // There are no images here, so one stands for the program of that name.
   if (container.command.empty()) words.push_back(container.image);
   words.insert(words.end(), container.command.begin(), container.command.end());

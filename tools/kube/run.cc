@@ -61,14 +61,11 @@ absl::StatusOr<Connection> FindConnection(const RunOptions& options, const Setti
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenStore(Options options, const Settings& settings) {
   options.mode = OpenMode::kCreateIfMissing;
   options.host = kHostName;
+  // The cluster's objects would replace another host's.
+  options.if_foreign = IfForeign::kRefuse;
   options.configuration = settings.configuration;
   options.admission = options.workload_controllers = options.volume_controller = options.budget_controller = false;
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler> scheduler, Scheduler::Open(options));
-  if (const std::string host = scheduler->info().host; host != kHostName) {
-    return absl::FailedPreconditionError(Cat(options.directory, " belongs to \"", host,
-                                             "\", and the cluster's objects would replace its own; give another --db"));
-  }
-  return scheduler;
+  return Scheduler::Open(std::move(options));
 }
 
 // Waits for a server that is down, but not for credentials that will never work.

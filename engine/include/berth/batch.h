@@ -25,9 +25,9 @@ struct ObjectRef {
 // Never reused, not even after a restore. Below 2^53, so it survives any JSON reader.
 using EffectId = uint64_t;
 
-// Later releases may add types and reasons. Skip what you do not know.
+// Later releases may add reasons; and types, which are offered only to hosts that ask for them.
 enum class EffectType { kBind, kEvict, kProvision };
-enum class EvictReason { kNone, kPreempted, kScaledDown, kReplaced, kDrained, kGangBroken };
+enum class EvictReason { kNone, kPreempted, kScaledDown, kReplaced, kDrained, kGangBroken, kRequested };
 
 struct Effect {
   struct Volume {
@@ -95,7 +95,8 @@ class Batch {
   void Delete(ObjectRef object, std::string if_uid = {});
   // The same, but an object that is missing or has another UID is passed over.
   void DeleteIfPresent(ObjectRef object, std::string if_uid = {});
-  // The first kDone or kRefused is final. Settling a closed effect changes nothing.
+  // The first kDone or kRefused is final. Settling a closed effect changes nothing. The first 1 KiB of
+  // `reason` is kept.
   void Settle(EffectId id, Outcome outcome, std::string reason = {});
 
   bool empty() const;
@@ -104,10 +105,14 @@ class Batch {
   // Misspelt fields, skipped Secrets and the like.
   const std::vector<std::string>& warnings() const;
 
+  // Not for hosts.
   struct Contents;
 
  private:
   friend class Scheduler;
+  Contents& contents();
+
+  // Null until something is added.
   std::unique_ptr<Contents> contents_;
 };
 
@@ -118,8 +123,10 @@ struct CommitResult {
   int deleted = 0;
   // Of the applied objects, those of kinds that berth only keeps.
   int uninterpreted = 0;
-  // Effects that had been settled or withdrawn before.
+  // Effects that had been settled, fulfilled or withdrawn before.
   std::vector<EffectId> already_closed;
+  // Changes that were made, but that an API server would have refused or followed up.
+  std::vector<std::string> warnings;
 };
 
 }  // namespace berth

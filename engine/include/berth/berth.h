@@ -2,8 +2,7 @@
  *
  * - Strings are UTF-8 and end in NUL; manifests have a size. Nothing is kept once a call has returned.
  * - A call returns BERTH_OK or a code. If `error` is not NULL, it gets NULL or the message.
- * - Give every `char*` that a call hands over, an error or JSON, to berth_free. A failed call hands over only its
- * error.
+ * - Give every `char*` that a call hands over to berth_free. A failed call hands over only its error.
  * - A scheduler may be used from any thread, and from its handler. A batch is for one thread at a time.
  * - An argument marked "optional" may be NULL. Any other NULL gives BERTH_INVALID.
  * - Later releases may add functions, constants, JSON members, and fields at the end of structs.
@@ -47,7 +46,10 @@ enum {
   BERTH_NO_ADMISSION = 1,
   BERTH_NO_WORKLOAD_CONTROLLERS = 2,
   BERTH_NO_VOLUME_CONTROLLER = 4,
-  BERTH_NO_BUDGET_CONTROLLER = 8
+  BERTH_NO_BUDGET_CONTROLLER = 8,
+  /* To write to another host's store, set one of these. */
+  BERTH_VISIT = 16,
+  BERTH_TAKE_OVER = 32
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -56,7 +58,7 @@ typedef struct berth_options {
   size_t size; /* sizeof(berth_options) */
   const char* directory;
   int32_t mode;
-  uint32_t flags;            /* BERTH_NO_..., or-ed. */
+  uint32_t flags;            /* Those above, or-ed. */
   const char* host;          /* Whose store this is. NULL is "host". */
   const char* configuration; /* A KubeSchedulerConfiguration. NULL keeps the stored one; "" means none. */
   int64_t assumed_ttl_ms;
@@ -70,8 +72,8 @@ void berth_close(berth_scheduler* scheduler);
 
 /* Changes. Each call is all or nothing, and on disk when it returns BERTH_OK. */
 
-enum { BERTH_DONE = 1, BERTH_REFUSED = 2, BERTH_SENT = 3 };
-enum { BERTH_RUNNING = 1, BERTH_SUCCEEDED = 2, BERTH_FAILED = 3 };
+enum { BERTH_OUTCOME_DONE = 1, BERTH_OUTCOME_REFUSED = 2, BERTH_OUTCOME_SENT = 3 };
+enum { BERTH_PHASE_RUNNING = 1, BERTH_PHASE_SUCCEEDED = 2, BERTH_PHASE_FAILED = 3 };
 
 /* YAML or JSON. Warnings go to the log. */
 berth_code berth_apply(berth_scheduler* scheduler, const char* manifests, size_t size, char** error);
@@ -82,7 +84,8 @@ berth_code berth_settle(berth_scheduler* scheduler, uint64_t effect, int32_t out
 /* `message` is optional. */
 berth_code berth_set_phase(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase,
                            const char* message, char** error);
-berth_code berth_evict(berth_scheduler* scheduler, const char* pod, char** error);
+/* `if_uid` is optional, here and below: the UID that the object must have. */
+berth_code berth_evict(berth_scheduler* scheduler, const char* pod, const char* if_uid, char** error);
 berth_code berth_cordon(berth_scheduler* scheduler, const char* node, int32_t unschedulable, char** error);
 /* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]} */
 berth_code berth_drain(berth_scheduler* scheduler, const char* node, char** json, char** error);
@@ -94,10 +97,25 @@ typedef struct berth_batch berth_batch;
 /* NULL if there is no memory. */
 berth_batch* berth_batch_new(void);
 void berth_batch_free(berth_batch* batch);
-/* `source` is optional, and names the text in messages. `if_uid` is optional: the UID that the object must have. */
-berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const char* source,
-                             const char* if_uid, char** error);
+
+enum { BERTH_KEEP_SECRETS = 1 };
+
+/* Sized, and with defaults, as berth_options is. */
+typedef struct berth_apply_options {
+  size_t size;
+  const char* source; /* Names the text in messages. */
+  const char* default_namespace;
+  const char* if_uid;
+  uint64_t flags;
+} berth_apply_options;
+
+/* `options` is optional. */
+berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const berth_apply_options* options,
+                             char** error);
 berth_code berth_batch_delete(berth_batch* batch, const char* kind, const char* name, const char* if_uid, char** error);
+/* An object that is missing, or has another UID, is passed over. */
+berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
+                                         char** error);
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error);
 /* Empties the batch, also on failure. `json` is optional:
  * {"created": 1, "updated": 0, "unchanged": 0, "deleted": 0, "uninterpreted": 0, "alreadyClosed": [7], "warnings": []}
@@ -106,8 +124,7 @@ berth_code berth_commit(berth_scheduler* scheduler, berth_batch* batch, char** j
 
 /* Deciding. */
 
-/* Skip a type that you do not know. */
-enum { BERTH_BIND = 1, BERTH_EVICT = 2, BERTH_PROVISION = 3 };
+enum { BERTH_EFFECT_BIND = 1, BERTH_EFFECT_EVICT = 2, BERTH_EFFECT_PROVISION = 3 };
 
 /* Its strings are never NULL, and are empty where they do not apply. */
 typedef struct berth_effect {
@@ -133,7 +150,7 @@ void berth_effects_free(berth_effects* effects);
  * `again_in_ms` is optional: step again after that long, and after any change; -1 is only after a change. */
 berth_code berth_step(berth_scheduler* scheduler, berth_effects** effects, int64_t* again_in_ms, char** error);
 /* All that are not yet done or refused. */
-berth_code berth_open_effects(berth_scheduler* scheduler, berth_effects** effects, char** error);
+berth_code berth_list_effects(berth_scheduler* scheduler, berth_effects** effects, char** error);
 
 /* Steps on a thread that sleeps until there is work. The handler's arguments last for the call. It gets effects or,
  * as its last call, a code other than BERTH_OK and a message. */
@@ -149,16 +166,20 @@ berth_code berth_get(berth_scheduler* scheduler, const char* kind, const char* n
 /* An array of manifests. `kind`, `namespace_name` and `selector` (as for kubectl -l) are optional. */
 berth_code berth_list(berth_scheduler* scheduler, const char* kind, const char* namespace_name, const char* selector,
                       char** json, char** error);
-/* Much cheaper: [{"pod", "uid", "state", "node", "nominatedNode", "priority", "group", "attempts", "message"}] */
+/* Much cheaper:
+ * [{"pod", "uid", "state", "node", "nominatedNode", "priority", "group", "attempts", "message", "lastRefusal"}] */
 berth_code berth_list_pod_status(berth_scheduler* scheduler, const char* namespace_name, const char* selector,
                                  char** json, char** error);
+enum { BERTH_ALL_REASONS = 1 };
 /* For a stored pod, one entry of `berth explain -o json`. */
-berth_code berth_explain(berth_scheduler* scheduler, const char* pod, char** json, char** error);
+berth_code berth_explain(berth_scheduler* scheduler, const char* pod, uint32_t flags, char** json, char** error);
 /* The array of `berth explain -o json`, for pods that are not stored. */
-berth_code berth_explain_manifests(berth_scheduler* scheduler, const char* manifests, size_t size, char** json,
-                                   char** error);
+berth_code berth_explain_manifests(berth_scheduler* scheduler, const char* manifests, size_t size, uint32_t flags,
+                                   char** json, char** error);
 /* The fields of Metrics in reports.h, in camelCase. */
 berth_code berth_metrics(berth_scheduler* scheduler, char** json, char** error);
+/* {"host", "formatVersion", "epoch", "commitNumber", "paused"} */
+berth_code berth_info(berth_scheduler* scheduler, char** json, char** error);
 
 /* Looking after the store. The berth program restores and repairs. */
 

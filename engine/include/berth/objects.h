@@ -32,6 +32,13 @@ struct Taint {
   std::string effect = "NoSchedule";
 };
 
+// An empty key, value or effect stands for any.
+struct Toleration {
+  std::string key{};
+  std::string value{};
+  std::string effect{};
+};
+
 struct Node {
   Metadata metadata{};
   // Quantities by resource. Without "pods", no pod fits.
@@ -39,12 +46,17 @@ struct Node {
   std::vector<Taint> taints{};
 };
 
+struct EnvVar {
+  std::string name{};
+  std::string value{};
+};
+
 struct Container {
   std::string name{};
   std::string image{};
   std::vector<std::string> command{};
   std::vector<std::string> args{};
-  StringMap env{};
+  std::vector<EnvVar> env{};
   StringMap requests{};
   StringMap limits{};
 };
@@ -53,8 +65,7 @@ struct PodSpec {
   std::vector<Container> containers{};
   std::string node_name{};
   StringMap node_selector{};
-  // The taints that it tolerates. An empty key, value or effect stands for any.
-  std::vector<Taint> tolerations{};
+  std::vector<Toleration> tolerations{};
   std::string priority_class_name{};
   // PersistentVolumeClaims, by the name of the pod's volume.
   StringMap claims{};

@@ -1,8 +1,8 @@
 // The scheduling framework's extension points, and extenders.
 //
-// Plugins and extenders are called with the scheduler's lock held, and must not call the Scheduler. Views last for
-// the call, or for the PluginAttempt that was given them. An error, or an exception, fails that pod's attempt under
-// the plugin's name, and nothing else.
+// Plugins and extenders are called with the scheduler's lock held, and must not call the Scheduler. A view lasts for
+// the call; a copy of one lasts for the PluginAttempt that was given it. Only berth makes views. An error, or an
+// exception, fails that pod's attempt under the plugin's name, and nothing else.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -42,7 +42,7 @@ class PodView {
   // Millicores for "cpu"; otherwise whole units.
   int64_t request(std::string_view resource) const;
   // The manifest as it was applied. Reads the store.
-  std::string json() const;
+  absl::StatusOr<std::string> json() const;
 
  private:
   const cluster::Cluster* cluster_;
@@ -60,7 +60,7 @@ class NodeView {
   int64_t requested(std::string_view resource) const;
   // Bound and assumed, and as a trial has left them, in order of arrival.
   std::vector<PodView> pods() const;
-  std::string json() const;
+  absl::StatusOr<std::string> json() const;
 
  private:
   const cluster::Cluster* cluster_;

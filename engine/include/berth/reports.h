@@ -99,13 +99,17 @@ struct HistoryEntry {
 };
 
 struct Explanation {
+  struct Score {
+    std::string plugin;
+    int64_t score = 0;
+  };
   struct Node {
     std::string name;
     bool feasible = false;
     std::vector<std::string> reasons;
     int64_t score = 0;
     // Weighted, by plugin, in the profile's order.
-    std::vector<std::pair<std::string, int64_t>> scores;
+    std::vector<Score> scores;
     // Claims that would be newly matched to existing volumes.
     std::vector<Effect::Volume> volumes;
   };
@@ -153,7 +157,7 @@ struct Metrics {
 };
 
 struct StoreInfo {
-  // Options::host of whoever made it.
+  // Options::host of its owner. Empty if a repair has lost that, until a host opens it that is not a visitor.
   std::string host;
   uint32_t format_version = 0;
   uint32_t epoch = 0;

@@ -11,7 +11,7 @@
 //   FailedPrecondition  the call does not suit this Scheduler, which is read-only, say
 //   AlreadyExists       a backup, restore or repair would overwrite a store
 //   Internal            any other failure of the disk, or no memory
-// After a failed write, every call fails with that error until the store is opened again.
+// After a failed write, every call that can fail does so with that error, until the store is opened again.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -49,15 +49,27 @@ enum class OpenMode {
   kInMemory,
 };
 
+// What to do with a store that belongs to another host. It makes no difference to kReadOnly.
+enum class IfForeign {
+  // FailedPrecondition.
+  kRefuse,
+  // Run with the stored settings, but for a `configuration` of one's own, and leave them as they are.
+  kVisit,
+  // Become its host.
+  kTakeOver,
+};
+
 enum class LogLevel { kInfo, kWarning, kError };
 
 struct Options {
+  // A relative one is resolved at Open.
   std::string directory;
   OpenMode mode = OpenMode::kMustExist;
 
   // The store belongs to the host that made it, and keeps that host's settings: `configuration` down to
-  // `assumed_ttl`. Any other host is a visitor, and runs with the stored ones, but for a `configuration` of its own.
+  // `assumed_ttl`.
   std::string host = "host";
+  IfForeign if_foreign = IfForeign::kRefuse;
   // A KubeSchedulerConfiguration, as YAML or JSON. Unset keeps the stored one; empty means none.
   std::optional<std::string> configuration;
   // What an API server would add to a pod or claim from its classes. Off if objects come from one.
@@ -76,9 +88,8 @@ struct Options {
   // Gives the callbacks for one entry, as JSON, of the configuration's `extenders`. berth fills in the other fields.
   std::function<absl::StatusOr<Extender>(std::string_view entry_json)> connect_extender;
 
-  // Must not throw.
+  // Both may be called from several threads at once, and must not call the Scheduler. `clock` must not throw.
   std::function<Time()> clock = Time::Now;
-  // Must not call the Scheduler.
   std::function<void(LogLevel, std::string_view)> log;
 };
 
@@ -97,9 +108,14 @@ struct ExplainOptions {
 };
 
 struct DrainResult {
+  struct Blocked {
+    ObjectRef pod;
+    std::string cause;
+  };
+
   std::vector<ObjectRef> evicting;
-  // Pods that a disruption budget protects for now, each with the cause. Drain again once others have been replaced.
-  std::vector<std::pair<ObjectRef, std::string>> blocked;
+  // Pods that a disruption budget protects for now. Drain again once others have been replaced.
+  std::vector<Blocked> blocked;
 };
 
 // Places pods on nodes, and remembers across crashes. Every call is thread-safe, also from the handler of Start.
@@ -114,24 +130,28 @@ class Scheduler {
   // Changes. All or nothing, in one sync.
 
   absl::StatusOr<CommitResult> Commit(Batch batch);
-  // Batch's warnings go to the log.
+  // The warnings of these two go to the log.
   absl::Status Apply(std::string_view manifests);
   absl::Status Delete(const ObjectRef& object);
-  // False if the effect had been settled or withdrawn before, so that nothing changed.
+  // False if the effect was closed already, so that nothing changed: it was settled, fulfilled by an update, or
+  // withdrawn.
   absl::StatusOr<bool> Settle(EffectId id, Outcome outcome, std::string_view reason = {});
-  // Reports on a placed pod, as a kubelet would. One that has finished holds no room, and keeps its first result.
+  // Reports on a pod that is bound, or whose bind is open, as a kubelet would; that bind is then done. A pod that has
+  // finished holds no room, and keeps its first result.
   // Aborted: the pod's UID is not `uid`, so the report is about an earlier pod of that name.
   absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message = {});
 
   // Asks for an evict effect; a pod that holds no room is deleted at once. Aborted: its budget forbids it.
-  absl::Status Evict(const ObjectRef& pod);
+  // Here and below, an `if_uid` that is not empty must be the pod's; else Aborted.
+  absl::Status Evict(const ObjectRef& pod, std::string_view if_uid = {});
   absl::Status Cordon(std::string_view node, bool unschedulable = true);
   // Cordons the node, and evicts what budgets allow. DaemonSet and mirror pods stay.
   absl::StatusOr<DrainResult> Drain(std::string_view node);
 
   // Ends `plugin`'s Permit wait for the pod.
-  absl::Status Allow(const ObjectRef& pod, std::string_view plugin);
-  absl::Status Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason);
+  absl::Status Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid = {});
+  absl::Status Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason,
+                      std::string_view if_uid = {});
 
   // Deciding.
 
@@ -140,7 +160,8 @@ class Scheduler {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts = SIZE_MAX);
   absl::StatusOr<StepResult> Step();
 
-  // Steps on a thread that sleeps until there is work. An error is the handler's last call.
+  // Steps on a thread that sleeps until there is work. An error is the handler's last call. Effects that a
+  // handler drops by throwing stay in OpenEffects.
   using Handler = std::function<void(absl::StatusOr<std::vector<Effect>>)>;
   absl::Status Start(Handler handler);
   // Waits for the handler to return, unless it is the caller.
@@ -182,6 +203,7 @@ class Scheduler {
   static absl::StatusOr<std::vector<std::string>> Repair(const std::string& damaged, const std::string& directory);
   absl::Status Resume();
 
+  // Not for hosts.
   class Impl;
   explicit Scheduler(std::unique_ptr<Impl> impl);
 

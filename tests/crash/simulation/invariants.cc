@@ -250,7 +250,8 @@ void Invariants::CheckNewEviction(const Effect& evict) const {
       return !pod.nominated_node.empty() && pod.priority > victim.priority;
     };
     Require(!Select(now_, preempts).empty(), victim.pod.name, " is preempted for nobody");
-  } else if (evict.reason == EvictReason::kDrained && now_.budgets.contains(victim.demands->app)) {
+  } else if ((evict.reason == EvictReason::kDrained || evict.reason == EvictReason::kRequested) &&
+             now_.budgets.contains(victim.demands->app)) {
     const Pods healthy = Select(now_, [&](const SeenPod& pod) {
       return pod.state == PodState::kBound && pod.demands->app == victim.demands->app;
     });

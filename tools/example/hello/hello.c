@@ -20,7 +20,7 @@ int main(void) {
     printf("%s\nPress Enter to settle it, or kill me.\n", effect->json);
     fflush(stdout);
     getchar();
-    code = berth_settle(scheduler, effect->id, BERTH_DONE, NULL, &error);
+    code = berth_settle(scheduler, effect->id, BERTH_OUTCOME_DONE, NULL, &error);
   }
 
   if (error != NULL) fprintf(stderr, "%s\n", error);

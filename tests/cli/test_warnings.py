@@ -1,0 +1,38 @@
+"""Changes that are made, but that an API server would have refused or followed up."""
+
+from harness import ProgramTest, as_list, claim, manifest, node, pod, storage_class
+
+
+class Warnings(ProgramTest):
+
+    def said_by_apply(self, *objects):
+        return self.run_berth("apply", "-f", "-", stdin=as_list(objects)).stderr
+
+    def test_a_placed_pod_is_not_placed_again_for_a_new_spec(self):
+        self.schedule(node("n1"), pod("web"))
+        self.assertEqual(self.said_by_apply(pod("web", labels={"tier": "front"})), "")
+        self.assertIn("default/web stays on n1", self.said_by_apply(pod("web", cpu="100")))
+
+    def test_a_claim_is_deleted_under_its_pod(self):
+        self.schedule(node("n1"), storage_class("disk"), *(claim(name, "disk") for name in "ab"),
+                      *(pod(name, claim=name) for name in "ab"))
+        self.assertIn("while pod default/a uses it", self.run_berth("delete", "pvc", "a").stderr)
+        self.assertEqual(self.run_berth("delete", "pvc/b", "pod/b").stderr, "")
+
+    def test_a_namespace_leaves_its_pods(self):
+        self.apply(manifest("v1", "Namespace", "shop"), manifest("v1", "Namespace", "empty"))
+        self.apply(pod("web"), flags=["-n", "shop"])
+        self.assertEqual(self.run_berth("delete", "ns", "empty").stderr, "")
+        self.assertIn("but not the pods in it", self.run_berth("delete", "ns", "shop").stderr)
+
+    def test_a_node_can_hold_no_pod(self):
+        self.assertIn("can hold none", self.said_by_apply(manifest("v1", "Node", "n1", status={"capacity": {"cpu": 4}})))
+
+    def test_explain_names_what_it_leaves_out(self):
+        self.apply(node("n1"))
+        done = self.run_berth("explain", "-f", "-", stdin=as_list([claim("data", "disk"), pod("web", claim="data")]))
+        self.assertIn("1 other object in the input had no part", done.stderr)
+
+    def test_schedule_with_nothing_to_store_makes_no_store(self):
+        self.assertIn("there is no store", self.error("schedule"))
+        self.assertFalse(self.store.exists())
