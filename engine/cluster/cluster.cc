@@ -91,7 +91,7 @@ Pod& Cluster::SetPod(std::string_view key, PodRecord record) {
   Pod* pod = FindPod(key);
   if (pod == nullptr) {
     auto added = std::make_unique<Pod>();
-    pod = added.get();
+    pod = last_found_ = added.get();
     pod->key = key;
     pods_.emplace(pod->key, std::move(added));
   } else {
@@ -203,18 +203,6 @@ void Cluster::RefreshNodeSets(const NodeInfo& node) {
   nodes_with_nominations_.Assign(node.slot, !node.nominated.empty());
   nodes_with_host_ports_.Assign(
       node.slot, std::ranges::any_of(node.pods, [](const Pod* pod) { return !pod->shape->host_ports.empty(); }));
-}
-
-std::vector<Pod*> Cluster::PodsWhere(absl::FunctionRef<bool(const Pod&)> wanted) const {
-  std::vector<std::pair<uint64_t, Pod*>> by_arrival;
-  ForEachPod([&](Pod& pod) {
-    if (wanted(pod)) by_arrival.emplace_back(pod.arrival, &pod);
-  });
-  std::ranges::sort(by_arrival);
-  std::vector<Pod*> pods;
-  pods.reserve(by_arrival.size());
-  for (const auto& [arrival, pod] : by_arrival) pods.push_back(pod);
-  return pods;
 }
 
 const Cluster::PodsByArrival& Cluster::PodsOwnedBy(std::string_view uid) const { return LookUp(by_owner_, uid); }

@@ -3,7 +3,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <functional>
@@ -47,6 +46,8 @@ class Cluster {
   ShapePtr ObtainShape(std::string_view bytes);
 
   Pod* FindPod(std::string_view key) const;
+  // Spares FindPod its search, if this is the next that it is asked for.
+  void ExpectPod(Pod* pod) const { last_found_ = pod; }
   Pod& SetPod(std::string_view key, PodRecord record);
   void RemovePod(Pod& pod);
   void ReservePods(size_t count) { pods_.reserve(count); }
@@ -61,8 +62,6 @@ class Cluster {
   void ForEachPod(Visitor visit) const {
     for (const auto& [key, pod] : pods_) visit(*pod);
   }
-  // Oldest first.
-  std::vector<Pod*> PodsWhere(absl::FunctionRef<bool(const Pod&)> wanted) const;
   // Those whose controller has this UID.
   const PodsByArrival& PodsOwnedBy(std::string_view uid) const;
   // Those that mount the claim "namespace/name", placed or not.

@@ -16,6 +16,15 @@ constexpr int64_t kMaxRestartCreditMs = 86'400'000;
 // While a hold is being timed, a crash loses no more of the time served than has passed since the last step and this.
 constexpr int64_t kClockSaveMs = 1000;
 
+std::vector<Pod*> PodsWhere(const cluster::Cluster& cluster, absl::FunctionRef<bool(const Pod&)> wanted) {
+  std::vector<Pod*> pods;
+  cluster.ForEachPod([&](Pod& pod) {
+    if (wanted(pod)) pods.push_back(&pod);
+  });
+  std::ranges::sort(pods, cluster::ByArrival());
+  return pods;
+}
+
 }  // namespace
 
 absl::Status Core::CheckCounts() const {
@@ -40,7 +49,7 @@ void Core::GoLive(int64_t wall_ms) {
 
 void Core::ReserveAgain() {
   if (state_.framework.profiles.front()->hosts.empty()) return;
-  for (Pod* pod : state_.cluster.PodsWhere([](const Pod& pod) { return pod.assumed != nullptr; })) {
+  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed != nullptr; })) {
     lifecycle_.ReserveAgain(*pod);
   }
 }
@@ -61,7 +70,7 @@ void Core::BeginEpoch(uint64_t first_effect) {
   ++state_.header.epoch;
   state_.header.next_effect = std::max(state_.header.next_effect, first_effect);
   journal_.TouchHeader();
-  for (Pod* pod : state_.cluster.PodsWhere([](const Pod& pod) { return pod.assumed || pod.nominated != nullptr; })) {
+  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed || pod.nominated != nullptr; })) {
     if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "the store was restored");
     journal_.ClearNomination(*pod);
   }
@@ -157,6 +166,7 @@ std::optional<int64_t> Core::IdleMs() const {
 bool Core::ScheduleNext() {
   Pod* pod = state_.header.paused ? nullptr : state_.queue.Next();
   if (pod == nullptr) return false;
+  state_.queue.Prefetch();
   if (std::optional<framework::Hold> hold = state_.framework.HoldOn(*pod)) {
     hold->error ? Fail(*pod, *hold) : lifecycle_.Hold(*pod, std::move(hold->message), hold->wake_on);
   } else if (const std::optional<gang::Gang> gang = gangs_.GangOf(*pod)) {

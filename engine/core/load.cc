@@ -145,31 +145,29 @@ std::string_view FaultOf(const State& state, Family family, std::string_view key
 }  // namespace
 
 absl::Status State::Load(Family family, std::string_view key, std::string_view value) {
+  if (family == Family::kBindings) cluster.ExpectPod(loaded_.Seek(key));
   std::string_view fault = FaultOf(*this, family, key, value);
   // The queue and the indexes tell pods apart by it.
   if (fault.empty() && family == Family::kPods &&
-      !loaded_arrivals_.insert(flatbuffers::GetRoot<fb::PodRecord>(value.data())->arrival()).second) {
+      !loaded_.ClaimArrival(flatbuffers::GetRoot<fb::PodRecord>(value.data())->arrival())) {
     fault = "has another pod's place of arrival";
   }
   if (!fault.empty()) {
     return absl::DataLossError(Cat("record \"", absl::CHexEscape(ToAbsl(key)), "\" in ", NameOf(family), " ", fault));
   }
   Replay(family, key, value);
-  const auto pods = static_cast<size_t>(Family::kPods);
-  if (family == Family::kDefault && pods < header.counts.size()) {
+  if (family == Family::kPods) loaded_.Add(*cluster.FindPod(key));
+  if (const auto pods = static_cast<size_t>(Family::kPods); family == Family::kDefault && pods < header.counts.size()) {
     // The header is believed only so far.
-    const size_t expected = std::min<uint64_t>(header.counts[pods], 1 << 20);
-    cluster.ReservePods(expected);
-    loaded_arrivals_.reserve(expected);
+    cluster.ReservePods(std::min<uint64_t>(header.counts[pods], 1 << 20));
   }
   return absl::OkStatus();
 }
 
 void State::GoLive() {
   live = true;
-  loaded_arrivals_ = absl::flat_hash_set<uint64_t>();
   changes = {};
-  for (Pod* pod : cluster.PodsWhere([](const Pod& pod) { return pod.pending(); })) Enqueue(*pod);
+  for (Pod* pod : std::exchange(loaded_, {}).PendingByArrival()) Enqueue(*pod);
 }
 
 absl::StatusOr<Settings> DecodeSettings(std::string_view value) {

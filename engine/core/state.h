@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/core/effects.h"
+#include "engine/core/loaded_pods.h"
 #include "engine/core/timers.h"
 #include "engine/framework/framework.h"
 #include "engine/queue/scheduling_queue.h"
@@ -130,7 +131,7 @@ class State {
   void NoteFamilyOf(const Pod& pod);
 
   // Only during recovery.
-  absl::flat_hash_set<uint64_t> loaded_arrivals_;
+  LoadedPods loaded_;
 };
 
 // DataLoss if it is malformed.

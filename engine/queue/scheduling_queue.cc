@@ -75,6 +75,21 @@ Pod* SchedulingQueue::Next() const {
   return early_.empty() ? nullptr : *early_.begin();
 }
 
+void SchedulingQueue::Prefetch() const {
+  const auto fetch = [](const void* start, size_t size) {
+    for (size_t at = 0; at < std::min<size_t>(size, 512); at += 64)
+      __builtin_prefetch(static_cast<const char*>(start) + at);
+  };
+  if (active_.size() < 4) return;
+  // Each is reached through what the last call fetched.
+  auto pod = std::next(active_.begin());
+  const cluster::Shape& shape = *(*pod)->shape;
+  fetch(shape.bytes.data(), shape.bytes.size());
+  fetch(shape.requests.taken.data(), shape.requests.taken.size() * sizeof(cluster::Request));
+  fetch((*++pod)->shape.get(), sizeof(cluster::Shape));
+  fetch(*++pod, sizeof(Pod));
+}
+
 std::optional<int64_t> SchedulingQueue::NextBackoffEnd() const {
   return backoff_.empty() ? std::nullopt : std::optional((*backoff_.begin())->entry->backoff_until_ms);
 }

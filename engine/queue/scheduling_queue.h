@@ -36,6 +36,8 @@ class SchedulingQueue {
 
   // The pod to try next, or null. When nothing is active, a pod that is backing off from a failed fit is tried early.
   Pod* Next() const;
+  // Has the pods that are to follow Next brought into the processor's cache while that one is tried.
+  void Prefetch() const;
   std::optional<int64_t> NextBackoffEnd() const;
   // The unschedulable pods that any of these could wake, in order of arrival.
   std::vector<Pod*> WaitingFor(cluster::Events events) const;

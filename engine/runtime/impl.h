@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <tuple>
 
 #include "berth/scheduler.h"
 #include "engine/core/core.h"
@@ -50,6 +51,7 @@ class Scheduler::Impl {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts);
   absl::Status Start(Handler handler);
   void Stop();
+  static void AbandonCore(Scheduler& scheduler) { std::ignore = scheduler.impl_->core_.release(); }
 
   Metrics metrics();
   StoreInfo info();

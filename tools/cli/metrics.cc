@@ -7,7 +7,7 @@
 namespace berth::cli {
 
 absl::Status RunMetrics(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Scheduler> scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
   PrintVerbatim(metrics::Gauges(scheduler->metrics()));
   return absl::OkStatus();
 }

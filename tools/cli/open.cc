@@ -45,9 +45,14 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   return options;
 }
 
-absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode) {
+absl::StatusOr<SchedulerPtr> OpenScheduler(Options options) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler> scheduler, Scheduler::Open(std::move(options)));
+  return SchedulerPtr(scheduler.release());
+}
+
+absl::StatusOr<SchedulerPtr> OpenScheduler(const Arguments& arguments, OpenMode mode) {
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, mode));
-  return Scheduler::Open(std::move(options));
+  return OpenScheduler(std::move(options));
 }
 
 absl::StatusOr<schema::Json> ManifestOf(const Object& object) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "berth/scheduler.h"
+#include "engine/runtime/exit.h"
 #include "schema/manifest/json.h"
 #include "tools/cli/arguments.h"
 
@@ -19,7 +20,9 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments);
 // takes.
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode);
 
-absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode);
+using SchedulerPtr = std::unique_ptr<Scheduler, CloseForExit>;
+absl::StatusOr<SchedulerPtr> OpenScheduler(Options options);
+absl::StatusOr<SchedulerPtr> OpenScheduler(const Arguments& arguments, OpenMode mode);
 
 // An object's manifest. A Secret's comes without its data.
 absl::StatusOr<schema::Json> ManifestOf(const Object& object);

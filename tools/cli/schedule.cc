@@ -154,7 +154,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   RecordExtenderBinds(options, result.actions);
   const Time now = options.clock();
-  BERTH_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Open(options));
+  BERTH_ASSIGN_OR_RETURN(auto scheduler, OpenScheduler(options));
   if (scheduler->info().paused) {
     return absl::FailedPreconditionError(
         Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
@@ -163,7 +163,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
     // A repaired store without a host goes to the first that schedules.
     scheduler.reset();
     options.if_foreign = IfForeign::kTakeOver;
-    BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
+    BERTH_ASSIGN_OR_RETURN(scheduler, OpenScheduler(options));
   }
   if (!batch.empty()) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
