@@ -17,7 +17,8 @@ absl::Status WithEvidence(const absl::Status& damage, std::string_view evidence)
 absl::Status Translate(std::string_view directory, const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   const std::string cause = status.getState() != nullptr ? status.getState() : status.ToString();
-  if (status.IsNoSpace()) {
+  // When it cannot write an OPTIONS file, RocksDB passes on only the words of the cause.
+  if (status.IsNoSpace() || cause.find("IO error: No space left on device") != std::string::npos) {
     return absl::ResourceExhaustedError(Cat("no space for the store in ", directory, " (", cause,
                                             "); nothing committed is lost: free some space and open it again"));
   }

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "storage/layout.h"
+
 namespace berth::storage {
 namespace {
 
@@ -54,7 +56,7 @@ class FileView final : public rocksdb::FileSystemWrapper {
   rocksdb::IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
                                     std::unique_ptr<rocksdb::FSWritableFile>* file,
                                     rocksdb::IODebugContext* debug) override {
-    if (ROCKSDB_MAJOR < 8 && NameIn(path).starts_with("OPTIONS-")) return rocksdb::IOStatus::NotSupported();
+    if (ROCKSDB_MAJOR < 8 && IsOptions(NameIn(path))) return rocksdb::IOStatus::NotSupported();
     return target()->NewWritableFile(path, options, file, debug);
   }
 

@@ -19,8 +19,8 @@ std::string FormatText(uint32_t version) {
 }
 
 bool IsStoreFile(std::string_view name) {
-  return IsLog(name) || IsTable(name) || IsNumbered(name, ".dbtmp") || IsManifest(name) || name == "CURRENT" ||
-         name == "IDENTITY" || name == "LOCK" || name == kMarkFile || name == kCreatingFile;
+  return IsLog(name) || IsTable(name) || IsNumbered(name, ".dbtmp") || IsManifest(name) || IsOptions(name) ||
+         name == "CURRENT" || name == "IDENTITY" || name == "LOCK" || name == kMarkFile || name == kCreatingFile;
 }
 
 absl::Status CheckRoomForStore(const Directory& directory, const FileNames& names) {

@@ -20,6 +20,7 @@ inline bool IsNumbered(std::string_view name, std::string_view extension) {
 inline bool IsLog(std::string_view name) { return IsNumbered(name, ".log"); }
 inline bool IsTable(std::string_view name) { return IsNumbered(name, ".sst"); }
 inline bool IsManifest(std::string_view name) { return name.starts_with("MANIFEST-"); }
+inline bool IsOptions(std::string_view name) { return name.starts_with("OPTIONS-"); }
 
 // Whether these are the files of a store, healthy or not, whose creation was finished.
 bool HoldsStore(const FileNames& names);

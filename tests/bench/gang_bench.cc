@@ -66,12 +66,13 @@ void Gangs(benchmark::State& state, Dialect dialect) {
   state.counters["ratio"] = Median(in_gangs) / Median(alone);
 }
 
-void Sizes(benchmark::internal::Benchmark* benchmark) {
+// The type of the argument has another name in later releases.
+constexpr auto kSizes = [](auto* benchmark) {
   benchmark->ArgName("size")->Arg(3)->Arg(1000)->Iterations(kRounds)->UseManualTime()->Unit(benchmark::kMillisecond);
-}
+};
 BENCHMARK_CAPTURE(Gangs, plugins, Dialect{"scheduling.x-k8s.io/v1alpha1", "scheduling.x-k8s.io/pod-group"})
-    ->Apply(Sizes);
-BENCHMARK_CAPTURE(Gangs, naglfar, Dialect{"naglfar.pingcap.com/v1", "naglfar/podgroup"})->Apply(Sizes);
+    ->Apply(kSizes);
+BENCHMARK_CAPTURE(Gangs, naglfar, Dialect{"naglfar.pingcap.com/v1", "naglfar/podgroup"})->Apply(kSizes);
 
 }  // namespace
 }  // namespace berth::bench

@@ -1,8 +1,6 @@
 // The table of commands and their flags. The only file that includes CLI11, which is slow to compile.
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <functional>
 #include <map>
