@@ -14,7 +14,7 @@ _berth() {
   elif [[ $previous == -f || $previous == --filename || $previous == --db || $previous == --config ]]; then
     words='' # Leaves it to the shell, which offers files.
   elif [[ $current == -* ]]; then
-    words=$(sed -n 's/^  \(-[^ ]*\).*/\1/p' <<<"$help" | tr , ' ')
+    words=$(grep -oE '^ {2,10}(-[a-zA-Z], *)?--?[a-zA-Z-]+' <<<"$help" | tr , ' ')
   elif [[ -z $command ]]; then
     words=$commands
   elif [[ $command == settle ]]; then
