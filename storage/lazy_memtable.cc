@@ -9,10 +9,21 @@
 namespace berth::storage {
 namespace {
 
+// A record begins with a varint size, the key and a sequence number. RocksDB's own decode_key calls a function that
+// Debian's arm64 library does not export.
+std::string_view KeyOf(rocksdb::KeyHandle record) {
+  constexpr size_t kSequenceSize = 8;
+  const auto* at = static_cast<const char*>(record);
+  size_t size = 0;
+  for (int shift = 0;; shift += 7) {
+    size |= static_cast<size_t>(*at & 0x7f) << shift;
+    if ((*at++ & 0x80) == 0) return {at, size - kSequenceSize};
+  }
+}
+
 class LazyMemtable final : public rocksdb::MemTableRep {
  public:
-  LazyMemtable(rocksdb::MemTableRep* list, const KeyComparator& keys, rocksdb::Allocator* allocator)
-      : MemTableRep(allocator), list_(list), keys_(keys) {}
+  LazyMemtable(rocksdb::MemTableRep* list, rocksdb::Allocator* allocator) : MemTableRep(allocator), list_(list) {}
 
   rocksdb::KeyHandle Allocate(size_t size, char** buffer) override { return list_->Allocate(size, buffer); }
   void Insert(rocksdb::KeyHandle record) override {
@@ -30,14 +41,10 @@ class LazyMemtable final : public rocksdb::MemTableRep {
  private:
   // The list finds each record's place itself; sorting first only makes that quick.
   rocksdb::MemTableRep& Sorted() const {
-    constexpr size_t kSequenceSize = 8;
     const std::lock_guard lock(mutex_);
     std::vector<std::pair<std::string_view, rocksdb::KeyHandle>> records;
     records.reserve(unsorted_.size());
-    for (const rocksdb::KeyHandle record : std::exchange(unsorted_, {})) {
-      const rocksdb::Slice key = keys_.decode_key(static_cast<const char*>(record));
-      records.emplace_back(std::string_view(key.data(), key.size() - kSequenceSize), record);
-    }
+    for (const rocksdb::KeyHandle record : std::exchange(unsorted_, {})) records.emplace_back(KeyOf(record), record);
     std::ranges::reverse(records);  // A key's newest version comes first.
     std::ranges::stable_sort(records, {}, [](const auto& record) { return record.first; });
     for (const auto& [key, record] : records) list_->Insert(record);
@@ -45,7 +52,6 @@ class LazyMemtable final : public rocksdb::MemTableRep {
   }
 
   const std::unique_ptr<rocksdb::MemTableRep> list_;
-  const KeyComparator& keys_;
   mutable std::mutex mutex_;
   mutable std::vector<rocksdb::KeyHandle> unsorted_;
 };
@@ -58,7 +64,7 @@ class LazyMemtableFactory final : public rocksdb::MemTableRepFactory {
   rocksdb::MemTableRep* CreateMemTableRep(const rocksdb::MemTableRep::KeyComparator& keys,
                                           rocksdb::Allocator* allocator, const rocksdb::SliceTransform* prefixes,
                                           rocksdb::Logger* logger) override {
-    return new LazyMemtable(lists_.CreateMemTableRep(keys, allocator, prefixes, logger), keys, allocator);
+    return new LazyMemtable(lists_.CreateMemTableRep(keys, allocator, prefixes, logger), allocator);
   }
 
  private:
