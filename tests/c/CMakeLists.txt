@@ -8,6 +8,6 @@ add_test(NAME c COMMAND c_test)
 # Python cannot load a library that needs a sanitizer's runtime.
 if(NOT BERTH_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
-  add_test(NAME c_ctypes COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME c_ctypes COMMAND ${Python3_EXECUTABLE} -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(c_ctypes PROPERTIES TIMEOUT 600 ENVIRONMENT "BERTH_LIBRARY=$<TARGET_FILE:berth_c>")
 endif()

@@ -4,7 +4,7 @@ endif()
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_custom_target(example_test DEPENDS berth-example berth_program)
-add_test(NAME example COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME example COMMAND ${Python3_EXECUTABLE} -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 berth_program_path(program berth_program)
 berth_program_path(example berth-example)
 set_tests_properties(example PROPERTIES TIMEOUT 600 ENVIRONMENT "BERTH=${program};BERTH_EXAMPLE=${example}")

@@ -37,5 +37,5 @@ berth_fuzzer(records 0 berth_runtime)
 target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME fuzz_records_seeded
-         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run_seeded.py $<TARGET_FILE:records_fuzzer> 150)
+         COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run_seeded.py $<TARGET_FILE:records_fuzzer> 150)
 set_tests_properties(fuzz_records_seeded PROPERTIES LABELS fuzz TIMEOUT 600)

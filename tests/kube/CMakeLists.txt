@@ -8,7 +8,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 berth_program_path(program berth_program)
 foreach(suite kubeconfig protocol cluster)
   add_test(NAME kube_${suite}
-           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
+           COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(kube_${suite} PROPERTIES
     ENVIRONMENT BERTH=${program} SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
