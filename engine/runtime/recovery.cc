@@ -144,8 +144,9 @@ absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Option
   impl->clock_read_ = now.monotonic;
   core.GoLive(WallMs(now));
   if (impl->options_.mode == OpenMode::kReadOnly) return impl;
-  if (core.state().header.paused)
+  if (core.state().header.paused) {
     impl->Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
+  }
   core.ReserveAgain();
   if (!*stored) core.state().header.uid_seed = schema::StableHash(Cat(now.wall.time_since_epoch().count()));
   if (settings.host == impl->options_.host && settings != *stored) core.StoreSettings();

@@ -10,7 +10,7 @@ import threading
 import unittest
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from harness import ProgramTest, as_list, configuration, node, pod
+from harness import NOW, ProgramTest, as_list, configuration, node, pod
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -138,8 +138,8 @@ class Extenders(ProgramTest):
 
     def state_after_bind(self, entry, **fields):
         self.berth("delete", "pod", "web", "--ignore-not-found")
-        self.schedule(pod("web"), flags=[*self.config(entry, **fields), "--no-confirm"])
-        return self.rows("get", "pods")[0][1], [effect.get("sent") for effect in self.json("effects")]
+        self.schedule(pod("web"), flags=[*self.config(entry, **fields), "--no-confirm", *NOW])
+        return self.rows("get", "pods", *NOW)[0][1], [effect.get("sent") for effect in self.json("effects")]
 
     def test_a_bind_that_certainly_failed_is_refused(self):
         for answer in ({"Error": "no room"}, 403):

@@ -7,10 +7,8 @@ import signal
 import subprocess
 import time
 
-from harness import (DEMO, ENVIRONMENT, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node, pod,
-                     storage_class)
-
-NOW = ["--now", "2030-01-01T00:00:00Z"]
+from harness import (DEMO, ENVIRONMENT, NOW, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node,
+                     pod, storage_class)
 
 
 def busy_site(rng):

@@ -129,7 +129,7 @@ class CommandLine {
         .Namespace()
         .Config()
         .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
-        .Flag("--force", arguments_.force, "Confirm effects even in a store that another host made")
+        .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
         .Formats();
     Add("apply", RunApply, "Add or update objects, without scheduling").Files().Namespace();

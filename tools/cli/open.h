@@ -10,7 +10,7 @@
 
 namespace berth::cli {
 
-// Options::host of the stores that this program makes.
+// Options::host of this program.
 inline constexpr std::string_view kProgramHost = "berth";
 
 // --now, or else the present.
