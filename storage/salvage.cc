@@ -101,7 +101,7 @@ absl::StatusOr<std::vector<std::string>> Salvage(const std::string& damaged_dire
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(directory));
 
   Remains remains;
-  const absl::Status format = CheckFormat(directory);
+  absl::Status format = CheckFormat(directory);
   if (!format.ok() && !absl::IsDataLoss(format)) return format;
   if (!format.ok()) remains.losses.push_back(Cat(kFormatFile, " is missing or damaged; it holds no records"));
   const absl::StatusOr<Mark> mark = Mark::Read(directory);

@@ -92,7 +92,7 @@ std::string InheritFromGroup(const cluster::Catalog& catalog, std::string_view n
   const auto& group = object->body<fb::PodGroup>();
   if (group.preemption_policy() != fb::PreemptionPolicy::Unset) spec.preemption_policy = group.preemption_policy();
   if (group.priority()) {
-    spec.priority = *group.priority();
+    spec.priority = group.priority();
   } else if (!View(group.priority_class_name()).empty()) {
     return TakePriorityOf(catalog, View(group.priority_class_name()), spec);
   }

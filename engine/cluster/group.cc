@@ -47,7 +47,7 @@ std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_vie
   while (true) {
     rules.min_member = spec->min_member();
     rules.exclusive = spec->exclusive().value_or(rules.exclusive);
-    if (spec->schedule_timeout_ms()) rules.schedule_timeout_ms = *spec->schedule_timeout_ms();
+    if (spec->schedule_timeout_ms()) rules.schedule_timeout_ms = spec->schedule_timeout_ms();
     if (subgroup.empty()) break;
 
     const std::string_view name = subgroup.substr(0, subgroup.find('.'));
@@ -58,7 +58,7 @@ std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_vie
     if (child == children.end()) return std::nullopt;
     spec = *child;
   }
-  if (spec->reschedule_time()) rules.reschedule_time = *spec->reschedule_time();
+  if (spec->reschedule_time()) rules.reschedule_time = spec->reschedule_time();
   return rules;
 }
 

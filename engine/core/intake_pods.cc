@@ -60,8 +60,8 @@ cluster::PodRecord Intake::Admit(fb::ObjectT& object, const Pod* old) {
       old != nullptr ? cluster::PodRecord(*old) : cluster::PodRecord{.creation_time = state_.wall_seconds()};
   record.digest = object.digest;
   if (metadata.creation_timestamp != 0) record.creation_time = metadata.creation_timestamp;
-  if (metadata.deletion_timestamp) record.deletion_time = *metadata.deletion_timestamp;
-  if (pod.start_time) record.start_time = *pod.start_time;
+  if (metadata.deletion_timestamp) record.deletion_time = metadata.deletion_timestamp;
+  if (pod.start_time) record.start_time = pod.start_time;
   // A pod that has finished does not start again: its room may be another's by now.
   if (pod.phase != fb::PodPhase::Unset && (old == nullptr || !old->finished())) {
     record.phase = pod.phase;

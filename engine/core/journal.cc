@@ -9,10 +9,6 @@ namespace {
 constexpr uint64_t kHistoryChunks = 1024;
 constexpr size_t kHistoryChunkSize = 32;
 
-flatbuffers::Optional<int64_t> ToFlatOptional(const std::optional<int64_t>& value) {
-  return value ? flatbuffers::Optional<int64_t>(*value) : flatbuffers::nullopt;
-}
-
 }  // namespace
 
 template <typename Table>
@@ -53,8 +49,7 @@ void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
   const auto message = PutText(builder_, record.message.text());
   Put(Family::kPods, key,
       fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
-                          record.creation_time, ToFlatOptional(record.start_time), ToFlatOptional(record.deletion_time),
-                          missing_class, message));
+                          record.creation_time, record.start_time, record.deletion_time, missing_class, message));
 }
 
 void Journal::PutBinding(const Pod& pod, const Symbol& node) {
@@ -120,7 +115,7 @@ void Journal::AddEffect(OpenEffect effect) {
 }
 
 void Journal::PutTimer(std::string_view key, const Timer& timer) {
-  Put(Family::kTimers, key, fb::CreateTimer(builder_, ToFlatOptional(timer.due_ms), timer.on_retry_clock, timer.count));
+  Put(Family::kTimers, key, fb::CreateTimer(builder_, timer.due_ms, timer.on_retry_clock, timer.count));
 }
 
 void Journal::PutSettings(const Settings& settings) {

@@ -15,10 +15,6 @@ std::optional<StoredObject> ObjectOf(const RecordValue& value) {
   return value ? std::optional(StoredObject(*value)) : std::nullopt;
 }
 
-std::optional<int64_t> ToStdOptional(flatbuffers::Optional<int64_t> value) {
-  return value ? std::optional(*value) : std::nullopt;
-}
-
 std::vector<cluster::VolumeMatch> MatchesOf(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* matches) {
   std::vector<cluster::VolumeMatch> decoded;
   for (const fb::VolumeMatch* match : Each(matches)) {
@@ -233,8 +229,8 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
       .missing_class = cluster.symbols().InternOptional(View(record->missing_class())),
       .message = cluster.symbols().InternOptional(View(record->message())),
       .creation_time = record->creation_time(),
-      .start_time = ToStdOptional(record->start_time()),
-      .deletion_time = ToStdOptional(record->deletion_time()),
+      .start_time = record->start_time(),
+      .deletion_time = record->deletion_time(),
       .phase = record->phase(),
       .unready = record->unready()};
   if (pod == nullptr) {
@@ -349,9 +345,8 @@ bool State::ReplayEffect(std::string_view key, const fb::Effect* record) {
 
 bool State::ReplayTimer(std::string_view key, const fb::Timer* record) {
   const bool existed = timers.Find(key) != nullptr;
-  timers.Set(key, record == nullptr
-                      ? std::optional<Timer>()
-                      : Timer{ToStdOptional(record->due_ms()), record->on_retry_clock(), record->count()});
+  timers.Set(key, record == nullptr ? std::optional<Timer>()
+                                    : Timer{record->due_ms(), record->on_retry_clock(), record->count()});
   return existed;
 }
 

@@ -100,6 +100,7 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, NodeInf
   const std::vector<bool> protected_by_budget = budgets.Violations(pods);
   const std::vector<bool> needed = NeededMembers(cluster.catalog(), pods);
   std::vector<std::tuple<bool, int64_t, bool, size_t>> order;
+  order.reserve(pods.size());
   for (size_t i = 0; i < pods.size(); ++i) {
     order.emplace_back(!protected_by_budget[i], -int64_t{pods[i]->priority()}, !needed[i], i);
   }

@@ -118,7 +118,7 @@ absl::Status ReuniteManifests(const storage::Store& store, core::Core& core, std
 
 absl::StatusOr<std::vector<std::string>> Scheduler::Check() const {
   return impl_->Read([&](core::Core& core) -> absl::StatusOr<std::vector<std::string>> {
-    if (const absl::Status status = impl_->store().Verify(); !status.ok()) {
+    if (absl::Status status = impl_->store().Verify(); !status.ok()) {
       if (!absl::IsDataLoss(status)) return status;
       return std::vector{std::string(status.message())};
     }

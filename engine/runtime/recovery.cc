@@ -160,7 +160,7 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try 
   if (options.mode != OpenMode::kInMemory) options.directory = std::filesystem::absolute(options.directory);
   if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
     // A bad configuration must not leave a new store behind. An old store may know plugins that are not here.
-    const absl::Status status = TryConfiguration(options);
+    absl::Status status = TryConfiguration(options);
     if (!status.ok() &&
         absl::IsNotFound(storage::Store::Open({options.directory, storage::Mode::kReadOnly}).status())) {
       return status;

@@ -256,7 +256,7 @@ void Host::Answer() {
   if (random_.Percent(15)) return AnswerInOneBatch();
   for (int answers = random_.Between(1, 4); answers > 0 && !inbox_.empty(); --answers) {
     const auto chosen = inbox_.begin() + random_.Below(inbox_.size());
-    const Effect effect = *chosen;
+    const Effect effect = *chosen;  // NOLINT(performance-unnecessary-copy-initialization): it may be erased.
     const int choice = random_.Below(100);
     // One that stays is answered again, perhaps differently.
     if (random_.Percent(85)) inbox_.erase(chosen);
