@@ -10,5 +10,9 @@ add_custom_command(
   DEPENDS ${schemas})
 add_custom_target(berth_generated DEPENDS ${headers})
 
-berth_room(schema . LINKS flatbuffers::flatbuffers_shared simdjson::simdjson PkgConfig::berth_yaml absl::statusor
-           absl::strings absl::str_format absl::time absl::flat_hash_map absl::flat_hash_set absl::btree)
+berth_room(base base LINKS absl::statusor absl::strings absl::str_format absl::time absl::flat_hash_map
+           absl::flat_hash_set absl::btree)
+berth_room(schema . USES base LINKS flatbuffers::flatbuffers_shared)
+berth_room(json json USES base LINKS simdjson::simdjson PkgConfig::berth_yaml)
+berth_room(manifest manifest USES base json schema)
+berth_room(config config USES base manifest schema)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 namespace {

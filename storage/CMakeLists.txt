@@ -1,4 +1,4 @@
-berth_room(storage . USES schema LINKS Threads::Threads)
+berth_room(storage . USES base schema LINKS Threads::Threads)
 set_target_properties(berth_storage PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # A program that sets BERTH_STATIC_ROCKSDB gets the static library, if there is one. The choice is made here so that

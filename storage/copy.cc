@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "storage/database.h"
 #include "storage/layout.h"
 #include "storage/mark.h"

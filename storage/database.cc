@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "storage/bytes.h"
 #include "storage/tuning.h"
 

@@ -8,8 +8,8 @@
 #include <system_error>
 #include <vector>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 
 namespace berth::storage {
 

@@ -1,6 +1,6 @@
 #include "storage/errors.h"
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::storage {
 

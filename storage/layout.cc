@@ -2,8 +2,8 @@
 
 #include <absl/strings/numbers.h>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "storage/bytes.h"
 #include "storage/store.h"
 

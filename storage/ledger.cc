@@ -1,6 +1,6 @@
 #include "storage/ledger.h"
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "storage/bytes.h"
 
 namespace berth::storage {

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "storage/copy.h"
 #include "storage/ledger.h"
 #include "storage/store.h"

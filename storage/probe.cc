@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <map>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "storage/layout.h"
 #include "storage/log_file.h"
 

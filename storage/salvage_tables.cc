@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "storage/layout.h"
 #include "storage/tuning.h"
 

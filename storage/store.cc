@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "storage/copy.h"
 #include "storage/layout.h"
 #include "storage/probe.h"

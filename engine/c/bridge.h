@@ -10,8 +10,8 @@
 
 #include "berth/berth.h"
 #include "berth/scheduler.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 
 struct berth_scheduler {
   std::unique_ptr<berth::Scheduler> scheduler;

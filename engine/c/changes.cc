@@ -1,6 +1,6 @@
 // The calls that change objects, and batches of them.
 #include "engine/c/bridge.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 struct berth_batch {
   berth::Batch changes;

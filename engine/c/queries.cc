@@ -2,7 +2,7 @@
 #include <absl/strings/str_join.h>
 
 #include "engine/c/bridge.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::c {
 namespace {

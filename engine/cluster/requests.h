@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/cluster/flat.h"
 #include "engine/cluster/symbol.h"
+#include "schema/flat.h"
 
 namespace berth::cluster {
 

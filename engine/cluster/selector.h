@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/cluster/flat.h"
 #include "engine/cluster/symbol.h"
+#include "schema/flat.h"
 
 namespace berth::cluster {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::cluster {
 

@@ -2,8 +2,8 @@
 #include "engine/core/claims.h"
 #include "engine/core/core.h"
 #include "engine/core/workload_controller.h"
+#include "schema/base/status_macros.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
 
 namespace berth::core {
 namespace {

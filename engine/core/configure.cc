@@ -1,7 +1,7 @@
 // Builds profiles, extenders and the queue's order from the configuration and the host's plugins.
 #include "engine/core/core.h"
 #include "engine/plugins/plugins.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::core {
 namespace {

@@ -1,6 +1,6 @@
 // Evicting, cordoning and draining at the host's request, within disruption budgets.
 #include "engine/core/core.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::core {
 namespace {

@@ -1,7 +1,7 @@
 // The part of the intake that is about pods.
 #include "engine/admission/admission.h"
 #include "engine/core/intake.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::core {
 namespace {

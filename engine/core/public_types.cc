@@ -3,10 +3,10 @@
 
 #include "berth/reports.h"
 #include "engine/core/batch_contents.h"
-#include "schema/manifest/json.h"
-#include "schema/manifest/limits.h"
-#include "schema/manifest/scalars.h"
-#include "schema/text.h"
+#include "schema/base/limits.h"
+#include "schema/base/scalars.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth {
 namespace {

@@ -6,7 +6,7 @@
 #include "engine/workloads/job.h"
 #include "engine/workloads/pod_maker.h"
 #include "engine/workloads/revision.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::core {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::framework {
 namespace {

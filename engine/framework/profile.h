@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/framework/host_plugin.h"
-#include "schema/manifest/configuration.h"
+#include "schema/config/configuration.h"
 
 namespace berth::framework {
 

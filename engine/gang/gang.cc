@@ -1,6 +1,6 @@
 #include "engine/gang/gang.h"
 
-#include "schema/manifest/scalars.h"
+#include "schema/base/scalars.h"
 
 namespace berth::gang {
 namespace {

@@ -1,7 +1,7 @@
 #include "berth/objects.h"
 
-#include "schema/manifest/json.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/json.h"
 
 namespace berth {
 namespace {

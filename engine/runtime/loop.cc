@@ -3,7 +3,7 @@
 
 #include "engine/core/inspect.h"
 #include "engine/runtime/impl.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth {
 namespace {

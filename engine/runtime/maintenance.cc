@@ -4,9 +4,9 @@
 
 #include "engine/core/inspect.h"
 #include "engine/runtime/impl.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/json.h"
 #include "schema/kinds.h"
-#include "schema/manifest/json.h"
-#include "schema/status_macros.h"
 #include "storage/salvage.h"
 
 namespace berth {

@@ -1,9 +1,9 @@
 // A host's report on a pod. It becomes an update of the manifest, so that it takes the same path as any other.
 #include "engine/core/batch_contents.h"
 #include "engine/runtime/impl.h"
-#include "schema/manifest/json.h"
-#include "schema/manifest/scalars.h"
-#include "schema/status_macros.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/json.h"
 
 namespace berth {
 namespace {

@@ -4,8 +4,8 @@
 #include "engine/core/inspect.h"
 #include "engine/runtime/impl.h"
 #include "engine/runtime/render.h"
+#include "schema/base/status_macros.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
 
 namespace berth {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "engine/runtime/impl.h"
-#include "schema/manifest/scalars.h"
-#include "schema/status_macros.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
 
 namespace berth {
 namespace {

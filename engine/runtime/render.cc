@@ -3,9 +3,9 @@
 #include "engine/core/inspect.h"
 #include "engine/core/workload_notes.h"
 #include "engine/workloads/job.h"
+#include "schema/base/scalars.h"
+#include "schema/json/json.h"
 #include "schema/kinds.h"
-#include "schema/manifest/json.h"
-#include "schema/manifest/scalars.h"
 
 namespace berth {
 namespace {

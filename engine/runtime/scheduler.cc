@@ -1,7 +1,7 @@
 // The calls that change something.
 #include "engine/runtime/exit.h"
 #include "engine/runtime/impl.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth {
 namespace {

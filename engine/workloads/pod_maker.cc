@@ -5,8 +5,8 @@
 #include "engine/workloads/job.h"
 #include "engine/workloads/revision.h"
 #include "engine/workloads/tolerations.h"
+#include "schema/base/status_macros.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
 
 namespace berth::workloads {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/workloads/plan.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "schema/manifest/manifest.h"
 
 namespace berth::workloads {

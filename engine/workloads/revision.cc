@@ -1,7 +1,7 @@
 #include "engine/workloads/revision.h"
 
-#include "schema/manifest/json.h"
-#include "schema/manifest/scalars.h"
+#include "schema/base/scalars.h"
+#include "schema/json/json.h"
 
 namespace berth::workloads {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/cluster/flat.h"
+#include "schema/flat.h"
 
 namespace berth::workloads {
 

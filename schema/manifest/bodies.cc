@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/manifest/documents.h"
+#include "schema/base/scalars.h"
+#include "schema/json/documents.h"
 #include "schema/manifest/names.h"
-#include "schema/manifest/scalars.h"
 
 namespace berth::schema {
 

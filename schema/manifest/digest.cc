@@ -1,6 +1,6 @@
 #include "schema/manifest/digest.h"
 
-#include "schema/manifest/scalars.h"
+#include "schema/base/scalars.h"
 
 namespace berth::schema {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "schema/manifest/tree.h"
+#include "schema/json/tree.h"
 
 namespace berth::schema {
 

@@ -2,11 +2,11 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
+#include "schema/base/spelling.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/manifest/manifest.h"
 #include "schema/manifest/names.h"
-#include "schema/manifest/spelling.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

@@ -1,12 +1,12 @@
 #include "schema/manifest/manifest.h"
 
+#include "schema/base/limits.h"
+#include "schema/base/spelling.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/kinds.h"
 #include "schema/manifest/bodies.h"
 #include "schema/manifest/digest.h"
-#include "schema/manifest/limits.h"
-#include "schema/manifest/spelling.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

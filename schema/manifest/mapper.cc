@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "schema/manifest/limits.h"
-#include "schema/manifest/spelling.h"
-#include "schema/text.h"
+#include "schema/base/limits.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "schema/manifest/limits.h"
+#include "schema/base/limits.h"
 
 namespace berth::schema {
 namespace {

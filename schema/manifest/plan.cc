@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "schema/base/text.h"
 #include "schema/objects_bfbs_generated.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

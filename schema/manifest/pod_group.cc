@@ -1,10 +1,10 @@
 // Every PodGroup dialect, into one tree of groups.
 #include <algorithm>
 
+#include "schema/base/limits.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
-#include "schema/manifest/limits.h"
-#include "schema/manifest/spelling.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

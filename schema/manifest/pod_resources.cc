@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "schema/base/limits.h"
+#include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
-#include "schema/manifest/limits.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <tuple>
 
+#include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

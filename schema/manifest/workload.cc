@@ -1,9 +1,9 @@
 // Deployments and their kin, into the one shape that they share.
 #include <algorithm>
 
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
-#include "schema/manifest/spelling.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 namespace {

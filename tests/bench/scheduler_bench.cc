@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "tests/bench/harness.h"
 
 namespace berth::bench {

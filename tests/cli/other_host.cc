@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "berth/scheduler.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace {
 

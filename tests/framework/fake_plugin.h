@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tests/scenarios/host/host.h"
 #include "tests/scenarios/host/looking.h"
 

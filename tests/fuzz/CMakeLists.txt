@@ -6,7 +6,9 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   message(FATAL_ERROR "BERTH_FUZZ needs clang: configure with -DCMAKE_C_COMPILER=clang-16 -DCMAKE_CXX_COMPILER=clang++-16")
 endif()
 
-target_compile_options(berth_schema PRIVATE -fsanitize=fuzzer-no-link)
+foreach(room base schema json manifest config)
+  target_compile_options(berth_${room} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
 add_custom_target(fuzzers)
 
 # berth_fuzzer(name runs libraries...): NAME_fuzzer.cc, and a seeded run of it from corpus/NAME.
@@ -27,9 +29,9 @@ function(berth_fuzzer name runs)
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz TIMEOUT 600)
 endfunction()
 
-berth_fuzzer(manifest 5000 berth_schema)
-berth_fuzzer(configuration 5000 berth_schema)
-berth_fuzzer(quantity 50000 berth_schema)
+berth_fuzzer(manifest 5000 berth_config)
+berth_fuzzer(configuration 5000 berth_config)
+berth_fuzzer(quantity 50000 berth_config)
 
 target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
 # The engine's coverage follows hash-map order, so a guided run would differ each time. Seeded inputs stand in for it.

@@ -1,6 +1,6 @@
 // Any text is refused with a printable message, or gives a configuration that the engine can compute with.
-#include "schema/manifest/configuration.h"
-#include "schema/text.h"
+#include "schema/base/text.h"
+#include "schema/config/configuration.h"
 #include "tests/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

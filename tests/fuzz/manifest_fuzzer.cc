@@ -1,7 +1,7 @@
 // Any text is refused with a printable message, or gives objects that read back the same from their own JSON and YAML.
-#include "schema/manifest/json.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 #include "schema/manifest/manifest.h"
-#include "schema/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace berth::fuzz {

@@ -1,7 +1,7 @@
 // Quantities, and the other one-line texts: times, durations and label selectors.
+#include "schema/base/scalars.h"
+#include "schema/base/text.h"
 #include "schema/manifest/manifest.h"
-#include "schema/manifest/scalars.h"
-#include "schema/text.h"
 #include "tests/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "berth/scheduler.h"
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tests/scenarios/host/looking.h"
 #include "tests/scenarios/host/stores.h"
 

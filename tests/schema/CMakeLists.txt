@@ -1,1 +1,1 @@
-berth_test(schema LINKS berth_schema)
+berth_test(schema LINKS berth_config)

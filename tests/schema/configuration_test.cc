@@ -1,4 +1,4 @@
-#include "schema/manifest/configuration.h"
+#include "schema/config/configuration.h"
 
 #include "tests/schema/reading.h"
 

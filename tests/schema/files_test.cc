@@ -1,8 +1,8 @@
 // The shapes in which manifests come, and where errors in them are said to be.
 #include <absl/strings/str_replace.h>
 
-#include "schema/manifest/json.h"
-#include "schema/manifest/limits.h"
+#include "schema/base/limits.h"
+#include "schema/json/json.h"
 #include "tests/schema/reading.h"
 
 namespace berth::schema {

@@ -1,4 +1,4 @@
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 #include <random>
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "schema/base/text.h"
 #include "schema/manifest/manifest.h"
-#include "schema/text.h"
 
 namespace berth::schema {
 

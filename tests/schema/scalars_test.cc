@@ -1,4 +1,4 @@
-#include "schema/manifest/scalars.h"
+#include "schema/base/scalars.h"
 
 #include <random>
 #include <set>

@@ -12,7 +12,7 @@
 #include <sstream>
 #include <string>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "storage/store.h"
 #include "tests/support/faulty_disk.h"
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "berth/scheduler.h"
-#include "schema/manifest/json.h"
-#include "schema/text.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth::test {
 

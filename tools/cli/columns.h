@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::cli {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "storage/salvage.h"
 #include "storage/store.h"
 #include "tools/cli/commands.h"

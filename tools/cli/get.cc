@@ -3,9 +3,9 @@
 #include <set>
 #include <span>
 
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/http_client.h"
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 #if BERTH_WITH_HTTP
 #include <curl/curl.h>

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <set>
 
-#include "schema/manifest/json.h"
-#include "schema/manifest/scalars.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 #include "tools/cli/http_client.h"
 
 namespace berth::cli {

@@ -12,9 +12,9 @@
 #include <filesystem>
 #include <span>
 
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
 

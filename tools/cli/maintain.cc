@@ -1,7 +1,7 @@
 // The commands that look after a store.
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
 #include "tools/cli/terminal.h"

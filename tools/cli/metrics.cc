@@ -1,4 +1,4 @@
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
 #include "tools/cli/terminal.h"

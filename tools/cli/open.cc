@@ -1,9 +1,9 @@
 #include "tools/cli/open.h"
 
-#include "schema/manifest/configuration.h"
-#include "schema/manifest/scalars.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
+#include "schema/config/configuration.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/http_extender.h"
 #include "tools/cli/input.h"

@@ -5,7 +5,7 @@
 
 #include "berth/scheduler.h"
 #include "engine/runtime/exit.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "tools/cli/arguments.h"
 
 namespace berth::cli {

@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tools/cli/terminal.h"
 
 namespace berth::cli {

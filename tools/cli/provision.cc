@@ -1,6 +1,6 @@
 #include "tools/cli/provision.h"
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "tools/cli/open.h"
 #include "tools/cli/wording.h"
 

@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/records_generated.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
 #include "tools/cli/open.h"
 #include "tools/cli/reflected_bfbs_generated.h"
 

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "schema/records.h"
 
 namespace berth::cli {

@@ -2,8 +2,8 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
 #include "tools/cli/page.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tools/cli/change.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/wording.h"

@@ -1,6 +1,6 @@
 #include "tools/cli/tables.h"
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::cli {
 

@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "schema/manifest/json.h"
-#include "schema/text.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include <array>
 #include <map>
 
+#include "schema/base/scalars.h"
+#include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "schema/manifest/scalars.h"
-#include "schema/text.h"
 
 namespace berth::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "berth/reports.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::cli {
 

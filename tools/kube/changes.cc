@@ -2,8 +2,8 @@
 
 #include <simdjson.h>
 
-#include "schema/manifest/json.h"
-#include "schema/text.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth::kube {
 namespace {

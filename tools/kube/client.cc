@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::kube {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "tools/kube/context.h"
 #include "tools/kube/pacing.h"
 

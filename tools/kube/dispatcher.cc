@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 
 namespace berth::kube {
 namespace {

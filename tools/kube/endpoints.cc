@@ -10,7 +10,7 @@
 
 #include <thread>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tools/metrics/prometheus.h"
 
 namespace berth::kube {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::kube {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "schema/manifest/json.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth::kube {
 namespace {

@@ -4,8 +4,8 @@
 #include <iterator>
 #include <random>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/kube/client.h"
 
 namespace berth::kube {

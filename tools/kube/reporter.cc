@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "schema/manifest/scalars.h"
-#include "schema/text.h"
+#include "schema/base/scalars.h"
+#include "schema/base/text.h"
 
 namespace berth::kube {
 namespace {

@@ -1,6 +1,6 @@
 #include "tools/kube/resources.h"
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::kube {
 

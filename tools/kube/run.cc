@@ -8,8 +8,8 @@
 #include <random>
 #include <thread>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/kube/client.h"
 #include "tools/kube/endpoints.h"
 #include "tools/kube/lease.h"

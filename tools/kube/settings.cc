@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "schema/manifest/json.h"
-#include "schema/manifest/scalars.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth::kube {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 #include <thread>
 
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "tools/kube/dispatcher.h"
 #include "tools/kube/inbox.h"
 #include "tools/kube/mirror.h"

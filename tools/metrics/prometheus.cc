@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::metrics {
 namespace {

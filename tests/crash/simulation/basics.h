@@ -9,7 +9,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::test {
 

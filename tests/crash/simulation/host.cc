@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "schema/manifest/json.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/json.h"
 
 namespace berth::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "tests/crash/simulation/machine.h"
 
 #include "engine/runtime/impl.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::test {
 

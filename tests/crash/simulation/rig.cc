@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::test {
 namespace {

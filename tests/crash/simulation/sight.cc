@@ -1,6 +1,6 @@
 #include "tests/crash/simulation/sight.h"
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "tests/crash/simulation/basics.h"
 
 namespace berth::test {

@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tests/scenarios/host/looking.h"
 #include "tests/scenarios/host/shorthand.h"
 

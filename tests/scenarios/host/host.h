@@ -8,7 +8,7 @@
 #include <string>
 
 #include "berth/scheduler.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 #include "tests/scenarios/host/script.h"
 #include "tests/scenarios/host/stores.h"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 #include "tests/scenarios/host/shorthand.h"
 
 namespace berth::test {

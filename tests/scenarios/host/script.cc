@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::test {
 namespace {

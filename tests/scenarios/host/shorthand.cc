@@ -7,7 +7,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::test {
 namespace {

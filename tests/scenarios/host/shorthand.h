@@ -5,7 +5,7 @@
 #include <string>
 
 #include "berth/batch.h"
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::test {
 

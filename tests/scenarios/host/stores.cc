@@ -1,7 +1,7 @@
 #include "tests/scenarios/host/stores.h"
 
 #include "engine/runtime/impl.h"
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::test {
 namespace {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "schema/status_macros.h"
+#include "schema/base/status_macros.h"
 #include "storage/store.h"
 
 namespace berth::storage {

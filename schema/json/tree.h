@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::schema {
 

@@ -1,4 +1,4 @@
-#include "schema/manifest/json_outline.h"
+#include "schema/json/json_outline.h"
 
 #include <algorithm>
 

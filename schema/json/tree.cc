@@ -1,4 +1,4 @@
-#include "schema/manifest/tree.h"
+#include "schema/json/tree.h"
 
 #include <absl/container/flat_hash_set.h>
 
@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "schema/manifest/spelling.h"
+#include "schema/base/spelling.h"
 
 namespace berth::schema {
 namespace {

@@ -1,13 +1,13 @@
-#include "schema/manifest/yaml_scalars.h"
+#include "schema/json/yaml_scalars.h"
 
 #include <absl/strings/ascii.h>
 
 #include <charconv>
 #include <optional>
 
-#include "schema/manifest/spelling.h"
-#include "schema/manifest/tree.h"
-#include "schema/text.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
+#include "schema/json/tree.h"
 
 namespace berth::schema {
 namespace {

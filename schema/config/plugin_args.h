@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "schema/manifest/configuration.h"
+#include "schema/config/configuration.h"
 #include "schema/manifest/mapper.h"
 
 namespace berth::schema {

@@ -1,10 +1,10 @@
-#include "schema/manifest/plugin_args.h"
+#include "schema/config/plugin_args.h"
 
 #include <algorithm>
 #include <set>
 
-#include "schema/manifest/spelling.h"
-#include "schema/text.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 namespace {

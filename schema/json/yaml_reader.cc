@@ -7,12 +7,12 @@
 
 #include <algorithm>
 
-#include "schema/manifest/documents.h"
-#include "schema/manifest/json_outline.h"
-#include "schema/manifest/limits.h"
-#include "schema/manifest/spelling.h"
-#include "schema/manifest/yaml_scalars.h"
-#include "schema/text.h"
+#include "schema/base/limits.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
+#include "schema/json/documents.h"
+#include "schema/json/json_outline.h"
+#include "schema/json/yaml_scalars.h"
 
 namespace berth::schema {
 namespace {

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "schema/manifest/tree.h"
+#include "schema/json/tree.h"
 
 namespace berth::schema {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 namespace berth::schema {
 

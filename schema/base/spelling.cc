@@ -1,4 +1,4 @@
-#include "schema/manifest/spelling.h"
+#include "schema/base/spelling.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
@@ -9,7 +9,7 @@
 #include <array>
 #include <bit>
 
-#include "schema/text.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 namespace {

@@ -1,4 +1,4 @@
-#include "schema/manifest/json.h"
+#include "schema/json/json.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schema/manifest/documents.h"
-#include "schema/manifest/spelling.h"
-#include "schema/manifest/yaml_scalars.h"
-#include "schema/status_macros.h"
+#include "schema/base/spelling.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/documents.h"
+#include "schema/json/yaml_scalars.h"
 
 namespace berth::schema {
 namespace {

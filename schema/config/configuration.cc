@@ -1,12 +1,12 @@
-#include "schema/manifest/configuration.h"
+#include "schema/config/configuration.h"
 
 #include <algorithm>
 #include <set>
 
-#include "schema/manifest/plugin_args.h"
-#include "schema/manifest/spelling.h"
-#include "schema/status_macros.h"
-#include "schema/text.h"
+#include "schema/base/spelling.h"
+#include "schema/base/status_macros.h"
+#include "schema/base/text.h"
+#include "schema/config/plugin_args.h"
 
 namespace berth::schema {
 namespace {

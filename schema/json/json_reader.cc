@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "schema/manifest/documents.h"
-#include "schema/manifest/json_outline.h"
-#include "schema/manifest/limits.h"
-#include "schema/text.h"
+#include "schema/base/limits.h"
+#include "schema/base/text.h"
+#include "schema/json/documents.h"
+#include "schema/json/json_outline.h"
 
 namespace berth::schema {
 namespace {

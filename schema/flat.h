@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "schema/base/text.h"
 #include "schema/objects_generated.h"
 #include "schema/records_generated.h"
-#include "schema/text.h"
 
 namespace berth {
 

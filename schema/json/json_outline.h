@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/manifest/tree.h"
+#include "schema/json/tree.h"
 
 namespace berth::schema {
 

@@ -1,4 +1,4 @@
-#include "schema/manifest/scalars.h"
+#include "schema/base/scalars.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -11,8 +11,8 @@
 #include <limits>
 #include <optional>
 
-#include "schema/manifest/spelling.h"
-#include "schema/text.h"
+#include "schema/base/spelling.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 namespace {

@@ -1,9 +1,9 @@
-#include "schema/manifest/documents.h"
+#include "schema/json/documents.h"
 
 #include <absl/strings/str_replace.h>
 
-#include "schema/manifest/limits.h"
-#include "schema/text.h"
+#include "schema/base/limits.h"
+#include "schema/base/text.h"
 
 namespace berth::schema {
 
