@@ -11,7 +11,7 @@ add_custom_command(
 add_custom_target(berth_generated DEPENDS ${headers})
 
 berth_room(base base LINKS absl::statusor absl::strings absl::str_format absl::time absl::flat_hash_map
-           absl::flat_hash_set absl::btree)
+           absl::flat_hash_set absl::btree simdjson::simdjson)
 berth_room(schema . USES base LINKS flatbuffers::flatbuffers_shared)
 berth_room(json json USES base LINKS simdjson::simdjson PkgConfig::berth_yaml)
 berth_room(manifest manifest USES base json schema)

@@ -30,15 +30,23 @@ const Table& OrEmpty(const Table* table) {
   return table != nullptr ? *table : *reinterpret_cast<const Table*>(kEmpty + 4);
 }
 
-// Null if the bytes, which must be aligned, are not such a table.
+// Null if the bytes, which must be aligned, are not such a table. A PodRecord's nested shape is not looked into:
+// verify it as a PodShape of its own, since FlatBuffers would apply its default limits there.
 template <typename Table>
 const Table* Verified(std::string_view bytes) {
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) return nullptr;
+  flatbuffers::Verifier::Options options;
+  // The default is a million tables, which a manifest within berth's limits can exceed. A table takes at least four
+  // bytes, so this passes every sound buffer and still bounds the work on a damaged one.
+  options.max_tables += static_cast<flatbuffers::uoffset_t>(bytes.size() / 4);
+  options.check_nested_flatbuffers = false;
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), options);
   return verifier.VerifyBuffer<Table>(nullptr) ? flatbuffers::GetRoot<Table>(bytes.data()) : nullptr;
 }
 
 using FlatLabels = flatbuffers::Vector<flatbuffers::Offset<fb::Label>>;
 
+// The value of an annotation that is `elided` reads as empty.
 inline std::optional<std::string_view> FindLabel(const FlatLabels* labels, std::string_view key) {
   for (const fb::Label* label : Each(labels)) {
     if (View(label->key()) == key) return View(label->value());
@@ -56,8 +64,8 @@ inline flatbuffers::Offset<flatbuffers::String> PutText(flatbuffers::FlatBufferB
   return text.empty() ? 0 : builder.CreateString(text.data(), text.size());
 }
 
-// The bytes of a verified fb::Object. They are too long for std::string's inline buffer, so they are aligned, and
-// stay where they are when this is moved.
+// Owns the bytes of a verified fb::Object. They never fit std::string's inline buffer, so they are on the heap: aligned
+// as FlatBuffers needs, and views into them survive a move of this object.
 class StoredObject {
  public:
   StoredObject() = default;

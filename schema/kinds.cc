@@ -9,96 +9,124 @@
 namespace berth::schema {
 namespace {
 
-struct KnownKind {
-  std::string_view kind;
-  std::string_view api_version;
-  std::string_view short_name;
-  bool namespaced = true;
-  Family family = Family::kPolicies;
-};
+constexpr bool kNamespaced = true;
+constexpr bool kClusterScoped = false;
 
-constexpr KnownKind kKnownKinds[] = {
-    {"Pod", "v1", "po", true, Family::kPods},
-    {"Node", "v1", "no", false, Family::kNodes},
-    {"PersistentVolume", "v1", "pv", false, Family::kPvs},
-    {"PersistentVolumeClaim", "v1", "pvc", true, Family::kPvcs},
-    {"Deployment", "apps/v1", "deploy", true, Family::kWorkloads},
-    {"ReplicaSet", "apps/v1", "rs", true, Family::kWorkloads},
-    {"StatefulSet", "apps/v1", "sts", true, Family::kWorkloads},
-    {"DaemonSet", "apps/v1", "ds", true, Family::kWorkloads},
-    {"Job", "batch/v1", "", true, Family::kWorkloads},
-    {"ReplicationController", "v1", "rc", true, Family::kWorkloads},
-    {"PodGroup.naglfar.pingcap.com", "", "pg", true, Family::kPodGroups},
-    {"PodGroup.scheduling.incubator.k8s.io", "", "pg", true, Family::kPodGroups},
-    {"PodGroup.scheduling.k8s.io", "", "pg", true, Family::kPodGroups},
-    {"PodGroup.scheduling.sigs.k8s.io", "", "pg", true, Family::kPodGroups},
-    {"PodGroup.scheduling.volcano.sh", "", "pg", true, Family::kPodGroups},
-    {"PodGroup.scheduling.x-k8s.io", "", "pg", true, Family::kPodGroups},
-    {"Namespace", "v1", "ns", false},
-    {"Service", "v1", "svc"},
-    {"PriorityClass", "scheduling.k8s.io/v1", "pc", false},
-    {"RuntimeClass", "node.k8s.io/v1", "", false},
-    {"PodDisruptionBudget", "policy/v1", "pdb"},
-    {"StorageClass", "storage.k8s.io/v1", "sc", false},
-    {"CSINode", "storage.k8s.io/v1", "", false},
-    {"CSIDriver", "storage.k8s.io/v1", "", false},
-    {"CSIStorageCapacity", "storage.k8s.io/v1", ""},
+constexpr unsigned kReadByAdmission = 1;
+constexpr unsigned kAboutStorage = 2;
+// Services and workloads are watched for default spreading, and PriorityClasses for gangs. tools/kube's berth.yaml must
+// grant access to each watched kind.
+constexpr unsigned kWatched = 4;
+
+constexpr Kind Interpreted(Kind kind, fb::Body body, unsigned traits = 0) {
+  kind.body = body;
+  kind.read_by_admission = (traits & kReadByAdmission) != 0;
+  kind.about_storage = (traits & kAboutStorage) != 0;
+  kind.watched = (traits & kWatched) != 0;
+  return kind;
+}
+
+constexpr Kind PodGroupKind(std::string_view name, std::string_view api_version, std::string_view older_versions = {}) {
+  Kind kind = {name, api_version, "podgroups", "pg", kNamespaced, Family::kPodGroups};
+  kind.older_versions = older_versions;
+  return Interpreted(kind, fb::Body::PodGroup, kReadByAdmission | kWatched);
+}
+
+constexpr Kind kKnownKinds[] = {
+    Interpreted({"Pod", "v1", "pods", "po", kNamespaced, Family::kPods}, fb::Body::Pod, kWatched),
+    Interpreted({"Node", "v1", "nodes", "no", kClusterScoped, Family::kNodes}, fb::Body::Node, kWatched),
+    Interpreted({"PersistentVolume", "v1", "persistentvolumes", "pv", kClusterScoped, Family::kPvs},
+                fb::Body::PersistentVolume, kWatched),
+    Interpreted({"PersistentVolumeClaim", "v1", "persistentvolumeclaims", "pvc", kNamespaced, Family::kPvcs},
+                fb::Body::PersistentVolumeClaim, kWatched),
+    Interpreted({"Deployment", "apps/v1", "deployments", "deploy", kNamespaced, Family::kWorkloads},
+                fb::Body::Workload),
+    Interpreted({"ReplicaSet", "apps/v1", "replicasets", "rs", kNamespaced, Family::kWorkloads}, fb::Body::Workload,
+                kWatched),
+    Interpreted({"StatefulSet", "apps/v1", "statefulsets", "sts", kNamespaced, Family::kWorkloads}, fb::Body::Workload,
+                kWatched),
+    Interpreted({"DaemonSet", "apps/v1", "daemonsets", "ds", kNamespaced, Family::kWorkloads}, fb::Body::Workload),
+    Interpreted({"Job", "batch/v1", "jobs", "", kNamespaced, Family::kWorkloads}, fb::Body::Workload),
+    Interpreted({"ReplicationController", "v1", "replicationcontrollers", "rc", kNamespaced, Family::kWorkloads},
+                fb::Body::Workload, kWatched),
+    PodGroupKind("PodGroup.naglfar.pingcap.com", "naglfar.pingcap.com/v1"),
+    PodGroupKind("PodGroup.scheduling.incubator.k8s.io", "scheduling.incubator.k8s.io/v1alpha1"),
+    PodGroupKind("PodGroup.scheduling.k8s.io", "scheduling.k8s.io/v1beta1", "v1alpha3 v1alpha2"),
+    PodGroupKind("PodGroup.scheduling.sigs.k8s.io", "scheduling.sigs.k8s.io/v1alpha1"),
+    PodGroupKind("PodGroup.scheduling.volcano.sh", "scheduling.volcano.sh/v1beta1"),
+    PodGroupKind("PodGroup.scheduling.x-k8s.io", "scheduling.x-k8s.io/v1alpha1"),
+    Interpreted({"Namespace", "v1", "namespaces", "ns", kClusterScoped}, fb::Body::Namespace, kWatched),
+    Interpreted({"Service", "v1", "services", "svc"}, fb::Body::Service, kWatched),
+    Interpreted({"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", "pc", kClusterScoped},
+                fb::Body::PriorityClass, kReadByAdmission | kWatched),
+    Interpreted({"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", "", kClusterScoped}, fb::Body::RuntimeClass,
+                kReadByAdmission),
+    Interpreted({"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", "pdb"}, fb::Body::PodDisruptionBudget,
+                kWatched),
+    Interpreted({"StorageClass", "storage.k8s.io/v1", "storageclasses", "sc", kClusterScoped}, fb::Body::StorageClass,
+                kReadByAdmission | kAboutStorage | kWatched),
+    Interpreted({"CSINode", "storage.k8s.io/v1", "csinodes", "", kClusterScoped}, fb::Body::CsiNode,
+                kAboutStorage | kWatched),
+    Interpreted({"CSIDriver", "storage.k8s.io/v1", "csidrivers", "", kClusterScoped}, fb::Body::CsiDriver,
+                kAboutStorage | kWatched),
+    Interpreted({"CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", ""}, fb::Body::CsiStorageCapacity,
+                kAboutStorage | kWatched),
 
     // Kept, but not interpreted.
-    {"APIService", "apiregistration.k8s.io/v1", "", false},
-    {"CertificateSigningRequest", "certificates.k8s.io/v1", "csr", false},
-    {"ClusterRole", "rbac.authorization.k8s.io/v1", "", false},
-    {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "", false},
-    {"ComponentStatus", "v1", "cs", false},
-    {"ConfigMap", "v1", "cm"},
-    {"ControllerRevision", "apps/v1", ""},
-    {"CronJob", "batch/v1", "cj"},
-    {"CustomResourceDefinition", "apiextensions.k8s.io/v1", "crd", false},
-    {"DeviceClass", "resource.k8s.io/v1", "", false},
-    {"EndpointSlice", "discovery.k8s.io/v1", ""},
-    {"Endpoints", "v1", "ep"},
-    {"Event", "v1", "ev"},
-    {"FlowSchema", "flowcontrol.apiserver.k8s.io/v1", "", false},
-    {"HorizontalPodAutoscaler", "autoscaling/v2", "hpa"},
-    {"IPAddress", "networking.k8s.io/v1", "ip", false},
-    {"Ingress", "networking.k8s.io/v1", "ing"},
-    {"IngressClass", "networking.k8s.io/v1", "", false},
-    {"Lease", "coordination.k8s.io/v1", ""},
-    {"LimitRange", "v1", "limits"},
-    {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "", false},
-    {"NetworkPolicy", "networking.k8s.io/v1", "netpol"},
-    {"PodSecurityPolicy", "policy/v1beta1", "psp", false},
-    {"PodTemplate", "v1", ""},
-    {"PriorityLevelConfiguration", "flowcontrol.apiserver.k8s.io/v1", "", false},
-    {"ResourceClaim", "resource.k8s.io/v1", ""},
-    {"ResourceClaimTemplate", "resource.k8s.io/v1", ""},
-    {"ResourceQuota", "v1", "quota"},
-    {"ResourceSlice", "resource.k8s.io/v1", "", false},
-    {"Role", "rbac.authorization.k8s.io/v1", ""},
-    {"RoleBinding", "rbac.authorization.k8s.io/v1", ""},
-    {"Secret", "v1", ""},
-    {"ServiceAccount", "v1", "sa"},
-    {"ServiceCIDR", "networking.k8s.io/v1", "", false},
-    {"ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1", "", false},
-    {"ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1", "", false},
-    {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "", false},
-    {"VolumeAttachment", "storage.k8s.io/v1", "", false},
-    {"VolumeAttributesClass", "storage.k8s.io/v1", "vac", false},
+    {"APIService", "apiregistration.k8s.io/v1", "apiservices", "", kClusterScoped},
+    {"CertificateSigningRequest", "certificates.k8s.io/v1", "certificatesigningrequests", "csr", kClusterScoped},
+    {"ClusterRole", "rbac.authorization.k8s.io/v1", "clusterroles", "", kClusterScoped},
+    {"ClusterRoleBinding", "rbac.authorization.k8s.io/v1", "clusterrolebindings", "", kClusterScoped},
+    {"ComponentStatus", "v1", "componentstatuses", "cs", kClusterScoped},
+    {"ConfigMap", "v1", "configmaps", "cm"},
+    {"ControllerRevision", "apps/v1", "controllerrevisions", ""},
+    {"CronJob", "batch/v1", "cronjobs", "cj"},
+    {"CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions", "crd", kClusterScoped},
+    {"DeviceClass", "resource.k8s.io/v1", "deviceclasses", "", kClusterScoped},
+    {"EndpointSlice", "discovery.k8s.io/v1", "endpointslices", ""},
+    {"Endpoints", "v1", "endpoints", "ep"},
+    {"Event", "v1", "events", "ev"},
+    {"FlowSchema", "flowcontrol.apiserver.k8s.io/v1", "flowschemas", "", kClusterScoped},
+    {"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", "hpa"},
+    {"IPAddress", "networking.k8s.io/v1", "ipaddresses", "ip", kClusterScoped},
+    {"Ingress", "networking.k8s.io/v1", "ingresses", "ing"},
+    {"IngressClass", "networking.k8s.io/v1", "ingressclasses", "", kClusterScoped},
+    {"Lease", "coordination.k8s.io/v1", "leases", ""},
+    {"LimitRange", "v1", "limitranges", "limits"},
+    {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "",
+     kClusterScoped},
+    {"NetworkPolicy", "networking.k8s.io/v1", "networkpolicies", "netpol"},
+    {"PodSecurityPolicy", "policy/v1beta1", "podsecuritypolicies", "psp", kClusterScoped},
+    {"PodTemplate", "v1", "podtemplates", ""},
+    {"PriorityLevelConfiguration", "flowcontrol.apiserver.k8s.io/v1", "prioritylevelconfigurations", "",
+     kClusterScoped},
+    {"ResourceClaim", "resource.k8s.io/v1", "resourceclaims", ""},
+    {"ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates", ""},
+    {"ResourceQuota", "v1", "resourcequotas", "quota"},
+    {"ResourceSlice", "resource.k8s.io/v1", "resourceslices", "", kClusterScoped},
+    {"Role", "rbac.authorization.k8s.io/v1", "roles", ""},
+    {"RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings", ""},
+    {"Secret", "v1", "secrets", ""},
+    {"ServiceAccount", "v1", "serviceaccounts", "sa"},
+    {"ServiceCIDR", "networking.k8s.io/v1", "servicecidrs", "", kClusterScoped},
+    {"ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1", "validatingadmissionpolicies", "", kClusterScoped},
+    {"ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1", "validatingadmissionpolicybindings", "",
+     kClusterScoped},
+    {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", "",
+     kClusterScoped},
+    {"VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", "", kClusterScoped},
+    {"VolumeAttributesClass", "storage.k8s.io/v1", "volumeattributesclasses", "vac", kClusterScoped},
 };
-
-const KnownKind* FindKnownKind(std::string_view canonical_kind) {
-  const auto* found = std::ranges::find(kKnownKinds, canonical_kind, &KnownKind::kind);
-  return found == std::end(kKnownKinds) ? nullptr : found;
-}
 
 bool IsBuiltInGroup(std::string_view group) {
   return group.empty() || group == "extensions" || group == "events.k8s.io" ||
-         std::ranges::any_of(kKnownKinds,
-                             [&](const KnownKind& known) { return ApiGroupOf(known.api_version) == group; });
+         std::ranges::any_of(kKnownKinds, [&](const Kind& known) {
+           return known.family != Family::kPodGroups && ApiGroupOf(known.api_version) == group;
+         });
 }
 
+// A guess, for custom kinds, whose definitions berth does not read.
 std::string PluralOf(const std::string& singular) {
-  if (singular == "endpoints") return singular;
   for (const char* ending : {"s", "x", "z", "ch", "sh"}) {
     if (singular.ends_with(ending)) return singular + "es";
   }
@@ -113,7 +141,7 @@ std::pair<std::string_view, std::string_view> SplitAtFirstDot(std::string_view t
 }
 
 // `word` is in lower case: "deploy", "deployments.apps" or "deployments.v1.apps".
-bool WordMeans(std::string_view word, const KnownKind& known) {
+bool WordMeans(std::string_view word, const Kind& known) {
   const auto [name, qualifier] = SplitAtFirstDot(word);
   auto [kind, group] = SplitAtFirstDot(known.kind);
   if (name.empty() || (!kind.empty() && name[0] != absl::ascii_tolower(kind[0]) && name != known.short_name)) {
@@ -124,10 +152,18 @@ bool WordMeans(std::string_view word, const KnownKind& known) {
   const bool versioned = version.size() > 1 && version[0] == 'v' && absl::ascii_isdigit(version[1]);
   if (!qualifier.empty() && (versioned ? after_version : qualifier) != group) return false;
   const std::string singular = absl::AsciiStrToLower(ToAbsl(kind));
-  return name == known.short_name || name == singular || name == PluralOf(singular);
+  return name == known.short_name || name == singular ||
+         name == (known.plural.empty() ? PluralOf(singular) : std::string(known.plural));
 }
 
 }  // namespace
+
+std::span<const Kind> KnownKinds() { return kKnownKinds; }
+
+const Kind* FindKind(std::string_view canonical_kind) {
+  const auto* found = std::ranges::find(kKnownKinds, canonical_kind, &Kind::kind);
+  return found == std::end(kKnownKinds) ? nullptr : found;
+}
 
 std::string_view ApiGroupOf(std::string_view api_version) {
   const size_t slash = api_version.find('/');
@@ -135,8 +171,8 @@ std::string_view ApiGroupOf(std::string_view api_version) {
 }
 
 std::string_view CurrentApiVersion(std::string_view canonical_kind) {
-  const KnownKind* known = FindKnownKind(canonical_kind);
-  return known ? known->api_version : std::string_view();
+  const Kind* known = FindKind(canonical_kind);
+  return known && known->family != Family::kPodGroups ? known->api_version : std::string_view();
 }
 
 std::string CanonicalKind(std::string_view api_version, std::string_view kind) {
@@ -146,10 +182,10 @@ std::string CanonicalKind(std::string_view api_version, std::string_view kind) {
 }
 
 std::vector<std::string> ResolveKind(std::string_view word, const std::vector<std::string>& stored) {
-  if (FindKnownKind(word)) return {std::string(word)};
+  if (FindKind(word)) return {std::string(word)};
   const std::string lower = absl::AsciiStrToLower(ToAbsl(word));
   std::vector<std::string> kinds;
-  for (const KnownKind& known : kKnownKinds) {
+  for (const Kind& known : kKnownKinds) {
     if (WordMeans(lower, known)) kinds.emplace_back(known.kind);
   }
   // As in kubectl, "job" is Kubernetes' own, even beside a custom Job.
@@ -161,12 +197,12 @@ std::vector<std::string> ResolveKind(std::string_view word, const std::vector<st
 }
 
 bool IsNamespaced(std::string_view canonical_kind) {
-  const KnownKind* known = FindKnownKind(canonical_kind);
+  const Kind* known = FindKind(canonical_kind);
   return !known || known->namespaced;
 }
 
 Family FamilyOf(std::string_view canonical_kind) {
-  const KnownKind* known = FindKnownKind(canonical_kind);
+  const Kind* known = FindKind(canonical_kind);
   return known ? known->family : Family::kPolicies;
 }
 

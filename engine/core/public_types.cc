@@ -99,7 +99,7 @@ Batch::Contents& Batch::contents() {
 absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& options) {
   std::vector<Contents::Change>& changes = contents().changes;
   const size_t before = changes.size();
-  absl::StatusOr<std::vector<std::string>> warnings = schema::ForEachManifest(
+  absl::StatusOr<schema::ReadSummary> warnings = schema::ForEachManifest(
       manifests, {options.source, options.default_namespace, options.keep_secrets}, [&](schema::Manifest manifest) {
         changes.emplace_back(Contents::Apply{std::move(manifest), options.if_uid});
       });
@@ -112,7 +112,7 @@ absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& option
     contents().first_error.Update(warnings.status());
     return warnings.status();
   }
-  std::ranges::move(*warnings, std::back_inserter(contents().warnings));
+  std::ranges::move(warnings->warnings, std::back_inserter(contents().warnings));
   return absl::OkStatus();
 }
 
@@ -125,7 +125,7 @@ void Batch::DeleteIfPresent(ObjectRef object, std::string if_uid) {
 }
 
 void Batch::Settle(EffectId id, Outcome outcome, std::string reason) {
-  reason.resize(Abridged(reason).size());
+  reason = Abridged(reason);
   contents().changes.emplace_back(Contents::Settle{id, outcome, std::move(reason)});
 }
 

@@ -19,7 +19,9 @@ inline constexpr size_t kMaxNameBytes = 253;
 inline constexpr int kMaxGroupNesting = 16;
 // Further warnings about one text are only counted.
 inline constexpr size_t kMaxWarnings = 100;
-// A longer annotation stays in the manifest, but not in the record that scheduling reads.
+// The keys and values of one object's annotations together, as in Kubernetes.
+inline constexpr size_t kMaxAnnotationsBytes = 256 << 10;
+// The record that scheduling reads has only the key of a longer annotation. Its value stays in the manifest.
 inline constexpr size_t kMaxKeptAnnotationBytes = 1024;
 
 }  // namespace berth::schema

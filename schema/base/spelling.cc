@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
@@ -34,12 +33,10 @@ void AppendEscape(unsigned code, std::string& out) {
   }
 }
 
-// `run` has no ASCII. Terminals obey C1 controls, and YAML forbids or folds those and a few more.
-void AppendMultibyte(std::string_view run, std::string& out) {
-  if (!simdjson::validate_utf8(run.data(), run.size())) {
-    AppendEscape(0xfffd, out);
-    return;
-  }
+// `bytes` has no ASCII. Terminals obey C1 controls, and YAML forbids or folds those and a few more.
+void AppendMultibyte(std::string_view bytes, std::string& out) {
+  const std::string valid = ValidUtf8(bytes);
+  std::string_view run = valid;
   while (!run.empty()) {
     const auto lead = static_cast<unsigned char>(run[0]);
     const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;

@@ -1,4 +1,4 @@
-// Debian's absl::string_view is not std::string_view, so Abseil's string functions need a bridge.
+// Small helpers for text.
 #pragma once
 
 #include <absl/strings/str_cat.h>
@@ -8,16 +8,16 @@
 
 namespace berth {
 
+// Debian's absl::string_view is not std::string_view, so Abseil's string functions need a bridge.
 inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
 inline std::string_view ToStd(absl::string_view text) { return {text.data(), text.size()}; }
 
-// The first KiB, and not the half of a UTF-8 character.
-inline std::string_view Abridged(std::string_view text) {
-  size_t end = 1024;
-  if (text.size() <= end) return text;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;
-  return text.substr(0, end);
-}
+// Any bytes as valid UTF-8: each byte that is not part of a character becomes U+FFFD, as in Go's JSON encoder.
+std::string ValidUtf8(std::string_view bytes);
+bool IsValidUtf8(std::string_view bytes);
+
+// At most the first KiB of any bytes, as valid UTF-8. For reasons and messages that come from outside.
+std::string Abridged(std::string_view bytes);
 
 // absl::StrCat that also takes std::string_view.
 template <typename... Pieces>

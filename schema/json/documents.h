@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <functional>
 #include <optional>
@@ -35,11 +36,25 @@ struct DocumentRequest {
 
 absl::Status ReadDocuments(const DocumentRequest& request);
 
+// Visits `json` as a document without positions, with no text in between. Bytes that are not UTF-8 are replaced, as
+// printing would.
+absl::Status VisitAsDocument(const Json& json, std::string_view source,
+                             const std::function<absl::Status(const Document&)>& visit);
+
+// Reads a page of a list, or a watch event, from an API server. Each of the page's `items`, or the event's `object`, is
+// parsed once and given to `take`; the other members are returned. An object that cannot be read, for example because
+// it is nested too deeply, does not fail the answer: `fault` says why, and `object` has only the strings of its
+// metadata, so that the caller can name it. DataLoss if the answer itself is cut short or malformed.
+using ApiObjectTaker = std::function<void(Json object, absl::Status fault)>;
+absl::StatusOr<Json> ReadApiAnswer(std::string_view text, const ApiObjectTaker& take);
+
 // The two halves of ReadDocuments. `first_line` is the number of the text's first line.
 absl::Status ReadYamlDocuments(const DocumentRequest& request, uint32_t first_line = 1);
 // Nothing if the text may be YAML instead.
 std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request);
 
+// "source:line:column", or only the source if there is no position.
+std::string PlaceIn(std::string_view source, Position position);
 absl::Status ErrorAt(std::string_view source, Position position, std::string_view cause);
 std::string TooLargeCause();
 std::string TooDeepCause();

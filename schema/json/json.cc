@@ -125,22 +125,26 @@ Json Json::Object(std::initializer_list<Member> members) {
   return object;
 }
 
+Json Json::CopyOf(const Value& value) {
+  Json json;
+  json.type_ = value.type;
+  json.text_ = value.text;
+  if (value.is_array()) {
+    json.items_.reserve(value.size);
+    for (const Value& item : value) json.items_.push_back(CopyOf(item));
+  } else if (value.is_object()) {
+    json.members_.reserve(value.size);
+    for (const Value& member : value) json.members_.emplace_back(member.key, CopyOf(member));
+  }
+  return json;
+}
+
 absl::StatusOr<Json> Json::Parse(std::string_view text) {
-  const auto copy = [](const auto& self, const Value& value, Json& json) -> void {
-    json.type_ = value.type;
-    json.text_ = value.text;
-    if (value.is_array()) json.items_.reserve(value.size);
-    if (value.is_object()) json.members_.reserve(value.size);
-    for (const Value& child : value) {
-      self(self, child,
-           value.is_array() ? json.items_.emplace_back() : json.members_.emplace_back(child.key, Json()).second);
-    }
-  };
   Json json;
   const auto visit = [&](const Document& document) {
     if (document.root.is_null()) return absl::OkStatus();
     if (!json.is_null()) return absl::InvalidArgumentError("expected one JSON or YAML document, but there are more");
-    copy(copy, document.root, json);
+    json = CopyOf(document.root);
     return absl::OkStatus();
   };
   BERTH_RETURN_IF_ERROR(ReadDocuments({text, "input", false, visit}));
@@ -155,9 +159,10 @@ int64_t Json::AsInt(int64_t otherwise) const {
 }
 
 const Json& Json::At(std::string_view key) const {
-  static const Json kNull;
+  // Never destroyed: a host's thread may be reading while the process exits.
+  static const Json* const kNull = new Json();
   const auto found = std::ranges::find(members_, key, &Member::first);
-  return found == members_.end() ? kNull : found->second;
+  return found == members_.end() ? *kNull : found->second;
 }
 
 Json& Json::operator[](std::string_view key) {

@@ -11,6 +11,8 @@
 
 namespace berth::schema {
 
+struct Value;
+
 class Json {
  public:
   enum class Type : uint8_t { kNull, kBool, kNumber, kString, kArray, kObject };
@@ -31,6 +33,8 @@ class Json {
 
   // One JSON or YAML document.
   static absl::StatusOr<Json> Parse(std::string_view text);
+  // A copy of a parsed tree; see tree.h.
+  static Json CopyOf(const Value& value);
 
   Type type() const { return type_; }
   bool is_null() const { return type_ == Type::kNull; }

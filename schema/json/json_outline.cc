@@ -1,6 +1,7 @@
 #include "schema/json/json_outline.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace berth::schema {
 namespace {
@@ -24,6 +25,15 @@ const char* EndOfJsonCollection(const char* at, const char* end) {
     if ((c == '}' || c == ']') && --depth == 0) return at;
   }
   return nullptr;
+}
+
+bool IsHugeInteger(std::string_view token) {
+  const char* end = token.data() + token.size();
+  int64_t negative = 0;
+  uint64_t positive = 0;
+  const std::from_chars_result result = token.starts_with('-') ? std::from_chars(token.data(), end, negative)
+                                                               : std::from_chars(token.data(), end, positive);
+  return result.ec == std::errc::result_out_of_range && result.ptr == end;
 }
 
 // Empty if there is no value.
@@ -81,6 +91,22 @@ std::optional<std::vector<JsonPiece>> TakeJsonChildren(std::string_view& text, s
     if (child.text.empty()) return std::nullopt;
   }
   return children;
+}
+
+std::string WithHugeIntegersAsReals(std::string_view json) {
+  std::string out;
+  while (!json.empty()) {
+    std::string_view token;
+    if (json[0] == '"' || json[0] == '-' || (json[0] >= '0' && json[0] <= '9')) {
+      token = TakeJsonValue(json);
+      if (token.empty()) break;
+    } else {
+      token = json.substr(0, 1);
+      json.remove_prefix(1);
+    }
+    out.append(token).append(IsHugeInteger(token) ? ".0" : "");
+  }
+  return out.append(json);
 }
 
 Position LineCounter::At(const char* pointer) {

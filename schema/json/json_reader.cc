@@ -2,6 +2,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <new>
 
 #include "schema/base/limits.h"
 #include "schema/base/text.h"
@@ -11,8 +12,11 @@
 namespace berth::schema {
 namespace {
 
-// Leaves room for indentation. The exact limit applies to the compact form.
-constexpr size_t kMaxIndentedObjectBytes = 4 * kMaxObjectBytes;
+// Bounds the memory that parsing one object takes. The exact limit applies later, to the form in which it is stored,
+// where an escape such as \u003c has become one byte.
+constexpr size_t kMaxUnparsedObjectBytes = 6 * kMaxObjectBytes;
+
+constexpr std::string_view kNotJson = "the value that begins here is not valid JSON";
 
 // The first byte of the last value in `chain`, or of its key. `text` is that of the first.
 const char* FindInJson(std::string_view text, std::span<const Value* const> chain, bool key) {
@@ -22,9 +26,8 @@ const char* FindInJson(std::string_view text, std::span<const Value* const> chai
     const std::vector<JsonPiece> children = TakeJsonChildren(rest).value_or(std::vector<JsonPiece>());
     size_t index = chain[i] - chain[i - 1]->begin();
     if (chain[i - 1]->is_object()) {
-      const auto last = std::find_if(children.rbegin(), children.rend(), [&](const JsonPiece& child) {
-        return child.key.substr(1, child.key.size() - 2) == chain[i]->key;
-      });
+      const auto last = std::find_if(children.rbegin(), children.rend(),
+                                     [&](const JsonPiece& child) { return child.bare_key() == chain[i]->key; });
       index = children.rend() - last - 1;
     }
     // A key written with escapes is not recognised; its mapping is near enough.
@@ -55,7 +58,50 @@ class JsonReader {
     return absl::OkStatus();
   }
 
+  absl::StatusOr<Json> ReadAnswer(const ApiObjectTaker& take) {
+    std::string_view rest = text_;
+    std::vector<JsonPiece> objects;
+    const auto members = TakeJsonChildren(rest, &objects);
+    SkipJsonSpace(rest);
+    if (!members || !rest.empty()) return absl::DataLossError("bad JSON: it is cut short or malformed");
+    Json answer = Json::Object();
+    for (const JsonPiece& member : *members) {
+      if (member.key.empty()) return absl::DataLossError("bad JSON: it is not an object");
+      if (member.key == "\"object\"") {
+        objects.push_back(member);
+      } else if (member.key != "\"items\"" || !member.text.starts_with('[')) {
+        absl::StatusOr<Json> value = ParseAlone(member.text);
+        if (!value.ok()) return absl::DataLossError(Cat("bad JSON: ", value.status().message()));
+        answer[member.bare_key()] = *std::move(value);
+      }
+    }
+    for (const JsonPiece& piece : objects) {
+      absl::StatusOr<Json> object = ParseAlone(piece.text);
+      const absl::Status fault = object.status();
+      take(fault.ok() ? *std::move(object) : OnlyMetadataOf(piece.text), fault);
+    }
+    return answer;
+  }
+
  private:
+  absl::StatusOr<Json> ParseAlone(std::string_view json) {
+    Value root;
+    if (Parse(json, json, root)) return Json::CopyOf(root);
+    if (status_.ok()) Refuse(json, kNotJson);
+    return std::exchange(status_, absl::OkStatus());
+  }
+
+  Json OnlyMetadataOf(std::string_view json) {
+    Json object = Json::Object();
+    for (JsonPiece member : TakeJsonChildren(json).value_or(std::vector<JsonPiece>())) {
+      if (member.key != "\"metadata\"") continue;
+      for (const JsonPiece& field : TakeJsonChildren(member.text).value_or(std::vector<JsonPiece>())) {
+        if (field.text.starts_with('"')) object["metadata"][field.bare_key()] = ParseAlone(field.text).value_or(Json());
+      }
+    }
+    return object;
+  }
+
   // These return false with an OK status if the text is not JSON.
   bool ReadOne(std::string_view& rest) {
     const char* begin = rest.data();
@@ -92,12 +138,24 @@ class JsonReader {
   }
 
   bool Parse(std::string_view json, std::string_view origin, Value& root) {
-    if (request_.objects && json.size() > kMaxIndentedObjectBytes) return Refuse(origin, TooLargeCause());
+    // Indentation does not count: deep in a list it can be most of the text.
+    if (request_.objects && json.size() > kMaxUnparsedObjectBytes &&
+        static_cast<size_t>(std::ranges::count_if(json, [](unsigned char c) { return c > ' '; })) >
+            kMaxUnparsedObjectBytes) {
+      return Refuse(origin, TooLargeCause());
+    }
     // simdjson reads a little past the end, so it must copy what is not followed by more of the text.
     const bool padded = json.data() == origin.data() &&
                         json.data() - text_.data() + json.size() + simdjson::SIMDJSON_PADDING <= text_.size();
     simdjson::dom::element element;
-    if (parser_.parse(json.data(), json.size(), !padded).get(element) != simdjson::SUCCESS) return false;
+    simdjson::error_code error = parser_.parse(json.data(), json.size(), !padded).get(element);
+    if (error == simdjson::DEPTH_ERROR) return Refuse(origin, TooDeepCause());
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+    if (error != simdjson::SUCCESS) {
+      const std::string readable = WithHugeIntegersAsReals(json);
+      if (readable.size() != json.size()) error = parser_.parse(readable.data(), readable.size(), true).get(element);
+    }
+    if (error != simdjson::SUCCESS) return false;
     builder_.Rewind({});
     return Convert(element, 1, root) || Refuse(origin, TooDeepCause());
   }
@@ -167,7 +225,7 @@ class JsonReader {
     if (TakeJsonChildren(rest)) from.remove_suffix(rest.size());
     const auto ignore = [](const Document&) { return absl::OkStatus(); };
     const absl::Status status = ReadYamlDocuments({from, request_.source, true, ignore}, position.line);
-    return status.ok() ? ErrorAt(request_.source, position, "the value that begins here is not valid JSON") : status;
+    return status.ok() ? ErrorAt(request_.source, position, kNotJson) : status;
   }
 
   const DocumentRequest& request_;
@@ -184,6 +242,11 @@ std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request) {
   std::string_view text = request.text;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return JsonReader(request, text).Read();
+}
+
+absl::StatusOr<Json> ReadApiAnswer(std::string_view text, const ApiObjectTaker& take) {
+  const DocumentRequest request = {text, "answer"};
+  return JsonReader(request, text).ReadAnswer(take);
 }
 
 }  // namespace berth::schema

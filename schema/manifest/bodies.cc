@@ -97,19 +97,6 @@ void ReadDisruptionBudget(const BodySource& source, std::string_view api_version
   }
 }
 
-void ReadPolicy(const BodySource& source, std::string_view api_version) {
-  const std::string& kind = source.object.kind;
-  if (kind == "StorageClass") ReadStorageClass(source);
-  if (kind == "Namespace") ReadNamespace(source);
-  if (kind == "PodDisruptionBudget") ReadDisruptionBudget(source, api_version);
-  if (kind == "CSINode") source.Read<fb::CsiNodeT>("CsiNode");
-  if (kind == "CSIDriver") source.Read<fb::CsiDriverT>("CsiDriver");
-  if (kind == "CSIStorageCapacity") source.Read<fb::CsiStorageCapacityT>("CsiStorageCapacity");
-  if (kind == "Service") source.Read<fb::ServiceT>("Service");
-  if (kind == "PriorityClass") source.Read<fb::PriorityClassT>("PriorityClass");
-  if (kind == "RuntimeClass") source.Read<fb::RuntimeClassT>("RuntimeClass");
-}
-
 }  // namespace
 
 std::string_view ConditionOf(const Value& manifest, std::string_view type) {
@@ -133,21 +120,46 @@ void CompleteClaimTemplate(const Value& from, Checker& checker, fb::ClaimTemplat
 
 void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mapper, fb::ObjectT& object) {
   const BodySource source{manifest, mapper, object};
-  switch (FamilyOf(object.kind)) {
-    case Family::kPods:
+  const Kind* kind = FindKind(object.kind);
+  switch (kind ? kind->body : fb::Body::NONE) {
+    case fb::Body::NONE:
+      return;
+    case fb::Body::Pod:
       return ReadPod(source);
-    case Family::kNodes:
+    case fb::Body::Node:
       return ReadNode(source);
-    case Family::kPvs:
+    case fb::Body::PersistentVolume:
       return ReadVolume(source);
-    case Family::kPvcs:
+    case fb::Body::PersistentVolumeClaim:
       return ReadClaim(source);
-    case Family::kWorkloads:
+    case fb::Body::StorageClass:
+      return ReadStorageClass(source);
+    case fb::Body::Namespace:
+      return ReadNamespace(source);
+    case fb::Body::PodDisruptionBudget:
+      return ReadDisruptionBudget(source, api_version);
+    case fb::Body::Workload:
       return ReadWorkload(object.kind, api_version, manifest, mapper, AddBody<fb::WorkloadT>(object));
-    case Family::kPodGroups:
+    case fb::Body::PodGroup:
       return ReadPodGroup(ApiGroupOf(api_version), manifest, mapper, AddBody<fb::PodGroupT>(object));
-    default:
-      return ReadPolicy(source, api_version);
+    case fb::Body::CsiNode:
+      source.Read<fb::CsiNodeT>("CsiNode");
+      return;
+    case fb::Body::CsiDriver:
+      source.Read<fb::CsiDriverT>("CsiDriver");
+      return;
+    case fb::Body::CsiStorageCapacity:
+      source.Read<fb::CsiStorageCapacityT>("CsiStorageCapacity");
+      return;
+    case fb::Body::Service:
+      source.Read<fb::ServiceT>("Service");
+      return;
+    case fb::Body::PriorityClass:
+      source.Read<fb::PriorityClassT>("PriorityClass");
+      return;
+    case fb::Body::RuntimeClass:
+      source.Read<fb::RuntimeClassT>("RuntimeClass");
+      return;
   }
 }
 

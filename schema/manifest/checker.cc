@@ -96,7 +96,7 @@ std::string Checker::Describe(const Value& at, bool key, std::string_view furthe
   const Position position = document_->locate ? document_->locate(chain, key)
                             : key             ? found.key_position
                                               : found.position;
-  std::string message = Cat(source_, ":", position.line, ":", position.column, ": ");
+  std::string message = PlaceIn(source_, position) + ": ";
   if (!kind_.empty()) {
     const std::string owner = namespace_name_.empty() ? "" : Printable(namespace_name_) + "/";
     message += Cat(kind_, name_.empty() ? "" : Cat(" ", owner, Printable(name_)), ": ");
@@ -133,6 +133,11 @@ void Checker::Warn(const Value& at, std::string_view cause) {
 void Checker::WarnUnknownField(const Value& member, std::string_view hint) {
   if (unknown_field_.empty()) unknown_field_ = Cat(" (", Quote(member.key), " is an unknown field", hint, ")");
   Warn(member, Cat("unknown field, ignored", hint));
+}
+
+void Checker::NoteNearMiss(const Value& member, std::string_view hint) {
+  if (strictness_ != Strictness::kStrict) return WarnUnknownField(member, hint);
+  FailKey(member, Cat("unknown field", hint));
 }
 
 void Checker::WarnOfRepeatedKeys(const Value& value) {

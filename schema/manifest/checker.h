@@ -20,9 +20,13 @@ namespace berth::schema {
 inline constexpr int64_t kMinInt32 = std::numeric_limits<int32_t>::min();
 inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 
+// See `strict` and `stored` in ReadOptions.
+enum class Strictness : uint8_t { kStrict, kWarn, kStored };
+
 class Checker {
  public:
-  explicit Checker(std::string_view source) : source_(source) {}
+  explicit Checker(std::string_view source, Strictness strictness = Strictness::kWarn)
+      : source_(source), strictness_(strictness) {}
 
   // Field paths start from `object`, which lies in `document`.
   void Begin(const Document& document, const Value& object);
@@ -39,7 +43,22 @@ class Checker {
   void Fail(const Value& parent, std::string_view path, std::string_view cause);
   void Warn(const Value& at, std::string_view cause);
   void WarnUnknownField(const Value& member, std::string_view hint);
+  // An unknown field that was surely meant for a scheduling field: an error if strict, else a warning.
+  void NoteNearMiss(const Value& member, std::string_view hint);
   void WarnOfRepeatedKeys(const Value& value);
+
+  // Whether the object was accepted before. A check that the first release of berth did not make must pass over such
+  // an object, or a store that holds one could not be read again.
+  bool stored() const { return strictness_ == Strictness::kStored; }
+  // Calls `read`. If that finds the first error in a stored object, forgets the error and returns true.
+  template <typename Read>
+  bool Forgives(Read read) {
+    const bool was_ok = ok();
+    read();
+    if (ok() || !was_ok || !stored()) return false;
+    status_ = absl::OkStatus();
+    return true;
+  }
 
   // The field at `path`, which must not be null, "" or [].
   const Value& Require(const Value& parent, std::string_view path);
@@ -76,6 +95,7 @@ class Checker {
   std::optional<T> Unwrap(const Value& value, const absl::StatusOr<T>& result);
 
   std::string_view source_;
+  Strictness strictness_;
   const Document* document_ = nullptr;
   const Value* object_ = nullptr;
   std::string_view kind_;

@@ -11,11 +11,6 @@
 namespace berth::schema {
 namespace {
 
-constexpr std::string_view kInterpretedKinds =
-    "Pod Node PersistentVolume PersistentVolumeClaim Deployment ReplicaSet StatefulSet DaemonSet Job "
-    "ReplicationController Namespace Service PriorityClass RuntimeClass PodDisruptionBudget StorageClass CSINode "
-    "CSIDriver CSIStorageCapacity";
-
 struct ObjectType {
   std::string_view api_version;
   std::string_view kind;
@@ -39,10 +34,24 @@ const NameForm& NameFormOf(std::string_view kind) {
                                                                                            : kPathSegment;
 }
 
+Strictness StrictnessOf(const ReadOptions& options) {
+  if (options.stored) return Strictness::kStored;
+  return options.strict ? Strictness::kStrict : Strictness::kWarn;
+}
+
+// "; did you mean Pod?", if `word` looks like a kind that berth interprets.
+std::string InterpretedKindLike(std::string_view word) {
+  for (const Kind& known : KnownKinds()) {
+    if (known.body == fb::Body::NONE || known.family == Family::kPodGroups) continue;
+    if (std::string hint = Suggestion(word, known.kind); !hint.empty()) return hint;
+  }
+  return {};
+}
+
 class ManifestReader {
  public:
   ManifestReader(const ReadOptions& options, const ManifestTaker& take)
-      : options_(options), take_(take), checker_(options.source), mapper_(checker_) {}
+      : options_(options), take_(take), checker_(options.source, StrictnessOf(options)), mapper_(checker_) {}
 
   absl::Status Read(const Document& document) {
     if (!document.root.is_null()) {
@@ -51,7 +60,7 @@ class ManifestReader {
     return checker_.status();
   }
 
-  std::vector<std::string> TakeWarnings() { return checker_.TakeWarnings(); }
+  ReadSummary TakeSummary() { return {checker_.TakeWarnings(), skipped_secrets_}; }
 
  private:
   void ReadObjectOrList(const Document& document, const Value& value, ObjectType implied) {
@@ -80,7 +89,8 @@ class ManifestReader {
       namespace_name = metadata["namespace"].text.empty() ? DefaultNamespace() : metadata["namespace"].text;
     checker_.SetSubject(type.kind, namespace_name,
                         metadata[metadata["name"].text.empty() ? "generateName" : "name"].text);
-    if (object->kind == "Secret" && !options_.keep_secrets) {
+    if (object->kind == "Secret" && !options_.keep_secrets && !options_.stored) {
+      ++skipped_secrets_;
       return checker_.Warn(manifest, "skipped: Secrets are stored only on request");
     }
     CheckType(manifest, type, object->kind);
@@ -108,8 +118,7 @@ class ManifestReader {
 
   void NoteMisspelling(const Value& mapping, std::string_view key) {
     for (const Value& member : mapping) {
-      if (member.key != key && LooksLike(member.key, key))
-        checker_.WarnUnknownField(member, Suggestion(member.key, key));
+      if (member.key != key && LooksLike(member.key, key)) checker_.NoteNearMiss(member, Suggestion(member.key, key));
     }
   }
 
@@ -121,7 +130,7 @@ class ManifestReader {
     const std::string_view current = CurrentApiVersion(canonical_kind);
     if (current == type.api_version) return;
     const std::string_view group = ApiGroupOf(type.api_version);
-    if (IsOneOf(type.kind, kInterpretedKinds)) {
+    if (const Kind* known = FindKind(type.kind); known && known->body != fb::Body::NONE) {
       // The groups of custom resources have a dot, and may reuse these names.
       const bool custom = canonical_kind != type.kind && group.find('.') != std::string_view::npos;
       const bool former = group == "extensions" && IsOneOf(type.kind, "Deployment ReplicaSet DaemonSet");
@@ -132,7 +141,7 @@ class ManifestReader {
       if (FamilyOf(canonical_kind) == Family::kPodGroups) return;
       checker_.Warn(manifest["apiVersion"], "is not a PodGroup dialect that berth knows; the object is only kept");
     } else if (current.empty() && canonical_kind == type.kind) {
-      const std::string hint = Suggestion(type.kind, kInterpretedKinds);
+      const std::string hint = InterpretedKindLike(type.kind);
       if (!hint.empty()) checker_.Fail(manifest, "kind", Cat(Quote(type.kind), " is not a kind", hint));
     }
   }
@@ -161,7 +170,8 @@ class ManifestReader {
     if (++count_ > kMaxObjects) return checker_.Fail(manifest, TooManyCause());
     if (object->body.type == fb::Body::NONE) object->metadata->annotations = Labels();
     object->digest = DigestOf(type.api_version, type.kind, manifest);
-    take_({std::move(object), json_});
+    const Value& status = manifest["status"];
+    take_({std::move(object), json_, !status.is_null() && !(status.is_object() && status.size == 0)});
   }
 
   void WriteManifest(const Value& manifest, ObjectType type) {
@@ -179,24 +189,38 @@ class ManifestReader {
   Checker checker_;
   Mapper mapper_;
   size_t count_ = 0;
+  int skipped_secrets_ = 0;
   // Reused, so that each manifest's copy has no spare capacity.
   std::string json_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> ForEachManifest(std::string_view text, const ReadOptions& options,
-                                                         const ManifestTaker& take) {
+absl::StatusOr<ReadSummary> ForEachManifest(std::string_view text, const ReadOptions& options,
+                                            const ManifestTaker& take) {
   ManifestReader reader(options, take);
   const auto visit = [&](const Document& document) { return reader.Read(document); };
   BERTH_RETURN_IF_ERROR(ReadDocuments({text, options.source, true, visit}));
-  return reader.TakeWarnings();
+  return reader.TakeSummary();
+}
+
+absl::StatusOr<Manifest> ReadManifest(const Json& object, const ReadOptions& options) {
+  Manifest result;
+  const ManifestTaker take = [&](Manifest manifest) { result = std::move(manifest); };
+  ManifestReader reader(options, take);
+  BERTH_RETURN_IF_ERROR(VisitAsDocument(object, options.source, [&](const Document& document) {
+    const bool one = !document.root.is_null() && !IsObjectList(document.root);
+    return one ? reader.Read(document) : ErrorAt(options.source, {}, "expected one Kubernetes object");
+  }));
+  if (!result.object) return ErrorAt(options.source, {}, "Secrets are stored only on request");
+  return result;
 }
 
 absl::StatusOr<ReadResult> ReadManifests(std::string_view text, const ReadOptions& options) {
   ReadResult result;
   const auto take = [&](Manifest manifest) { result.manifests.push_back(std::move(manifest)); };
-  BERTH_ASSIGN_OR_RETURN(result.warnings, ForEachManifest(text, options, take));
+  BERTH_ASSIGN_OR_RETURN(ReadSummary summary, ForEachManifest(text, options, take));
+  result.warnings = std::move(summary.warnings);
   return result;
 }
 

@@ -32,10 +32,8 @@ bool IsAnnotationKey(std::string_view key) {
   return kLabelKey.accepts(key) || kLabelKey.accepts(absl::AsciiStrToLower(ToAbsl(key)));
 }
 
-bool IsKeptAnnotation(const Value& annotation) {
-  return annotation.text.size() <= kMaxKeptAnnotationBytes &&
-         annotation.key != "kubectl.kubernetes.io/last-applied-configuration";
-}
+// kubectl's copy of the whole object, which says nothing that the object does not.
+constexpr std::string_view kLastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration";
 
 }  // namespace
 
@@ -83,7 +81,13 @@ void Mapper::BuildFields(const std::vector<FieldPlan>& fields, const TableRule& 
     } else if (field->form == FieldPlan::Form::kStep) {
       BuildFields(field->fields, rule, member);
     } else {
-      const Built value = field->is_list ? BuildList(*field, member) : BuildValue(*field, member);
+      Built value = 0;
+      const auto build = [&] { value = field->is_list ? BuildList(*field, member) : BuildValue(*field, member); };
+      if (checker_.stored() && IsOneOf(member.key, rule.later_fields)) {
+        if (checker_.Forgives(build)) continue;
+      } else {
+        build();
+      }
       fields_.push_back({&*field, value});
     }
   }
@@ -95,17 +99,17 @@ void Mapper::NoteUnreadField(const std::vector<FieldPlan>& fields, const TableRu
   if (member.key == "apiVersion" || member.key == "kind" || member.key == "metadata") return;
   if (IsOneOf(member.key, rule.other_fields)) return;
   for (const FieldPlan& field : fields) {
-    if (LooksLike(member.key, field.key))
-      return checker_.WarnUnknownField(member, Cat("; did you mean ", field.key, "?"));
+    if (LooksLike(member.key, field.key)) return checker_.NoteNearMiss(member, Cat("; did you mean ", field.key, "?"));
   }
   if (parent.key == "status") return;
   for (const auto& [names, home] : kFieldHomes) {
-    if (IsOneOf(member.key, names)) return checker_.WarnUnknownField(member, Cat("; it belongs in ", home));
+    if (IsOneOf(member.key, names)) return checker_.NoteNearMiss(member, Cat("; it belongs in ", home));
   }
   const std::string hint = Suggestion(member.key, rule.other_fields);
   if (rule.table == "LabelSelector" && member.is_string())
-    return checker_.WarnUnknownField(member, "; labels belong in matchLabels");
-  if (rule.closed || !hint.empty()) checker_.WarnUnknownField(member, hint);
+    return checker_.NoteNearMiss(member, "; labels belong in matchLabels");
+  if (!hint.empty()) return checker_.NoteNearMiss(member, hint);
+  if (rule.closed) checker_.WarnUnknownField(member, "");
 }
 
 // Scalars are written even when they equal their default, so that an optional zero is not lost.
@@ -202,9 +206,10 @@ Mapper::Built Mapper::BuildMap(FieldPlan::Form form, const Value& from) {
       continue;
     }
     const std::string_view value = annotation ? checker_.Text(*member) : checker_.Name(*member, kLabelValue);
-    if (annotation && !IsKeptAnnotation(*member)) continue;
+    if (annotation && member->key == kLastAppliedAnnotation) continue;
+    const bool elided = annotation && value.size() > kMaxKeptAnnotationBytes;
     const flatbuffers::Offset<flatbuffers::String> key(BuildString(member->key));
-    elements_.emplace_back(fb::CreateLabel(builder_, key, BuildString(value)).o);
+    elements_.emplace_back(fb::CreateLabel(builder_, key, elided ? 0 : BuildString(value), elided).o);
   }
   return EndVectorFrom(first);
 }

@@ -18,7 +18,7 @@ const Value& GroupFields(const Value& mapping, std::string_view fields, Checker&
         IsOneOf(member.key, "minMember minCount minAvailable scheduleTimeout scheduleTimeoutSeconds subGroups")) {
       hint = Cat("; this kind of PodGroup has: ", fields);
     }
-    if (!hint.empty()) checker.WarnUnknownField(member, hint);
+    if (!hint.empty()) checker.NoteNearMiss(member, hint);
   }
   return checker.Mapping(mapping);
 }

@@ -15,6 +15,9 @@ struct TableRule {
   bool closed = false;
   // The real fields that are not in the schema: all of them if it is closed, else those that would look like mistakes.
   std::string_view other_fields;
+  // The fields that the first release of berth did not read. A stored object may have any value in one, and a value
+  // that is not valid counts as absent there.
+  std::string_view later_fields;
 };
 
 TableRule RuleFor(std::string_view table);

@@ -3,23 +3,17 @@
 
 #include "schema/base/spelling.h"
 #include "schema/base/text.h"
+#include "schema/labels.h"
 #include "schema/manifest/bodies.h"
 
 namespace berth::schema {
 namespace {
 
 bool SelectorMatches(const fb::LabelSelectorT& selector, const Labels& labels) {
-  const auto has = [&](const auto& label) {
-    const std::string* value = FindLabel(labels, label->key);
-    return value && *value == label->value;
-  };
-  const auto meets = [&](const auto& requirement) {
-    const std::string* value = FindLabel(labels, requirement->key);
-    const auto& values = requirement->values;
-    const bool found = value && (values.empty() || std::ranges::find(values, *value) != values.end());
-    return found == (requirement->op == fb::Operator::In || requirement->op == fb::Operator::Exists);
-  };
-  return std::ranges::all_of(selector.match_labels, has) && std::ranges::all_of(selector.match_expressions, meets);
+  return SelectsBy(selector, [&](std::string_view key) {
+    const std::string* value = FindLabel(labels, key);
+    return value ? std::optional<std::string_view>(*value) : std::nullopt;
+  });
 }
 
 void CompleteSelector(std::string_view kind, std::string_view api_version, const Value& spec, Mapper& mapper,

@@ -198,7 +198,7 @@ TEST(Limits, HoldThroughAliases) {
 }
 
 TEST(Limits, WarningsAreCountedPastAHundred) {
-  const ReadResult result = ReadAll(Repeated(PodText("nodeSelecter: {}") + "\n---\n", 130));
+  const ReadResult result = ReadAll(Repeated(PodText("nodeSelecter: {}") + "\n---\n", 130), kOnlyWarn);
   EXPECT_EQ(result.warnings.size(), 101);
   EXPECT_EQ(result.warnings.back(), "f: and 30 more warnings");
 }

@@ -19,12 +19,15 @@ TEST(Metadata, HasANamespaceExactlyIfTheKindDoes) {
             "a=b kubernetes.io/metadata.name=x z=");
 }
 
-TEST(Metadata, BulkyAnnotationsStayOnlyInTheJson) {
+TEST(Metadata, ALongAnnotationKeepsOnlyItsKeyInTheRecord) {
   const std::string annotations =
       Cat("annotations: {small: s, kubectl.kubernetes.io/last-applied-configuration: l, big: ", std::string(1025, 'b'),
           "}");
   const ReadResult pod = ReadAll(PodText("", "", annotations));
-  EXPECT_EQ(Listed(pod.manifests.at(0).object->metadata->annotations), "small=s");
+  const auto& kept = pod.manifests.at(0).object->metadata->annotations;
+  ASSERT_EQ(Listed(kept), "big= small=s");
+  EXPECT_TRUE(kept[0]->elided);
+  EXPECT_FALSE(kept[1]->elided);
   EXPECT_THAT(pod.manifests[0].json, AllOf(HasSubstr("last-applied"), HasSubstr("bbbb")));
   const fb::ObjectT other = ReadOne(ObjectText("v1", "ConfigMap", "", annotations + ", labels: {a: b}"));
   EXPECT_EQ(other.body.type, fb::Body::NONE);

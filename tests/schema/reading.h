@@ -18,6 +18,9 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
+inline const ReadOptions kOnlyWarn = {.source = "f", .strict = false};
+inline const ReadOptions kStored = {.source = "f", .stored = true};
+
 inline ReadResult ReadAll(std::string_view text, const ReadOptions& options = {.source = "f"}) {
   absl::StatusOr<ReadResult> result = ReadManifests(text, options);
   EXPECT_TRUE(result.ok()) << result.status();

@@ -21,7 +21,7 @@ std::string WithSpread(std::string_view fields) {
 
 TEST(Validation, TypesAndNames) {
   ExpectErrors({
-      {"{apiVersion: v1, Kind: Pod}", "kind: is required (\"Kind\" is an unknown field; did you mean kind?)"},
+      {"{apiVersion: v1, Kind: Pod}", "Kind: unknown field; did you mean kind?"},
       {"{kind: Pod}", "apiVersion: is required"},
       {"{apiVersion: v1, kind: Node}", "Node: metadata.name: is required"},
       {"{apiVersion: v1, kind: Node, metadata: {name: Edge_1}}", "\"Edge_1\" is not a valid name"},
@@ -139,7 +139,7 @@ TEST(Warnings, NameTheSlipAndTheLikelyField) {
       {ObjectText("example.com/v1", "PodGroup", ""), "not a PodGroup dialect"},
   };
   for (const auto& [text, message] : cases)
-    EXPECT_THAT(ReadAll(text).warnings, ElementsAre(HasSubstr(std::string(message)))) << text;
+    EXPECT_THAT(ReadAll(text, kOnlyWarn).warnings, ElementsAre(HasSubstr(std::string(message)))) << text;
 }
 
 TEST(Warnings, SpareRealFields) {
