@@ -1,4 +1,4 @@
-// Bytes that last: records in column families, committed in atomic, synced batches.
+// Bytes that last: records in column families, committed in atomic, synced batches. rocks/open.h makes a Store.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -12,56 +12,61 @@
 
 #include "schema/records.h"
 
-namespace rocksdb {
-class FileSystem;
-}
-
 namespace berth::storage {
 
-inline constexpr uint32_t kFormatVersion = 1;
+// The format of a new store, and the highest that this build reads.
+inline constexpr uint32_t kFirstFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
-enum class Mode { kMustExist, kCreateIfMissing, kReadOnly };
-
-struct StoreOptions {
-  std::string directory;
-  Mode mode = Mode::kMustExist;
-  // Shown to a second writer, with the process id.
-  std::string holder = "berth";
-  // All of the store's file I/O goes through this if it is set. Tests cut the power with it.
-  std::shared_ptr<rocksdb::FileSystem> file_system;
-};
-
-// Calls must not overlap. The empty key, and in kDefault keys that begin with '.', are the store's own: Commit refuses
-// them, and Get and Scan leave them out.
-class Store {
+// The empty key, and in kDefault keys that begin with '.', are the store's own: Get and Scan leave them out.
+class Reader {
  public:
   // Both views last for the call. The value is aligned for FlatBuffers.
   using Visitor = absl::FunctionRef<absl::Status(std::string_view key, std::string_view value)>;
 
-  // NotFound: there is no store. Unavailable: another writer has it. Unimplemented: its format is too new.
-  // DataLoss: it is damaged, and no file has been changed. ResourceExhausted: no space.
-  // InvalidArgument: the directory holds something else. Internal: an I/O error.
-  // A read-only store shows one commit, also beside a live writer, and changes no file.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const StoreOptions& options);
-  static std::unique_ptr<Store> InMemory();
-
-  virtual ~Store() = default;
-
-  // On disk if OK. After a failure the batch is there wholly or not at all, and every later call fails.
-  virtual absl::Status Commit(const RecordBatch& batch) = 0;
+  virtual ~Reader() = default;
 
   virtual absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const = 0;
-  // In key order. Stops at the visitor's first error, and returns it.
+  // Visits every record whose key has the prefix, in key order, or fails. Stops at the visitor's first error, and
+  // returns it. The visitor may call Get.
   virtual absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const = 0;
 
-  // Reads every byte against its checksum.
-  virtual absl::Status Verify() const = 0;
-  // Makes a new store in `directory` that holds the present commit, and `amendments` on top of it. It appears whole
-  // or not at all. Works from a read-only store. AlreadyExists: `directory` holds a store.
-  virtual absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const = 0;
-
   virtual uint64_t commit_number() const = 0;
-  // Since Open.
+  virtual uint32_t format_version() const = 0;
+};
+
+enum class CopyKind {
+  kStore,
+  // Can be read and restored, but not opened for writing: it would give out ids that the original has given since.
+  kBackup,
+};
+
+// One commit of a Store. It may be used on another thread while the Store commits, and must be destroyed before it.
+class Snapshot : public Reader {
+ public:
+  // Reads every byte of the store's files, as they are now, against its checksum.
+  virtual absl::Status Verify() const = 0;
+  // Makes a new store of the same format in `directory`, which holds this commit and `amendments` on top of it. What
+  // they delete or replace leaves no byte in the copy. It appears whole or not at all, and takes bounded memory.
+  // AlreadyExists: `directory` holds a store. InvalidArgument: it holds something else, or its parent is missing.
+  virtual absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const = 0;
+};
+
+// Calls on a Store must not overlap.
+class Store : public Reader {
+ public:
+  // On disk if OK. After a failure the batch is there wholly or not at all, and every later call fails.
+  // InvalidArgument: it writes one of the store's own keys.
+  virtual absl::Status Commit(const RecordBatch& batch) = 0;
+
+  // Makes builds that read only lower formats refuse the store as too new. Call it before the first commit that they
+  // would get wrong. It lasts and fails as a commit does, and does nothing if the format is that high already.
+  virtual absl::Status RaiseFormat(uint32_t version) = 0;
+
+  // Cheap: it copies no record.
+  virtual absl::StatusOr<std::unique_ptr<Snapshot>> TakeSnapshot() const = 0;
+
+  // Since it was opened.
   virtual uint64_t bytes_written() const = 0;
 };
 

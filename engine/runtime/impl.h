@@ -9,6 +9,7 @@
 
 #include "berth/scheduler.h"
 #include "engine/core/core.h"
+#include "storage/rocks/open.h"
 #include "storage/store.h"
 
 namespace berth {

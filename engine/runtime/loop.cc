@@ -200,7 +200,7 @@ Metrics Scheduler::Impl::metrics() {
 StoreInfo Scheduler::Impl::info() {
   const std::lock_guard lock(mutex_);
   const core::State& state = core_->state();
-  return {state.settings.host, storage::kFormatVersion, state.header.epoch, store_->commit_number(),
+  return {state.settings.host, store_->format_version(), state.header.epoch, store_->commit_number(),
           state.header.paused};
 }
 

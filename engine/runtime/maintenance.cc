@@ -7,7 +7,7 @@
 #include "schema/base/status_macros.h"
 #include "schema/json/json.h"
 #include "schema/kinds.h"
-#include "storage/salvage.h"
+#include "storage/repair/salvage.h"
 
 namespace berth {
 namespace {
@@ -56,7 +56,8 @@ absl::StatusOr<std::unique_ptr<core::Core>> MakeVisitorsCore(const core::Setting
 
 absl::Status CopyAsNewEpoch(const storage::Store& store, core::Core& core, const std::string& directory) {
   core.BeginEpoch(FirstEffectOfNewEpoch(core.state(), Time::Now()));
-  return store.CopyTo(directory, core.journal().Seal());
+  BERTH_ASSIGN_OR_RETURN(const auto snapshot, store.TakeSnapshot());
+  return snapshot->CopyTo(directory, core.journal().Seal(), storage::CopyKind::kStore);
 }
 
 // Loads what can be, and deletes the rest from the store.
@@ -118,7 +119,8 @@ absl::Status ReuniteManifests(const storage::Store& store, core::Core& core, std
 
 absl::StatusOr<std::vector<std::string>> Scheduler::Check() const {
   return impl_->Read([&](core::Core& core) -> absl::StatusOr<std::vector<std::string>> {
-    if (absl::Status status = impl_->store().Verify(); !status.ok()) {
+    BERTH_ASSIGN_OR_RETURN(const auto snapshot, impl_->store().TakeSnapshot());
+    if (absl::Status status = snapshot->Verify(); !status.ok()) {
       if (!absl::IsDataLoss(status)) return status;
       return std::vector{std::string(status.message())};
     }
@@ -132,12 +134,15 @@ absl::StatusOr<std::vector<std::string>> Scheduler::Check() const {
 }
 
 absl::Status Scheduler::Backup(const std::string& directory) const {
-  return impl_->Read([&](core::Core&) { return impl_->store().CopyTo(directory, {}); });
+  return impl_->Read([&](core::Core&) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const auto snapshot, impl_->store().TakeSnapshot());
+    return snapshot->CopyTo(directory, {}, storage::CopyKind::kBackup);
+  });
 }
 
 absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory) try {
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<storage::Store> store,
-                         storage::Store::Open({backup, storage::Mode::kReadOnly}));
+                         storage::OpenStore({backup, storage::Mode::kReadOnly}));
   BERTH_ASSIGN_OR_RETURN(const std::optional<core::Settings> settings, ReadSettings(*store));
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, MakeVisitorsCore(settings.value_or(core::Settings())));
   BERTH_RETURN_IF_ERROR(LoadRecords(*store, *core));
@@ -149,10 +154,9 @@ absl::Status Scheduler::Restore(const std::string& backup, const std::string& di
 
 absl::StatusOr<std::vector<std::string>> Scheduler::Repair(const std::string& damaged,
                                                            const std::string& directory) try {
-  RecordBatch salvaged;
-  BERTH_ASSIGN_OR_RETURN(std::vector<std::string> losses, storage::Salvage(damaged, salvaged));
-  const std::unique_ptr<storage::Store> store = storage::Store::InMemory();
-  BERTH_RETURN_IF_ERROR(store->Commit(salvaged));
+  BERTH_ASSIGN_OR_RETURN(storage::Salvaged salvaged, storage::Salvage(damaged));
+  const std::unique_ptr<storage::Store> store = std::move(salvaged.store);
+  std::vector<std::string> losses = std::move(salvaged.losses);
 
   const std::optional<core::Settings> settings = ReadSettings(*store).value_or(std::nullopt);
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, MakeVisitorsCore(settings.value_or(core::Settings())));

@@ -161,19 +161,18 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try 
   if (options.configuration && options.mode == OpenMode::kCreateIfMissing) {
     // A bad configuration must not leave a new store behind. An old store may know plugins that are not here.
     absl::Status status = TryConfiguration(options);
-    if (!status.ok() &&
-        absl::IsNotFound(storage::Store::Open({options.directory, storage::Mode::kReadOnly}).status())) {
+    if (!status.ok() && absl::IsNotFound(storage::OpenStore({options.directory, storage::Mode::kReadOnly}).status())) {
       return status;
     }
   }
   std::unique_ptr<storage::Store> store;
   if (options.mode == OpenMode::kInMemory) {
-    store = storage::Store::InMemory();
+    store = storage::OpenMemoryStore();
   } else {
     const storage::Mode mode = options.mode == OpenMode::kReadOnly    ? storage::Mode::kReadOnly
                                : options.mode == OpenMode::kMustExist ? storage::Mode::kMustExist
                                                                       : storage::Mode::kCreateIfMissing;
-    BERTH_ASSIGN_OR_RETURN(store, storage::Store::Open({options.directory, mode, options.host}));
+    BERTH_ASSIGN_OR_RETURN(store, storage::OpenStore({options.directory, mode, options.host}));
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Impl> impl, Impl::Recover(std::move(options), std::move(store)));
   return std::make_unique<Scheduler>(std::move(impl));

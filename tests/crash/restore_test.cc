@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "storage/store.h"
+#include "storage/rocks/open.h"
 #include "tests/crash/simulation/host.h"
 
 namespace berth::test {
@@ -79,7 +79,7 @@ TEST_P(NewEpoch, RestoreIsPausedAndReusesNoId) {
 TEST_P(NewEpoch, RepairAfterRecordsOfEveryKindAreLost) {
   Random random(GetParam());
   {
-    const auto store = Must(storage::Store::Open({backup_}));
+    const auto store = Must(storage::OpenStore({backup_}));
     RecordBatch losses;
     for (size_t index = 1; index < kFamilyCount; ++index) {
       Must(store->Scan(static_cast<Family>(index), "", [&](std::string_view key, std::string_view) {

@@ -7,7 +7,7 @@
 
 #include <filesystem>
 
-#include "storage/store.h"
+#include "storage/rocks/open.h"
 #include "tests/crash/site.h"
 
 namespace berth::test {
@@ -35,7 +35,7 @@ std::vector<std::string> Brief(const std::vector<Effect>& effects) {
 }
 
 TEST(Sample, UsesEveryFamily) {
-  const auto store = Must(storage::Store::Open({kSample, storage::Mode::kReadOnly}));
+  const auto store = Must(storage::OpenStore({kSample, storage::Mode::kReadOnly}));
   for (size_t family = 0; family < kFamilyCount; ++family) {
     int records = 0;
     Must(store->Scan(static_cast<Family>(family), "", [&](std::string_view, std::string_view) {
@@ -100,7 +100,7 @@ TEST(Sample, GoesOnWhereItStopped) {
 TEST(Sample, WithOnePodsRecordInAnothersPlaceIsDamaged) {
   const std::string copy = Cat(testing::TempDir(), "berth-twice-", getpid());
   std::filesystem::copy(kSample, copy);
-  auto store = Must(storage::Store::Open({copy}));
+  auto store = Must(storage::OpenStore({copy}));
   RecordBatch batch;
   batch.Put(Family::kPods, "default/new", Must(store->Get(Family::kPods, "default/db")).value());
   Must(store->Commit(batch));

@@ -17,7 +17,7 @@ struct Record {
 };
 
 std::vector<Record> ReadSample() {
-  const auto store = storage::Store::Open({BERTH_SAMPLE_STORE, storage::Mode::kReadOnly});
+  const auto store = storage::OpenStore({BERTH_SAMPLE_STORE, storage::Mode::kReadOnly});
   Expect(store.ok(), "the sample opens");
   std::vector<Record> records;
   for (size_t index = 0; index < kFamilyCount; ++index) {
@@ -80,7 +80,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   RecordBatch batch;
   for (const auto& [family, key, value] : records) batch.Put(family, key, value);
-  std::unique_ptr<storage::Store> store = storage::Store::InMemory();
+  std::unique_ptr<storage::Store> store = storage::OpenMemoryStore();
   if (!store->Commit(batch).ok()) return 0;
   Options options = test::SampleOptions("sample", OpenMode::kMustExist);
   // An edit may rename its host.

@@ -1,6 +1,6 @@
-berth_test(storage LINKS berth_storage berth_faulty_disk)
+berth_test(storage LINKS berth_storage_repair berth_faulty_disk)
 
 add_executable(storage_bench EXCLUDE_FROM_ALL bench/main.cc)
 berth_configure(storage_bench)
-target_link_libraries(storage_bench PRIVATE berth_storage)
+target_link_libraries(storage_bench PRIVATE berth_storage_rocks)
 set_target_properties(storage_bench PROPERTIES BERTH_STATIC_ROCKSDB ON)

@@ -1,7 +1,7 @@
 // Each file flipped, cut or deleted: what Open says, and what Salvage saves.
 #include <functional>
 
-#include "storage/salvage.h"
+#include "storage/repair/salvage.h"
 #include "tests/storage/model.h"
 
 namespace berth::storage {
@@ -54,13 +54,11 @@ class Damage : public ::testing::Test {
   std::vector<std::string> SalvageFrom(const FaultyDisk::Files& files, Contents& saved) const {
     const Scratch damaged;
     for (const auto& [name, contents] : files) damaged.Write(name, contents);
-    RecordBatch out;
-    const auto losses = Salvage(damaged.path(), out);
-    EXPECT_EQ(losses.status(), absl::OkStatus());
+    const Salvaged salvaged = Salvage(damaged.path()).value();
     EXPECT_TRUE(damaged.files() == files);
-    saved = After({}, out);
+    saved = ReadAll(*salvaged.store).value();
     EXPECT_TRUE(std::ranges::includes(model_, saved));
-    return losses.value_or(std::vector<std::string>());
+    return salvaged.losses;
   }
 
   Scratch scratch_;
@@ -99,7 +97,7 @@ TEST_F(Damage, EverythingIsThereOrOpenFailsAndChangesNothing) {
     ExpectReport(store.status(), name);
     // A reader finds a bad block only when it gets there.
     const auto reader = OpenOn(disk, Mode::kReadOnly);
-    const absl::Status verified = reader.ok() ? (*reader)->Verify() : reader.status();
+    const absl::Status verified = reader.ok() ? Verify(**reader) : reader.status();
     verified.ok() ? ADD_FAILURE() << "Verify missed it" : ExpectReport(verified, name);
     EXPECT_EQ(disk.changes(), 0);
   });
@@ -117,7 +115,7 @@ TEST_F(Damage, InATablesFooterIsFound) {
 
 TEST_F(Damage, InTheMiddleOfALogShowsEvenIfTheMarkIsBehind) {
   const Scratch fresh;
-  ASSERT_OK(Store::Open(fresh.options()).status());
+  ASSERT_OK(OpenStore(fresh.options()).status());
   files_["berth.mark"] = fresh.files()["berth.mark"];
   const std::string log = NamesEndingIn(files_, ".log").back();
   files_[log][files_[log].size() / 2] ^= 1;

@@ -13,7 +13,7 @@
 #include <string>
 
 #include "schema/base/status_macros.h"
-#include "storage/store.h"
+#include "storage/rocks/open.h"
 #include "tests/support/faulty_disk.h"
 
 #define ASSERT_OK(status) ASSERT_EQ((status), absl::OkStatus())
@@ -45,7 +45,7 @@ inline Contents After(Contents contents, const RecordBatch& batch) {
   return contents;
 }
 
-inline absl::StatusOr<Contents> ReadAll(const Store& store) {
+inline absl::StatusOr<Contents> ReadAll(const Reader& store) {
   RecordBatch all;
   for (size_t number = 0; number < kFamilyCount; ++number) {
     const auto family = static_cast<Family>(number);
@@ -55,6 +55,13 @@ inline absl::StatusOr<Contents> ReadAll(const Store& store) {
     }));
   }
   return After({}, all);
+}
+
+inline absl::Status Verify(const Store& store) { return store.TakeSnapshot().value()->Verify(); }
+
+inline absl::Status Copy(const Store& store, const std::string& directory, const RecordBatch& amendments = {},
+                         CopyKind kind = CopyKind::kStore) {
+  return store.TakeSnapshot().value()->CopyTo(directory, amendments, kind);
 }
 
 inline RecordBatch One(Family family, std::string_view key, std::string_view value) {
@@ -89,12 +96,12 @@ inline RecordBatch RandomBatch(std::mt19937& random) {
 }
 
 inline absl::StatusOr<std::unique_ptr<Store>> OpenOn(const FaultyDisk& disk, Mode mode) {
-  return Store::Open({.directory = "/var/state", .mode = mode, .file_system = disk.file_system()});
+  return OpenStore({.directory = "/var/state", .mode = mode, .file_system = disk.file_system()});
 }
 
 // Opens, commits and closes.
 inline absl::Status CommitTo(const StoreOptions& options, const std::vector<RecordBatch>& batches, Contents& model) {
-  BERTH_ASSIGN_OR_RETURN(const auto store, Store::Open(options));
+  BERTH_ASSIGN_OR_RETURN(const auto store, OpenStore(options));
   for (const RecordBatch& batch : batches) {
     BERTH_RETURN_IF_ERROR(store->Commit(batch));
     model = After(std::move(model), batch);

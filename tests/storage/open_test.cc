@@ -14,8 +14,8 @@ std::string MessageOf(const absl::Status& status) { return std::string(status.me
 TEST(Open, CreatesOnlyWhenAsked) {
   const Scratch scratch;
   for (const Mode mode : {Mode::kMustExist, Mode::kReadOnly}) {
-    EXPECT_TRUE(absl::IsNotFound(Store::Open(scratch.options(mode)).status()));
-    EXPECT_TRUE(absl::IsNotFound(Store::Open({.directory = scratch / "absent", .mode = mode}).status()));
+    EXPECT_TRUE(absl::IsNotFound(OpenStore(scratch.options(mode)).status()));
+    EXPECT_TRUE(absl::IsNotFound(OpenStore({.directory = scratch / "absent", .mode = mode}).status()));
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
 }
@@ -23,45 +23,45 @@ TEST(Open, CreatesOnlyWhenAsked) {
 TEST(Open, CreatesAtAMountPoint) {
   const Scratch scratch;
   std::filesystem::create_directory(scratch / "lost+found");
-  ASSERT_OK(Store::Open({.directory = scratch / "", .mode = Mode::kCreateIfMissing}).status());
-  ASSERT_OK(Store::Open(scratch.options(Mode::kMustExist)).status());
+  ASSERT_OK(OpenStore({.directory = scratch / "", .mode = Mode::kCreateIfMissing}).status());
+  ASSERT_OK(OpenStore(scratch.options(Mode::kMustExist)).status());
 }
 
 TEST(Open, LeavesOtherPeoplesFilesAlone) {
   for (const std::string name : {"notes.txt", "CURRENT", "000001.log"}) {
     const Scratch scratch;
     scratch.Write(name, "mine");
-    const absl::Status status = Store::Open(scratch.options()).status();
+    const absl::Status status = OpenStore(scratch.options()).status();
     EXPECT_TRUE(absl::IsInvalidArgument(status));
     EXPECT_THAT(MessageOf(status), HasSubstr(name));
     EXPECT_TRUE(
-        absl::IsInvalidArgument(Store::Open({.directory = scratch / name, .mode = Mode::kCreateIfMissing}).status()));
+        absl::IsInvalidArgument(OpenStore({.directory = scratch / name, .mode = Mode::kCreateIfMissing}).status()));
     EXPECT_EQ(scratch.files(), (FaultyDisk::Files{{name, "mine"}}));
   }
 }
 
 TEST(Open, TellsTooNewFromDamaged) {
   const Scratch scratch;
-  scratch.Write("berth.format", "berth store format 2\nb6f6dc1f\nand whatever format 2 adds\n");
+  scratch.Write("berth.format", "berth store format 3\na5544468\nand whatever format 3 adds\n");
   for (const Mode mode : {Mode::kCreateIfMissing, Mode::kReadOnly}) {
-    EXPECT_TRUE(absl::IsUnimplemented(Store::Open(scratch.options(mode)).status()));
+    EXPECT_TRUE(absl::IsUnimplemented(OpenStore(scratch.options(mode)).status()));
   }
   EXPECT_EQ(scratch.files().size(), 1);
-  scratch.Write("berth.format", "berth store format 3\nb6f6dc1f\n");
-  EXPECT_TRUE(absl::IsDataLoss(Store::Open(scratch.options()).status()));
+  scratch.Write("berth.format", "berth store format 4\na5544468\n");
+  EXPECT_TRUE(absl::IsDataLoss(OpenStore(scratch.options()).status()));
 }
 
 TEST(Open, NamesTheHolderToASecondWriter) {
   const Scratch scratch;
-  auto first = Store::Open({.directory = scratch / "s", .mode = Mode::kCreateIfMissing, .holder = "site-agent"});
+  auto first = OpenStore({.directory = scratch / "s", .mode = Mode::kCreateIfMissing, .holder = "site-agent"});
   std::filesystem::create_directory_symlink(scratch / "s", scratch / "link");
   for (const char* spelling : {"s", "s/.", "link"}) {
-    const absl::Status status = Store::Open({.directory = scratch / spelling}).status();
+    const absl::Status status = OpenStore({.directory = scratch / spelling}).status();
     EXPECT_TRUE(absl::IsUnavailable(status));
     EXPECT_THAT(MessageOf(status), HasSubstr("site-agent (process " + std::to_string(getpid()) + ")"));
   }
   first->reset();
-  ASSERT_OK(Store::Open({.directory = scratch / "link"}).status());
+  ASSERT_OK(OpenStore({.directory = scratch / "link"}).status());
 }
 
 TEST(Open, ChangesNothingUntilTheFirstCommit) {
@@ -69,16 +69,16 @@ TEST(Open, ChangesNothingUntilTheFirstCommit) {
   Contents model;
   ASSERT_OK(CommitTo(scratch.options(), {One(Family::kPods, "a", "1")}, model));
   const FaultyDisk::Files before = scratch.files();
-  EXPECT_EQ(ReadAll(*Store::Open(scratch.options()).value()).value(), model);
-  const auto reader = Store::Open(scratch.options(Mode::kReadOnly)).value();
+  EXPECT_EQ(ReadAll(*OpenStore(scratch.options()).value()).value(), model);
+  const auto reader = OpenStore(scratch.options(Mode::kReadOnly)).value();
   EXPECT_TRUE(absl::IsFailedPrecondition(reader->Commit(One(Family::kPods, "b", "2"))));
-  ASSERT_OK(reader->Verify());
+  ASSERT_OK(Verify(*reader));
   EXPECT_TRUE(scratch.files() == before);
 }
 
 // Each commit writes its number to three families, and leaves a record of its own in a fourth.
 absl::Status WriteNumberedCommits(const StoreOptions& options, int count) {
-  BERTH_ASSIGN_OR_RETURN(const auto store, Store::Open(options));
+  BERTH_ASSIGN_OR_RETURN(const auto store, OpenStore(options));
   for (int i = 0; i < count; ++i) {
     const std::string number = std::to_string(store->commit_number() + 1);
     RecordBatch batch = One(Family::kHistory, number, std::string(100000, 'x'));
@@ -89,7 +89,7 @@ absl::Status WriteNumberedCommits(const StoreOptions& options, int count) {
   return absl::OkStatus();
 }
 
-TEST(Reader, SeesOneCommitBesideABusyWriter) {
+TEST(ReadOnly, SeesOneCommitBesideABusyWriter) {
   const Scratch scratch;
   ASSERT_OK(WriteNumberedCommits(scratch.options(), 3));
   std::atomic<bool> done = false;
@@ -101,11 +101,11 @@ TEST(Reader, SeesOneCommitBesideABusyWriter) {
   });
   uint64_t latest = 0;
   do {
-    const auto reader = Store::Open(scratch.options(Mode::kReadOnly));
+    const auto reader = OpenStore(scratch.options(Mode::kReadOnly));
     ASSERT_OK(reader.status());
     ASSERT_GE((*reader)->commit_number(), latest);
     latest = (*reader)->commit_number();
-    ASSERT_OK((*reader)->Verify());
+    ASSERT_OK(Verify(**reader));
     Contents seen = ReadAll(**reader).value();
     ASSERT_EQ(seen.size(), 6);
     for (const char* key : {"nodes/number", "pods/number", "effects/number"})

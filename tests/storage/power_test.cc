@@ -198,13 +198,13 @@ TEST(PowerLoss, ACopyAppearsWholeOrNotAtAll) {
     FaultyDisk disk(count);
     disk.SetFiles(start.files);
     disk.FailAtSync(count);
-    const absl::Status copied = OpenOn(disk, Mode::kReadOnly).value()->CopyTo("/backup", {});
+    const absl::Status copied = Copy(*OpenOn(disk, Mode::kReadOnly).value(), "/backup", {});
     disk.Reboot();
     const StoreOptions backup = {.directory = "/backup", .mode = Mode::kReadOnly, .file_system = disk.file_system()};
-    if (!copied.ok() && absl::IsNotFound(Store::Open(backup).status())) {
-      ASSERT_OK(OpenOn(disk, Mode::kReadOnly).value()->CopyTo("/backup", {}));
+    if (!copied.ok() && absl::IsNotFound(OpenStore(backup).status())) {
+      ASSERT_OK(Copy(*OpenOn(disk, Mode::kReadOnly).value(), "/backup", {}));
     }
-    ASSERT_TRUE(ReadAll(*Store::Open(backup).value()).value() == start.contents) << count;
+    ASSERT_TRUE(ReadAll(*OpenStore(backup).value()).value() == start.contents) << count;
     if (copied.ok()) break;
   }
 }

@@ -7,7 +7,7 @@ namespace {
 class AnyStore : public ::testing::TestWithParam<bool> {
  protected:
   Scratch scratch_;
-  std::unique_ptr<Store> store_ = GetParam() ? Store::Open(scratch_.options()).value() : Store::InMemory();
+  std::unique_ptr<Store> store_ = GetParam() ? OpenStore(scratch_.options()).value() : OpenMemoryStore();
 };
 INSTANTIATE_TEST_SUITE_P(, AnyStore, ::testing::Bool(), [](auto kind) { return kind.param ? "Disk" : "Memory"; });
 
@@ -24,7 +24,7 @@ TEST_P(AnyStore, FollowsTheModel) {
     ASSERT_EQ(store_->Get(Family::kPods, "k0").value(),
               known == model.end() ? std::nullopt : std::optional(known->second));
   }
-  ASSERT_OK(store_->Verify());
+  ASSERT_OK(Verify(*store_));
 }
 
 TEST_P(AnyStore, ScansAPrefixInByteOrderWithAlignedValues) {
@@ -65,10 +65,10 @@ TEST_P(AnyStore, CopiesItselfWithAmendments) {
   RecordBatch amendments = One(Family::kDefault, "epoch", "2");
   amendments.Delete(Family::kEffects, "open");
   const Scratch target;
-  ASSERT_OK(store_->CopyTo(target / "new/copy", amendments));
-  EXPECT_TRUE(absl::IsAlreadyExists(store_->CopyTo(target / "new/copy", {})));
+  ASSERT_OK(Copy(*store_, target / "new/copy", amendments));
+  EXPECT_TRUE(absl::IsAlreadyExists(Copy(*store_, target / "new/copy", {})));
 
-  const auto copy = Store::Open({.directory = target / "new/copy"}).value();
+  const auto copy = OpenStore({.directory = target / "new/copy"}).value();
   EXPECT_TRUE(ReadAll(*copy).value() == After(ReadAll(*store_).value(), amendments));
   EXPECT_EQ(copy->commit_number(), 3);
   ASSERT_OK(copy->Commit(One(Family::kPods, "a", "b")));

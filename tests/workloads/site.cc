@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "storage/store.h"
+#include "storage/rocks/open.h"
 
 namespace berth::test {
 namespace {
@@ -178,7 +178,7 @@ std::string Site::Dump() {
 Names Site::TimerRecords() {
   scheduler_.reset();
   Names keys;
-  const auto store = Must(storage::Store::Open({directory_, storage::Mode::kReadOnly}));
+  const auto store = Must(storage::OpenStore({directory_, storage::Mode::kReadOnly}));
   Must(store->Scan(Family::kTimers, "", [&](std::string_view key, std::string_view) {
     keys.emplace_back(key);
     return absl::OkStatus();

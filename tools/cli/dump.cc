@@ -4,8 +4,8 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/salvage.h"
-#include "storage/store.h"
+#include "storage/repair/salvage.h"
+#include "storage/rocks/open.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
 #include "tools/cli/record_json.h"
@@ -65,20 +65,23 @@ bool PrintRecord(Family family, std::string_view key, std::string_view value, Ou
 
 // What can still be read of a damaged store, in memory.
 absl::StatusOr<std::unique_ptr<storage::Store>> SalvagedStore(const std::string& directory) {
-  RecordBatch records;
-  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> losses, storage::Salvage(directory, records));
-  for (const std::string& loss : losses) Note("warning: " + loss);
-  std::unique_ptr<storage::Store> store = storage::Store::InMemory();
-  BERTH_RETURN_IF_ERROR(store->Commit(records));
-  return store;
+  BERTH_ASSIGN_OR_RETURN(storage::Salvaged salvaged, storage::Salvage(directory));
+  for (const std::string& loss : salvaged.losses) Note("warning: " + loss);
+  return std::move(salvaged.store);
+}
+
+absl::Status VerifyFiles(const storage::Store& store) {
+  BERTH_ASSIGN_OR_RETURN(const auto snapshot, store.TakeSnapshot());
+  return snapshot->Verify();
 }
 
 // Goes on past damage, to show all that can be read, and fails at the end.
 absl::Status DumpRecords(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const std::vector<Family> families, NamedFamilies(arguments.words));
-  auto store = storage::Store::Open({.directory = arguments.db, .mode = storage::Mode::kReadOnly});
-  absl::Status status = store.ok() ? (*store)->Verify() : store.status();
-  if (absl::IsDataLoss(status)) store = SalvagedStore(arguments.db);
+  auto store = storage::OpenStore({.directory = arguments.db, .mode = storage::Mode::kReadOnly});
+  absl::Status status = store.ok() ? VerifyFiles(**store) : store.status();
+  // Internal is an I/O error, such as a sector that cannot be read.
+  if (absl::IsDataLoss(status) || absl::IsInternal(status)) store = SalvagedStore(arguments.db);
   if (!store.ok()) return status;
 
   size_t undecodable = 0;

@@ -6,7 +6,7 @@
 namespace berth::test {
 
 struct Machine::Memory {
-  std::unique_ptr<storage::Store> kept = storage::Store::InMemory();
+  std::unique_ptr<storage::Store> kept = storage::OpenMemoryStore();
   int commits_to_fault = 0;
   bool keeps_failed_commit = false;
   bool struck = false;
@@ -29,10 +29,11 @@ class Machine::MemoryStore final : public storage::Store {
   absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const override {
     return memory_.kept->Scan(family, prefix, visitor);
   }
-  absl::Status Verify() const override { return memory_.kept->Verify(); }
-  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
-    return memory_.kept->CopyTo(directory, amendments);
+  absl::Status RaiseFormat(uint32_t version) override { return memory_.kept->RaiseFormat(version); }
+  absl::StatusOr<std::unique_ptr<storage::Snapshot>> TakeSnapshot() const override {
+    return memory_.kept->TakeSnapshot();
   }
+  uint32_t format_version() const override { return memory_.kept->format_version(); }
   uint64_t commit_number() const override { return memory_.kept->commit_number(); }
   uint64_t bytes_written() const override { return memory_.kept->bytes_written(); }
 
@@ -58,7 +59,7 @@ absl::Status Machine::Open() {
   } else {
     // Once it has been opened, a store that is not there has been lost.
     const storage::Mode mode = store_ == nullptr ? storage::Mode::kCreateIfMissing : storage::Mode::kMustExist;
-    BERTH_ASSIGN_OR_RETURN(store, storage::Store::Open({options_.directory, mode, "host", disk_->file_system()}));
+    BERTH_ASSIGN_OR_RETURN(store, storage::OpenStore({options_.directory, mode, "host", disk_->file_system()}));
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler::Impl> impl, Scheduler::Impl::Recover(options_, std::move(store)));
   store_ = &impl->store();
@@ -98,7 +99,7 @@ void Machine::Crash() {
 
 void Machine::CopyStoreFrom(const std::string& directory) {
   Crash();
-  const auto source = Must(storage::Store::Open({directory, storage::Mode::kReadOnly}));
+  const auto source = Must(storage::OpenStore({directory, storage::Mode::kReadOnly}));
   RecordBatch batch;
   for (size_t index = 0; index < kFamilyCount; ++index) {
     const auto family = static_cast<Family>(index);

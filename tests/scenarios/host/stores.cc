@@ -17,10 +17,9 @@ class SharedStore : public storage::Store {
   absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const override {
     return store_->Scan(family, prefix, visitor);
   }
-  absl::Status Verify() const override { return store_->Verify(); }
-  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
-    return store_->CopyTo(directory, amendments);
-  }
+  absl::Status RaiseFormat(uint32_t version) override { return store_->RaiseFormat(version); }
+  absl::StatusOr<std::unique_ptr<storage::Snapshot>> TakeSnapshot() const override { return store_->TakeSnapshot(); }
+  uint32_t format_version() const override { return store_->format_version(); }
   uint64_t commit_number() const override { return store_->commit_number(); }
   uint64_t bytes_written() const override { return store_->bytes_written(); }
 
@@ -30,7 +29,7 @@ class SharedStore : public storage::Store {
 
 }  // namespace
 
-std::shared_ptr<storage::Store> NewMemoryStore() { return storage::Store::InMemory(); }
+std::shared_ptr<storage::Store> NewMemoryStore() { return storage::OpenMemoryStore(); }
 
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<storage::Store> store, Options options) {
   BERTH_ASSIGN_OR_RETURN(auto impl,
@@ -40,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<storage::Store
 
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<rocksdb::FileSystem> disk, Options options) {
   BERTH_ASSIGN_OR_RETURN(std::shared_ptr<storage::Store> store,
-                         storage::Store::Open({"/store", storage::Mode::kCreateIfMissing, "test", std::move(disk)}));
+                         storage::OpenStore({"/store", storage::Mode::kCreateIfMissing, "test", std::move(disk)}));
   return OpenOn(std::move(store), std::move(options));
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "schema/base/status_macros.h"
-#include "storage/store.h"
+#include "storage/rocks/open.h"
 
 namespace berth::storage {
 namespace {
@@ -25,7 +25,7 @@ class Bench {
 
   absl::Status Run(const std::vector<std::string>& task) {
     BERTH_RETURN_IF_ERROR(Timed("open", [&] {
-      BERTH_ASSIGN_OR_RETURN(store_, Store::Open({.directory = directory_, .mode = Mode::kCreateIfMissing}));
+      BERTH_ASSIGN_OR_RETURN(store_, OpenStore({.directory = directory_, .mode = Mode::kCreateIfMissing}));
       return absl::OkStatus();
     }));
     if (task[0] == "load" && task.size() == 3) BERTH_RETURN_IF_ERROR(Load(std::stoi(task[1]), std::stoi(task[2])));

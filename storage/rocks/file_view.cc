@@ -1,11 +1,11 @@
-#include "storage/file_view.h"
+#include "storage/rocks/file_view.h"
 
 #include <rocksdb/system_clock.h>
 #include <rocksdb/version.h>
 
 #include <algorithm>
 
-#include "storage/layout.h"
+#include "storage/files/layout.h"
 
 namespace berth::storage {
 namespace {

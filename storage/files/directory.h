@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "storage/errors.h"
+#include "storage/files/errors.h"
 
 namespace berth::storage {
 

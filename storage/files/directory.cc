@@ -1,4 +1,4 @@
-#include "storage/directory.h"
+#include "storage/files/directory.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "storage/log_file.h"
+#include "storage/integrity/log_file.h"
 
 #include <rocksdb/write_batch.h>
 
@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "storage/bytes.h"
+#include "storage/files/bytes.h"
 
 namespace berth::storage {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "schema/records.h"
-#include "storage/directory.h"
+#include "storage/files/directory.h"
 
 namespace berth::storage {
 

@@ -1,19 +1,31 @@
-#include "storage/copy.h"
+#include "storage/rocks/copy.h"
 
+#include <map>
 #include <utility>
 
 #include "schema/base/status_macros.h"
-#include "storage/database.h"
-#include "storage/layout.h"
-#include "storage/mark.h"
+#include "storage/checks.h"
+#include "storage/files/layout.h"
+#include "storage/integrity/mark.h"
+#include "storage/rocks/database.h"
 
 namespace berth::storage {
 namespace {
 
 constexpr size_t kCopyBatchBytes = 4 << 20;
 
-// Record by record rather than file by file: that checks every checksum, and needs nothing of a live writer.
-absl::Status FillCopy(const Store& source, const RecordBatch& amendments, const Directory& target) {
+// The last word of a batch on each key.
+using Amendments = std::map<std::pair<Family, std::string_view>, RecordValue>;
+
+Amendments Indexed(const RecordBatch& batch) {
+  Amendments amendments;
+  for (size_t i = 0; i < batch.size(); ++i) amendments[{batch[i].family, batch[i].key}] = batch[i].value;
+  return amendments;
+}
+
+// Copying record by record, and not file by file, checks every checksum and needs nothing of a live writer. It also
+// lets an amended record be left out: one that was written and then deleted would stay in the files.
+absl::Status FillCopy(const Reader& source, const Amendments& amendments, const Directory& target) {
   BERTH_ASSIGN_OR_RETURN(const auto database, Database::Open(target, Database::Access::kCreate));
   Ledger ledger{.commit = source.commit_number() + (amendments.empty() ? 0 : 1)};
   const auto write = [&](const RecordBatch& batch) { return database->Write(batch, ledger, /*sync=*/false).status(); };
@@ -22,27 +34,30 @@ absl::Status FillCopy(const Store& source, const RecordBatch& amendments, const 
   for (size_t number = 0; number < kFamilyCount; ++number) {
     const auto family = static_cast<Family>(number);
     BERTH_RETURN_IF_ERROR(source.Scan(family, "", [&](std::string_view key, std::string_view value) {
-      batch.Put(family, key, value);
+      if (!amendments.contains({family, key})) batch.Put(family, key, value);
       if (batch.byte_size() < kCopyBatchBytes) return absl::OkStatus();
       BERTH_RETURN_IF_ERROR(write(std::exchange(batch, {})));
       return database->Flush(/*wait=*/true);
     }));
   }
+  for (const auto& [place, value] : amendments) {
+    if (value) batch.Put(place.first, place.second, *value);
+  }
   BERTH_RETURN_IF_ERROR(write(batch));
-  BERTH_RETURN_IF_ERROR(write(amendments));
   BERTH_RETURN_IF_ERROR(database->Flush(/*wait=*/true));
   return Mark::Create(target, ledger.commit);
 }
 
 }  // namespace
 
-absl::Status CopyStore(const Store& source, const RecordBatch& amendments, const Directory& target) {
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const Directory& target) {
   BERTH_RETURN_IF_ERROR(CheckKeys(amendments));
   if (target.path().empty()) return absl::InvalidArgumentError("the copy's directory has no name");
   BERTH_RETURN_IF_ERROR(target.List().status());
   BERTH_RETURN_IF_ERROR(target.Make());
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(target));
-  return CreateStore(target, [&] { return FillCopy(source, amendments, target); });
+  const Format format{.version = source.format_version(), .is_backup = kind == CopyKind::kBackup};
+  return CreateStore(target, format, [&] { return FillCopy(source, Indexed(amendments), target); });
 }
 
 }  // namespace berth::storage

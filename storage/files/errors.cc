@@ -1,4 +1,4 @@
-#include "storage/errors.h"
+#include "storage/files/errors.h"
 
 #include "schema/base/text.h"
 

@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "storage/directory.h"
+#include "storage/files/directory.h"
 
 namespace berth::storage {
 

@@ -1,4 +1,4 @@
-#include "storage/salvage_tables.h"
+#include "storage/repair/salvage_tables.h"
 
 #include <absl/strings/escaping.h>
 #include <rocksdb/db.h>
@@ -8,8 +8,8 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/layout.h"
-#include "storage/tuning.h"
+#include "storage/files/layout.h"
+#include "storage/rocks/tuning.h"
 
 namespace berth::storage {
 namespace {
@@ -127,7 +127,7 @@ void SalvageFamily(rocksdb::Iterator& iterator, size_t family, Remains& remains)
 absl::Status SalvageTables(const Directory& directory, const FileNames& names, Remains& remains) {
   TableCopy copy("/store");
   for (const std::string& name : names) {
-    if (!IsTable(name) && !IsManifest(name) && name != "CURRENT") continue;
+    if (!IsTable(name) && !IsTableList(name) && name != "CURRENT") continue;
     // One that cannot be read is reported below, as missing.
     const absl::StatusOr<std::string> contents = directory.Read(name);
     if (contents.ok()) BERTH_RETURN_IF_ERROR(copy.directory().Write(name, *contents, /*sync=*/true));

@@ -1,4 +1,4 @@
-#include "storage/probe.h"
+#include "storage/rocks/probe.h"
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
@@ -9,8 +9,8 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/layout.h"
-#include "storage/log_file.h"
+#include "storage/files/layout.h"
+#include "storage/integrity/log_file.h"
 
 namespace berth::storage {
 namespace {
@@ -25,10 +25,10 @@ struct LogSurvey {
   uint64_t stranded_commit = 0;
 };
 
-absl::StatusOr<std::string> CurrentManifest(const Directory& directory, const FileNames& names) {
+absl::StatusOr<std::string> CurrentTableList(const Directory& directory, const FileNames& names) {
   BERTH_ASSIGN_OR_RETURN(const std::string current, directory.Read("CURRENT"));
   for (const std::string& name : names) {
-    if (IsManifest(name) && current == name + "\n") return name;
+    if (IsTableList(name) && current == name + "\n") return name;
   }
   return Damaged(directory.path(), "the MANIFEST that CURRENT names is missing");
 }
@@ -36,7 +36,7 @@ absl::StatusOr<std::string> CurrentManifest(const Directory& directory, const Fi
 absl::StatusOr<LogSurvey> SurveyLogs(const Directory& directory) {
   LogSurvey survey;
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
-  BERTH_ASSIGN_OR_RETURN(survey.names.emplace_back(), CurrentManifest(directory, names));
+  BERTH_ASSIGN_OR_RETURN(survey.names.emplace_back(), CurrentTableList(directory, names));
   for (const std::string& name : names) {
     if (IsLog(name)) survey.names.push_back(name);
   }
@@ -85,7 +85,7 @@ absl::Status NameTheFile(const Directory& directory, const absl::Status& status,
 std::map<std::string, uint64_t> FileArrangement(const Directory& directory) {
   std::map<std::string, uint64_t> files;
   for (const std::string& name : directory.List().value_or(FileNames())) {
-    files[name] = IsManifest(name) ? directory.SizeOf(name) : 0;
+    files[name] = IsTableList(name) ? directory.SizeOf(name) : 0;
   }
   return files;
 }

@@ -1,11 +1,10 @@
-#include "storage/layout.h"
+#include "storage/files/layout.h"
 
 #include <absl/strings/numbers.h>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/bytes.h"
-#include "storage/store.h"
+#include "storage/files/bytes.h"
 
 namespace berth::storage {
 namespace {
@@ -18,8 +17,13 @@ std::string FormatText(uint32_t version) {
   return Cat(line, absl::Hex(Crc32c(line), absl::kZeroPad8), "\n");
 }
 
+// Builds that do not know of backups ignore what follows the checksum.
+std::string FormatFileText(Format format) {
+  return Cat(FormatText(format.version), format.is_backup ? "backup\n" : "");
+}
+
 bool IsStoreFile(std::string_view name) {
-  return IsLog(name) || IsTable(name) || IsNumbered(name, ".dbtmp") || IsManifest(name) || IsOptions(name) ||
+  return IsLog(name) || IsTable(name) || IsNumbered(name, ".dbtmp") || IsTableList(name) || IsOptions(name) ||
          name == "CURRENT" || name == "IDENTITY" || name == "LOCK" || name == kMarkFile || name == kCreatingFile;
 }
 
@@ -52,7 +56,7 @@ absl::Status NoStore(const Directory& directory) {
   return absl::NotFoundError(Cat("there is no store in ", directory.path()));
 }
 
-absl::Status CheckFormat(const Directory& directory) {
+absl::StatusOr<Format> ReadFormat(const Directory& directory) {
   BERTH_ASSIGN_OR_RETURN(const std::string text, directory.Read(kFormatFile));
   const std::string line = text.substr(0, text.find('\n'));
   uint32_t version = 0;
@@ -62,10 +66,16 @@ absl::Status CheckFormat(const Directory& directory) {
   }
   if (version > kFormatVersion) {
     return absl::UnimplementedError(Cat("the store in ", directory.path(), " is too new: it has format ", version,
-                                        " and this berth reads format ", kFormatVersion,
+                                        " and this berth reads up to format ", kFormatVersion,
                                         "; use a newer berth, or `berth restore` a backup made by this one"));
   }
-  return absl::OkStatus();
+  return Format{.version = version, .is_backup = text.size() > FormatText(version).size()};
+}
+
+absl::Status ReplaceFormat(const Directory& directory, Format format) {
+  BERTH_RETURN_IF_ERROR(directory.Write(kNextFormatFile, FormatFileText(format), /*sync=*/true));
+  BERTH_RETURN_IF_ERROR(directory.Rename(kNextFormatFile, kFormatFile));
+  return directory.Sync();
 }
 
 absl::StatusOr<Directory::Lock> LockStore(const Directory& directory) {
@@ -76,11 +86,11 @@ absl::StatusOr<Directory::Lock> LockStore(const Directory& directory) {
                                     holder.empty() ? "another writer" : holder, "; stop it first, or only read"));
 }
 
-absl::Status CreateStore(const Directory& directory, absl::FunctionRef<absl::Status()> fill) {
+absl::Status CreateStore(const Directory& directory, Format format, absl::FunctionRef<absl::Status()> fill) {
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
   BERTH_RETURN_IF_ERROR(CheckRoomForStore(directory, names));
   BERTH_RETURN_IF_ERROR(RemoveUnfinishedFiles(directory));
-  BERTH_RETURN_IF_ERROR(directory.Write(kCreatingFile, FormatText(kFormatVersion), /*sync=*/true));
+  BERTH_RETURN_IF_ERROR(directory.Write(kCreatingFile, FormatFileText(format), /*sync=*/true));
   BERTH_RETURN_IF_ERROR(directory.Sync());
   if (absl::Status status = fill(); !status.ok()) {
     RemoveUnfinishedFiles(directory).IgnoreError();  // Gives back the space of half a backup.

@@ -1,4 +1,4 @@
-#include "storage/database.h"
+#include "storage/rocks/database.h"
 
 #include <rocksdb/listener.h>
 #include <rocksdb/write_batch.h>
@@ -8,8 +8,9 @@
 #include <mutex>
 
 #include "schema/base/status_macros.h"
-#include "storage/bytes.h"
-#include "storage/tuning.h"
+#include "storage/checks.h"
+#include "storage/files/bytes.h"
+#include "storage/rocks/tuning.h"
 
 namespace berth::storage {
 namespace {
@@ -67,16 +68,19 @@ Database::~Database() {
   for (rocksdb::ColumnFamilyHandle* family : families_) db_->DestroyColumnFamilyHandle(family);
 }
 
-absl::StatusOr<std::optional<std::string>> Database::Get(Family family, std::string_view key) const {
+absl::StatusOr<std::optional<std::string>> Database::Get(Family family, std::string_view key, const Pin& at) const {
+  rocksdb::ReadOptions options;
+  options.snapshot = at.get();
   std::string value;
-  const rocksdb::Status status = db_->Get({}, HandleOf(family), key, &value);
+  const rocksdb::Status status = db_->Get(options, HandleOf(family), key, &value);
   if (status.IsNotFound()) return std::nullopt;
   BERTH_RETURN_IF_ERROR(directory_.Check(status));
   return value;
 }
 
-absl::Status Database::Scan(Family family, std::string_view prefix, Store::Visitor visitor) const {
+absl::Status Database::Scan(Family family, std::string_view prefix, Reader::Visitor visitor, const Pin& at) const {
   rocksdb::ReadOptions options;
+  options.snapshot = at.get();
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> records(db_->NewIterator(options, HandleOf(family)));
   std::string buffer;
@@ -87,6 +91,10 @@ absl::Status Database::Scan(Family family, std::string_view prefix, Store::Visit
   }
   // At a bad block the iterator just ends.
   return directory_.Check(records->status());
+}
+
+Database::Pin Database::PinLatest() const {
+  return {db_->GetSnapshot(), [this](const rocksdb::Snapshot* snapshot) { db_->ReleaseSnapshot(snapshot); }};
 }
 
 absl::StatusOr<Ledger> Database::ReadLedger() const {

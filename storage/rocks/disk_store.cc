@@ -1,14 +1,15 @@
-#include "storage/store.h"
-
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/copy.h"
-#include "storage/layout.h"
-#include "storage/probe.h"
+#include "storage/checks.h"
+#include "storage/files/layout.h"
+#include "storage/memory_store.h"
+#include "storage/rocks/copy.h"
+#include "storage/rocks/open.h"
+#include "storage/rocks/probe.h"
 
 namespace berth::storage {
 namespace {
@@ -33,17 +34,55 @@ struct Footprint {
   int logs = 0;
 };
 
+class DiskSnapshot final : public Snapshot {
+ public:
+  DiskSnapshot(const Store& store, const Directory& directory, std::shared_ptr<const Database> database,
+               Database::Pin pin)
+      : directory_(directory),
+        database_(std::move(database)),
+        pin_(std::move(pin)),
+        commit_number_(store.commit_number()),
+        format_version_(store.format_version()) {}
+
+  absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const override {
+    if (IsOwnKey(family, key)) return std::nullopt;
+    return database_->Get(family, key, pin_);
+  }
+  absl::Status Scan(Family family, std::string_view prefix, Visitor visitor) const override {
+    return database_->Scan(family, prefix, visitor, pin_);
+  }
+
+  absl::Status Verify() const override {
+    BERTH_RETURN_IF_ERROR(ReadFormat(directory_).status());
+    return ProbeLiveStore(directory_, Depth::kEveryByte).status();
+  }
+  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const override {
+    return CopyStore(*this, amendments, kind, Directory(directory, directory_.file_system()));
+  }
+
+  uint64_t commit_number() const override { return commit_number_; }
+  uint32_t format_version() const override { return format_version_; }
+
+ private:
+  const Directory& directory_;
+  const std::shared_ptr<const Database> database_;
+  const Database::Pin pin_;
+  const uint64_t commit_number_;
+  const uint32_t format_version_;
+};
+
 // Serves reads from the probe's read-only database until the first commit, so that a host which only looks, or whose
 // recovery fails, leaves the store as it found it.
 class DiskStore final : public Store {
  public:
-  DiskStore(Directory directory, Directory::Lock lock, Probe probe)
+  DiskStore(Directory directory, Directory::Lock lock, Probe probe, Format format)
       : directory_(std::move(directory)),
         lock_(std::move(lock)),
         database_(std::move(probe.database)),
         ledger_(probe.ledger),
         mark_(std::move(probe.mark)),
-        bad_tails_(std::move(probe.bad_tails)) {}
+        bad_tails_(std::move(probe.bad_tails)),
+        format_version_(format.version) {}
 
   ~DiskStore() override {
     // Every commit is on disk already, so a failure here loses nothing.
@@ -66,10 +105,18 @@ class DiskStore final : public Store {
   }
 
   absl::Status Commit(const RecordBatch& batch) override {
-    BERTH_RETURN_IF_ERROR(failure_);
-    if (!lock_) return absl::FailedPreconditionError(Cat("the store in ", directory_.path(), " is open read-only"));
+    BERTH_RETURN_IF_ERROR(CheckWritable());
     BERTH_RETURN_IF_ERROR(CheckKeys(batch));
     if (!batch.empty()) failure_ = Write(batch);
+    return failure_;
+  }
+
+  absl::Status RaiseFormat(uint32_t version) override {
+    BERTH_RETURN_IF_ERROR(CheckWritable());
+    BERTH_RETURN_IF_ERROR(CheckFormatIsKnown(version));
+    if (version <= format_version_) return absl::OkStatus();
+    failure_ = ReplaceFormat(directory_, {.version = version});
+    if (failure_.ok()) format_version_ = version;
     return failure_;
   }
 
@@ -84,22 +131,22 @@ class DiskStore final : public Store {
     return database_->Scan(family, prefix, visitor);
   }
 
-  absl::Status Verify() const override {
+  absl::StatusOr<std::unique_ptr<Snapshot>> TakeSnapshot() const override {
     BERTH_RETURN_IF_ERROR(failure_);
-    // From the files as they are now, and not from what this store has in memory.
-    BERTH_RETURN_IF_ERROR(CheckFormat(directory_));
-    return ProbeLiveStore(directory_, Depth::kEveryByte).status();
+    // A read-only database never changes, and keeps its files open after a writer has taken its place.
+    return std::make_unique<DiskSnapshot>(*this, directory_, database_, writing_ ? database_->PinLatest() : nullptr);
   }
 
-  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments) const override {
-    BERTH_RETURN_IF_ERROR(failure_);
-    return CopyStore(*this, amendments, Directory(directory, directory_.file_system()));
-  }
-
+  uint32_t format_version() const override { return format_version_; }
   uint64_t commit_number() const override { return ledger_.commit; }
   uint64_t bytes_written() const override { return bytes_written_; }
 
  private:
+  absl::Status CheckWritable() const {
+    if (lock_) return failure_;
+    return absl::FailedPreconditionError(Cat("the store in ", directory_.path(), " is open read-only"));
+  }
+
   absl::Status BeginWriting() {
     const Footprint footprint(directory_);
     const bool clean = bad_tails_.empty() && ledger_.commit == mark_.commit() && !footprint.flush_is_due();
@@ -137,10 +184,11 @@ class DiskStore final : public Store {
   const Directory directory_;
   // Null if read-only.
   const Directory::Lock lock_;
-  std::unique_ptr<Database> database_;
+  std::shared_ptr<Database> database_;
   Ledger ledger_;
   Mark mark_;
   const BadTails bad_tails_;
+  uint32_t format_version_;
   bool writing_ = false;
   uint64_t bytes_written_ = 0;
   uint64_t unflushed_bytes_ = 0;
@@ -151,32 +199,38 @@ class DiskStore final : public Store {
 absl::Status CreateIfMissing(const Directory& directory) {
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
   if (HoldsStore(names)) return absl::OkStatus();
-  return CreateStore(directory, [&] {
+  return CreateStore(directory, Format(), [&] {
     BERTH_RETURN_IF_ERROR(Database::Open(directory, Database::Access::kCreate).status());
     return Mark::Create(directory, 0);
   });
 }
 
 absl::StatusOr<std::unique_ptr<Store>> OpenReader(const Directory& directory) {
-  BERTH_RETURN_IF_ERROR(CheckFormat(directory));
+  BERTH_RETURN_IF_ERROR(ReadFormat(directory).status());
   BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeLiveStore(directory, Depth::kLogsAndLedger));
-  return std::make_unique<DiskStore>(directory, nullptr, std::move(probe));
+  // A live writer may have raised the format meanwhile, and committed records that need it.
+  BERTH_ASSIGN_OR_RETURN(const Format format, ReadFormat(directory));
+  return std::make_unique<DiskStore>(directory, nullptr, std::move(probe), format);
 }
 
 absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, const StoreOptions& options) {
   BERTH_ASSIGN_OR_RETURN(Directory::Lock lock, LockStore(directory));
   if (options.mode == Mode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CreateIfMissing(directory));
-  BERTH_RETURN_IF_ERROR(CheckFormat(directory));
+  BERTH_ASSIGN_OR_RETURN(const Format format, ReadFormat(directory));
+  if (format.is_backup) {
+    return absl::FailedPreconditionError(
+        Cat(directory.path(), " is a backup, and can only be read; use `berth restore` to make a store from it"));
+  }
   // Also the families that recovery does not read: nothing may be written on top of damage.
   BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory, Depth::kEveryByte));
-  auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe));
+  auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe), format);
   BERTH_RETURN_IF_ERROR(store->TakeOver(options.holder));
   return store;
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) {
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreOptions& options) {
   if (options.directory.empty()) return absl::InvalidArgumentError("the store's directory has no name");
   const Directory directory(options.directory, options.file_system);
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
@@ -185,6 +239,13 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const StoreOptions& options) 
     BERTH_RETURN_IF_ERROR(directory.Make());
   }
   return options.mode == Mode::kReadOnly ? OpenReader(directory) : OpenWriter(directory, options);
+}
+
+std::unique_ptr<Store> OpenMemoryStore() {
+  return NewMemoryStore(
+      [](const Reader& source, const std::string& directory, const RecordBatch& amendments, CopyKind kind) {
+        return CopyStore(source, amendments, kind, Directory(directory, nullptr));
+      });
 }
 
 }  // namespace berth::storage

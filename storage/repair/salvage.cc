@@ -1,14 +1,15 @@
-#include "storage/salvage.h"
+#include "storage/repair/salvage.h"
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/layout.h"
-#include "storage/log_file.h"
-#include "storage/mark.h"
-#include "storage/salvage_tables.h"
+#include "storage/files/layout.h"
+#include "storage/integrity/log_file.h"
+#include "storage/integrity/mark.h"
+#include "storage/repair/salvage_tables.h"
 
 namespace berth::storage {
 namespace {
@@ -94,15 +95,16 @@ void ReplayLogs(const CommitsByNumber& commits, uint64_t acknowledged, Remains& 
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> Salvage(const std::string& damaged_directory, RecordBatch& out) {
-  const Directory directory(damaged_directory, nullptr);
+absl::StatusOr<Salvaged> Salvage(const std::string& damaged_directory,
+                                 const std::shared_ptr<rocksdb::FileSystem>& file_system) {
+  const Directory directory(damaged_directory, file_system);
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
   if (!HoldsStore(names)) return NoStore(directory);
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(directory));
 
   Remains remains;
-  absl::Status format = CheckFormat(directory);
-  if (!format.ok() && !absl::IsDataLoss(format)) return format;
+  const absl::StatusOr<Format> format = ReadFormat(directory);
+  if (!format.ok() && !absl::IsDataLoss(format.status())) return format.status();
   if (!format.ok()) remains.losses.push_back(Cat(kFormatFile, " is missing or damaged; it holds no records"));
   const absl::StatusOr<Mark> mark = Mark::Read(directory);
   if (!mark.ok())
@@ -110,10 +112,15 @@ absl::StatusOr<std::vector<std::string>> Salvage(const std::string& damaged_dire
 
   BERTH_RETURN_IF_ERROR(SalvageTables(directory, names, remains));
   ReplayLogs(SalvageLogs(directory, names, remains.losses), mark.ok() ? mark->commit() : 0, remains);
+  RecordBatch records;
   for (size_t family = 0; family < kFamilyCount; ++family) {
-    for (const auto& [key, value] : remains.families[family]) out.Put(static_cast<Family>(family), key, value);
+    for (const auto& [key, value] : std::exchange(remains.families[family], {}))
+      records.Put(static_cast<Family>(family), key, value);
   }
-  return std::move(remains.losses);
+  Salvaged salvaged{OpenMemoryStore(), std::move(remains.losses)};
+  BERTH_RETURN_IF_ERROR(salvaged.store->RaiseFormat(format.ok() ? format->version : kFormatVersion));
+  BERTH_RETURN_IF_ERROR(salvaged.store->Commit(records));
+  return salvaged;
 }
 
 }  // namespace berth::storage

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "storage/directory.h"
-#include "storage/file_view.h"
-#include "storage/ledger.h"
+#include "storage/files/directory.h"
+#include "storage/integrity/ledger.h"
+#include "storage/rocks/file_view.h"
 #include "storage/store.h"
 
 namespace berth::storage {
@@ -26,12 +26,16 @@ class Database {
     kRewrite,
   };
 
+  // Keeps one commit readable, and must be destroyed before the Database. Null stands for the latest commit.
+  using Pin = std::shared_ptr<const rocksdb::Snapshot>;
+
   static absl::StatusOr<std::unique_ptr<Database>> Open(const Directory& directory, Access access,
                                                         const BadTails& bad_tails = {});
   ~Database();
 
-  absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const;
-  absl::Status Scan(Family family, std::string_view prefix, Store::Visitor visitor) const;
+  absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key, const Pin& at = {}) const;
+  absl::Status Scan(Family family, std::string_view prefix, Reader::Visitor visitor, const Pin& at = {}) const;
+  Pin PinLatest() const;
   absl::StatusOr<Ledger> ReadLedger() const;
   // Opens each table by name, so another writer can make it fail.
   absl::Status VerifyTables() const;

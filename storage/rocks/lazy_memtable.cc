@@ -1,4 +1,4 @@
-#include "storage/lazy_memtable.h"
+#include "storage/rocks/lazy_memtable.h"
 
 #include <algorithm>
 #include <mutex>

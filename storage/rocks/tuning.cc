@@ -1,12 +1,12 @@
-#include "storage/tuning.h"
+#include "storage/rocks/tuning.h"
 
 #include <rocksdb/cache.h>
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/table.h>
 
 #include "schema/records.h"
-#include "storage/lazy_memtable.h"
-#include "storage/ledger.h"
+#include "storage/integrity/ledger.h"
+#include "storage/rocks/lazy_memtable.h"
 
 namespace berth::storage {
 namespace {

@@ -1,7 +1,6 @@
-#include "storage/ledger.h"
+#include "storage/integrity/ledger.h"
 
-#include "schema/base/text.h"
-#include "storage/bytes.h"
+#include "storage/files/bytes.h"
 
 namespace berth::storage {
 namespace {
@@ -30,16 +29,5 @@ uint64_t DecodeTally(std::string_view value) {
 }
 
 std::shared_ptr<rocksdb::MergeOperator> NewTallyOperator() { return std::make_shared<TallyOperator>(); }
-
-absl::Status CheckKeys(const RecordBatch& batch) {
-  for (size_t i = 0; i < batch.size(); ++i) {
-    const RecordBatch::Record record = batch[i];
-    if (IsOwnKey(record.family, record.key)) {
-      return absl::InvalidArgumentError(
-          Cat("the key \"", record.key, "\" in ", NameOf(record.family), " is reserved for the store"));
-    }
-  }
-  return absl::OkStatus();
-}
 
 }  // namespace berth::storage

@@ -1,11 +1,11 @@
-#include "storage/mark.h"
+#include "storage/integrity/mark.h"
 
 #include <optional>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "storage/bytes.h"
-#include "storage/layout.h"
+#include "storage/files/bytes.h"
+#include "storage/files/layout.h"
 
 namespace berth::storage {
 namespace {

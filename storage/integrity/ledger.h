@@ -5,7 +5,6 @@
 // them is lost, even if later commits survive.
 #pragma once
 
-#include <absl/status/status.h>
 #include <rocksdb/merge_operator.h>
 
 #include <array>
@@ -34,11 +33,5 @@ struct Ledger {
 std::optional<Ledger> DecodeLedger(std::string_view value);
 uint64_t DecodeTally(std::string_view value);
 std::shared_ptr<rocksdb::MergeOperator> NewTallyOperator();
-
-inline bool IsOwnKey(Family family, std::string_view key) {
-  return key == kTallyKey || (family == Family::kDefault && key.front() == '.');
-}
-// InvalidArgument if the batch writes one of the store's own keys.
-absl::Status CheckKeys(const RecordBatch& batch);
 
 }  // namespace berth::storage

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "storage/database.h"
-#include "storage/mark.h"
+#include "storage/integrity/mark.h"
+#include "storage/rocks/database.h"
 
 namespace berth::storage {
 

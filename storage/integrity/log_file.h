@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "schema/records.h"
-#include "storage/ledger.h"
+#include "storage/integrity/ledger.h"
 
 namespace berth::storage {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "storage/directory.h"
+#include "storage/files/directory.h"
 
 namespace berth::storage {
 

@@ -1,0 +1,12 @@
+// Writes a new store from the records of another.
+#pragma once
+
+#include "storage/files/directory.h"
+#include "storage/store.h"
+
+namespace berth::storage {
+
+// Snapshot::CopyTo, for any kind of store.
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const Directory& target);
+
+}  // namespace berth::storage
