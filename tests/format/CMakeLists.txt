@@ -13,9 +13,13 @@ berth_configure(make_sample)
 target_compile_options(make_sample PRIVATE -O0)
 target_link_libraries(make_sample PRIVATE berth_runtime)
 
-set(frozen ${CMAKE_CURRENT_SOURCE_DIR}/format-1)
-add_custom_target(freeze_format
-  COMMAND ${CMAKE_COMMAND} -E rm -rf ${frozen}
-  COMMAND ${CMAKE_COMMAND} -E make_directory ${frozen}
-  COMMAND ${CMAKE_COMMAND} -E copy ${berth_SOURCE_DIR}/schema/objects.fbs ${berth_SOURCE_DIR}/schema/records.fbs ${frozen}
-  COMMAND make_sample ${frozen}/store)
+# freeze_format makes the folder for a format that is about to be released. mkdir fails if that folder exists, so a
+# released sample is never rewritten.
+set(BERTH_FORMAT_TO_FREEZE "" CACHE STRING "The N of the folder tests/format/format-N that freeze_format makes")
+if(BERTH_FORMAT_TO_FREEZE)
+  set(frozen ${CMAKE_CURRENT_SOURCE_DIR}/format-${BERTH_FORMAT_TO_FREEZE})
+  add_custom_target(freeze_format
+    COMMAND mkdir ${frozen}
+    COMMAND ${CMAKE_COMMAND} -E copy ${berth_SOURCE_DIR}/schema/objects.fbs ${berth_SOURCE_DIR}/schema/records.fbs ${frozen}
+    COMMAND make_sample ${frozen}/store)
+endif()

@@ -21,8 +21,8 @@ SKIPPED = 77
 
 def require():
     if not any(PREFIX.glob("installed-*")):
-        print("Left out: these need a Kubernetes control plane, which tests/kube/install-control-plane installs.")
-        sys.exit(SKIPPED)
+        print("These need a Kubernetes control plane, which tests/kube/install-control-plane installs.")
+        sys.exit(1 if os.environ.get("CI") == "true" else SKIPPED)
 
 
 def free_ports(count):

@@ -137,6 +137,8 @@ class Case(unittest.TestCase):
         berth = Berth(self.folder / store, kubeconfig, configuration, flags)
         # Shown only if the test fails.
         self.addCleanup(lambda: print(f"--- {store}\n{berth.log()}"))
+        # A test may have seen all that it waits for before a sanitizer ends the process.
+        self.addCleanup(lambda: self.assertNotRegex(berth.log(), "Sanitizer|runtime error:"))
         self.addCleanup(berth.kill)
         return berth
 
