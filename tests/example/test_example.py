@@ -39,7 +39,8 @@ class ExampleTest(unittest.TestCase):
             subprocess.run(["flock", lock, "true"], check=True, timeout=60)
 
     def start_host(self):
-        self.host = subprocess.Popen([os.environ["BERTH_EXAMPLE"], "manifests", "state"], cwd=self.root,
+        first_run = [] if (self.root / "state").exists() else ["--init"]
+        self.host = subprocess.Popen([os.environ["BERTH_EXAMPLE"], *first_run, "manifests", "state"], cwd=self.root,
                                      stdout=self.output, stderr=self.output)
 
     def kill_host(self):
@@ -172,6 +173,14 @@ class ExampleTest(unittest.TestCase):
         self.wait_until(lambda: self.phases() == {"lost": "Failed", "absent": "Failed"})
         self.assertEqual([self.status(name)["message"] for name in ("lost", "absent")], ["vanished", "exited with 127"])
         self.assertEqual(len(self.pids("lost")), 1)
+
+    def test_a_missing_store_is_not_a_first_boot(self):
+        self.add_pod("web")
+        done = subprocess.run([os.environ["BERTH_EXAMPLE"], "manifests", "state"], cwd=self.root, text=True,
+                              capture_output=True, timeout=60)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("there is no store", done.stderr)
+        self.assertFalse((self.root / "state").exists())
 
     def test_a_bad_file_stops_nothing(self):
         self.add_pod("web")

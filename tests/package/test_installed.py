@@ -36,7 +36,10 @@ class InstalledTest(ScratchTest):
         return [*shlex.split(flags), f"-Wl,-rpath,{self.libraries}"]
 
     def assert_gets_its_bind_again(self, hello):
-        with subprocess.Popen([hello], cwd=self.scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as killed:
+        with self.assertRaisesRegex(AssertionError, "there is no store"):
+            run(hello, cwd=self.scratch)
+        with subprocess.Popen([hello, "--init"], cwd=self.scratch, stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE) as killed:
             first = json.loads(killed.stdout.readline())
             killed.kill()
         self.assertEqual([first[key] for key in ("type", "pod", "node", "repeat")], ["bind", "default/web", "n1", False])
@@ -69,6 +72,19 @@ class InstalledTest(ScratchTest):
             add_executable(hello hello.c)
             target_link_libraries(hello PRIVATE berth::c)""")
         self.assert_gets_its_bind_again(self.build(project) / "hello")
+
+    def test_find_package_keeps_to_the_major_version(self):
+        # The installed version file is asked as if a later release had written it.
+        version_file = (self.libraries / "cmake/berth/berth-config-version.cmake").read_text()
+        installed = run(self.program, "--version").split()[1]
+        for release, accepted in (("0.9.0", "TRUE"), ("1.0.0", "FALSE")):
+            (self.scratch / "version.cmake").write_text(version_file.replace(installed, release))
+            (self.scratch / "ask.cmake").write_text("""
+                set(PACKAGE_FIND_VERSION 0.1)
+                set(PACKAGE_FIND_VERSION_MAJOR 0)
+                include(${CMAKE_CURRENT_LIST_DIR}/version.cmake)
+                message("compatible: ${PACKAGE_VERSION_COMPATIBLE}")""")
+            self.assertIn(f"compatible: {accepted}", run("cmake", "-P", self.scratch / "ask.cmake"))
 
     def test_a_hosts_shared_library_holds_berth_without_exporting_it(self):
         (self.scratch / "host.cc").write_text(

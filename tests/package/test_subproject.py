@@ -1,5 +1,6 @@
-"""berth inside another project's build. The library is not compiled again here: the plan for doing so is checked."""
+"""berth inside another project's build."""
 
+import json
 import shutil
 
 from harness import SOURCE, ScratchTest, configure, run
@@ -25,13 +26,17 @@ class SubprojectTest(ScratchTest):
         self.assertEqual([line for line in commands if "libberth.so" in line or "/tests/" in line], [])
         [compile_hello] = [line for line in commands if line.endswith("/hello.cc")]
         self.assertNotIn(" -W", compile_hello)
-        run("sh", "-c", compile_hello + " -fsyntax-only", cwd=build)
         run("cmake", "--install", build, "--prefix", self.scratch / "prefix")
         self.assertFalse((self.scratch / "prefix").exists())
+        return build
 
     def test_add_subdirectory(self):
-        self.check(f'add_subdirectory("{SOURCE}" berth)')
+        build = self.check(f'add_subdirectory("{SOURCE}" berth)')
+        run("cmake", "--build", build, "--parallel", "2")
+        bind = json.loads(run(build / "hello", "--init", cwd=self.scratch).splitlines()[0])
+        self.assertEqual((bind["pod"], bind["node"]), ("default/web", "n1"))
 
     def test_fetch_content(self):
+        # FetchContent ends in add_subdirectory, so the library is not compiled a second time.
         self.check(f'include(FetchContent)\nFetchContent_Declare(berth SOURCE_DIR "{SOURCE}")\n'
                    "FetchContent_MakeAvailable(berth)")

@@ -74,16 +74,17 @@ void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
   }
 }
 
-[[noreturn]] void Run(const std::filesystem::path& manifests, const std::filesystem::path& state) {
-  Processes processes(state / "pods");
+[[noreturn]] void Run(const std::filesystem::path& manifests, const std::filesystem::path& state, bool init) {
   berth::Options options;
   options.directory = state / "store";
-  options.mode = berth::OpenMode::kCreateIfMissing;
+  // Only installation makes the store. Later, a missing one may be on a disk that did not mount.
+  options.mode = init ? berth::OpenMode::kCreateIfMissing : berth::OpenMode::kMustExist;
   options.host = "berth-example";
   options.log = [](berth::LogLevel, std::string_view message) { std::cerr << message << '\n'; };
   const std::unique_ptr<berth::Scheduler> scheduler = Check(berth::Scheduler::Open(options));
   Check(scheduler->Apply(ToJson(ThisMachine())));
 
+  Processes processes(state / "pods");
   Folder folder(manifests, state / "inventory");
   while (true) {
     folder.Sync(*scheduler);
@@ -96,12 +97,14 @@ void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3) {
-    std::cerr << "usage: berth-example MANIFEST_FOLDER STATE_FOLDER\n";
+  const bool init = argc == 4 && std::string_view(argv[1]) == "--init";
+  if (argc != 3 && !init) {
+    std::cerr << "usage: berth-example [--init] MANIFEST_FOLDER STATE_FOLDER\n"
+                 "--init makes the store, and is for the first run.\n";
     return 2;
   }
   std::cout << std::unitbuf;
-  Run(argv[1], argv[2]);
+  Run(argv[argc - 2], argv[argc - 1], init);
 } catch (const std::exception& error) {
   std::cerr << "berth-example: " << error.what() << '\n';
   return 1;

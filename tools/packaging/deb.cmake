@@ -1,4 +1,11 @@
 # `cpack` makes berth, libberth0 and libberth-dev.
+# Debian keeps libraries in the multiarch directory, whatever directory `cmake --install` would use for another prefix.
+berth_install_libraries(lib/${CMAKE_LIBRARY_ARCHITECTURE} deb_runtime deb_development EXCLUDE_FROM_ALL)
+set(CPACK_COMPONENTS_ALL deb_runtime deb_development)
+if(TARGET berth_program)
+  list(APPEND CPACK_COMPONENTS_ALL program)
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The berth project" CACHE STRING "The packages' maintainer")
 set(CPACK_STRIP_FILES ON)
@@ -11,22 +18,22 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "The program, which schedules manifests and looks after stores.")
 if(BERTH_WITH_HTTP)
   # It is loaded on demand, so dpkg-shlibdeps does not see it.
-  set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "libcurl4 (>= 7.77)")
+  set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "libcurl4 (>= 7.80)")
 endif()
 
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME libberth0)
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION libs)
-set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The shared library, with the C API.")
+set(CPACK_DEBIAN_DEB_RUNTIME_PACKAGE_NAME libberth0)
+set(CPACK_DEBIAN_DEB_RUNTIME_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_DEB_RUNTIME_DESCRIPTION "The shared library, with the C API.")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
-set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libberth-dev)
-set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "Headers, the C++ library, CMake and pkg-config files, and an example.")
+set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_NAME libberth-dev)
+set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEB_DEVELOPMENT_DESCRIPTION "Headers, the C++ library, CMake and pkg-config files, and an example.")
 # The CMake packages of RocksDB and FlatBuffers need more than their Debian packages depend on.
-set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS "libberth0 (= ${berth_VERSION})"
+set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS "libberth0 (= ${berth_VERSION})"
     libabsl-dev libflatbuffers-dev flatbuffers-compiler libsimdjson-dev libyaml-dev pkg-config
     librocksdb-dev libgflags-dev libsnappy-dev liblz4-dev libzstd-dev libbz2-dev zlib1g-dev)
-list(JOIN CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS ", " CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS)
+list(JOIN CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS ", " CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS)
 
 include(CPack)

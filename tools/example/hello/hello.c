@@ -6,8 +6,10 @@ static const char kManifests[] =
     "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 4, pods: 110}}}\n---\n"
     "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: web, image: nginx}]}}\n";
 
-int main(void) {
-  berth_options options = {.size = sizeof options, .directory = "state", .mode = BERTH_CREATE_IF_MISSING};
+int main(int argc, char** argv) {
+  /* Only installation makes the store. Later, a missing one may be on a disk that did not mount. */
+  const int mode = argc == 2 && strcmp(argv[1], "--init") == 0 ? BERTH_CREATE_IF_MISSING : BERTH_MUST_EXIST;
+  berth_options options = {.size = sizeof options, .directory = "state", .mode = mode};
   berth_scheduler* scheduler = NULL;
   berth_effects* effects = NULL;
   char* error = NULL;

@@ -8,10 +8,12 @@ int Fail(const absl::Status& status) {
   return 1;
 }
 
-int main() {
+int main(int argc, char** argv) {
+  // Only installation makes the store. Later, a missing one may be on a disk that did not mount.
+  const bool init = argc == 2 && std::string_view(argv[1]) == "--init";
   berth::Options options;
   options.directory = "state";
-  options.mode = berth::OpenMode::kCreateIfMissing;
+  options.mode = init ? berth::OpenMode::kCreateIfMissing : berth::OpenMode::kMustExist;
   auto opened = berth::Scheduler::Open(options);
   if (!opened.ok()) return Fail(opened.status());
   berth::Scheduler& scheduler = **opened;
