@@ -1,11 +1,8 @@
 option(BERTH_WITH_HTTP "Give the berth program HTTP extenders and `kube`, which need libcurl" ON)
 
-add_subdirectory(metrics)
-if(BERTH_WITH_HTTP)
-  add_subdirectory(curl)
-  add_subdirectory(kube)
-endif()
-add_subdirectory(cli)
+foreach(room metrics http extender kube output report records cli)
+  add_subdirectory(${room})
+endforeach()
 
 add_subdirectory(example)
 # The example's own list of settings is a host's. Here it also gets our warnings and sanitizers.

@@ -52,7 +52,6 @@ class Scheduler::Impl {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts);
   absl::Status Start(Handler handler);
   void Stop();
-  static void AbandonCore(Scheduler& scheduler) { std::ignore = scheduler.impl_->core_.release(); }
 
   Metrics metrics();
   StoreInfo info();

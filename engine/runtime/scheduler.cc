@@ -1,5 +1,4 @@
 // The calls that change something.
-#include "engine/runtime/exit.h"
 #include "engine/runtime/impl.h"
 #include "schema/base/status_macros.h"
 
@@ -16,12 +15,6 @@ absl::Status LogWarnings(const Scheduler::Impl& impl, const absl::StatusOr<Commi
 
 Scheduler::Scheduler(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Scheduler::~Scheduler() { Stop(); }
-
-void CloseForExit::operator()(Scheduler* scheduler) const {
-  scheduler->Stop();
-  Scheduler::Impl::AbandonCore(*scheduler);
-  delete scheduler;
-}
 
 absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
   return impl_->Write([&](core::Core& core) { return core.Commit(std::move(batch.contents())); });

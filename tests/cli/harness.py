@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -77,9 +78,15 @@ class ProgramTest(unittest.TestCase):
         path.write_text(text, encoding="utf-8")
         return name
 
-    def run_berth(self, *words, stdin="", code=0, environment=None):
+    def run_berth(self, *words, stdin="", code=0, environment=None, limits=None):
+
+        def set_limits():
+            for name, limit in limits.items():
+                resource.setrlimit(name, (limit, limit))
+
         done = subprocess.run([PROGRAM, *map(str, words)], cwd=self.scratch, env={**ENVIRONMENT, **(environment or {})},
-                              input=stdin, capture_output=True, encoding="utf-8", timeout=120)
+                              input=stdin, capture_output=True, encoding="utf-8", timeout=120,
+                              preexec_fn=set_limits if limits else None)
         self.assertEqual(done.returncode, code, f"berth {words}\n{done.stdout}{done.stderr}")
         return done
 

@@ -12,14 +12,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import NOW, ProgramTest, as_list, configuration, node, pod
 
+HANG_UP = object()
+
 
 class Handler(BaseHTTPRequestHandler):
-    """Answers with the server's function for the verb: a JSON value, raw bytes, or an HTTP status."""
+    """Answers with the server's function for the verb: a JSON value, raw bytes, an HTTP status, or HANG_UP."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, request))
         answer = self.server.verbs[self.path.removeprefix("/api/")](request)
+        if answer is HANG_UP:
+            self.close_connection = True
+            return
         body = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(answer if isinstance(answer, int) else 200)
         self.send_header("Content-Length", str(len(body)))
@@ -154,6 +162,36 @@ class Extenders(ProgramTest):
         for answer in (504, b""):
             self.assertEqual(self.state_after_bind(self.serve(bind=lambda _, answer=answer: answer)),
                              ("assumed", [True]))
+
+    def test_a_bind_is_sent_once_when_a_kept_connection_dies(self):
+        answers = iter([HANG_UP, {"Error": "already assigned"}])
+        entry = self.serve(filter=only_n2, bind=lambda _: next(answers))
+        self.assertEqual(self.state_after_bind(entry), ("assumed", [True]))
+        self.berth("schedule", "--no-confirm")
+        self.assertEqual([path for path, _ in self.requests], ["/api/filter", "/api/bind"])
+        self.assertEqual([effect.get("sent") for effect in self.json("effects")], [True])
+
+    def test_a_filter_is_asked_again_when_a_kept_connection_dies(self):
+        answers = iter([only_n2(None), HANG_UP, only_n2(None)])
+        self.schedule(pod("a"), pod("b"), flags=self.config(self.serve(filter=lambda _: next(answers))))
+        self.assertEqual(self.placements(), {"a": "n2", "b": "n2"})
+
+    def test_a_refusal_after_a_crash_frees_no_room(self):
+        asked = threading.Event()
+
+        def bind(request):
+            if asked.is_set():
+                return {"Error": "already assigned"}
+            asked.set()
+            return self.hang(request)
+
+        self.apply(pod("web"))
+        process = self.start("schedule", *self.config(self.serve(bind=bind), httpTimeout="60s"))
+        self.assertTrue(asked.wait(60))
+        process.kill()
+        process.wait()
+        self.berth("schedule", "--no-confirm")
+        self.assertEqual([(effect["node"], effect.get("sent")) for effect in self.json("effects")], [("n1", True)])
 
     def test_tls(self):
         subprocess.run([

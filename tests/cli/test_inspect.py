@@ -1,6 +1,7 @@
 """The commands that only read."""
 
 import json
+import os
 import re
 from html.parser import HTMLParser
 
@@ -124,6 +125,18 @@ class Inspect(ProgramTest):
         self.berth("delete", "pod", "big")
         self.assertIn("Insufficient cpu", self.berth("history", "big"))
 
+    def test_history_of_one_namespace(self):
+        self.schedule(pod("cart"), flags=["-n", "shop"])
+        for flags, pods in [(["-n", "shop"], {"shop/cart"}), (["-n", "default"], {"default/web", "default/big"}),
+                            ([], {"shop/cart", "default/web", "default/big"})]:
+            self.assertEqual({e["pod"] for e in self.json("history", *flags)}, pods)
+
+    def test_describing_several_is_describing_each(self):
+        self.schedule(deployment("a", 2, "10m"), deployment("b", 1, "10m"))
+        for kind, names in [("node", ["n1", "n2"]), ("deploy", ["a", "b"]), ("pod", ["web", "big"])]:
+            self.assertEqual(self.berth("describe", kind, *names),
+                             "\n".join(self.berth("describe", kind, name) for name in names))
+
     def test_top(self):
         rows = self.rows("top")
         self.assertEqual(rows[0], ["n1", "cpu", "[#####...............]", "25%", "1", "of", "4"])
@@ -190,6 +203,20 @@ class HostileText(ProgramTest):
         page = Page(self.berth("report", *flags))
         self.assertNotIn("script", page.tags)
         self.assertIn("</td><script>alert(1)</script>\"'&amp; 港", "".join(page.text))
+
+    def test_bytes_that_are_not_utf_8_are_replaced(self):
+        # A lone byte, a cut character, an overlong form, a surrogate and a code past U+10FFFF. Output is read strictly.
+        text = os.fsdecode(b"<\x9b \xe6\xb8 \xc0\x9b \xed\xa0\x80 \xf4\x90\x80\x80> \xe6\xb8\xaf \xe6")
+        flags = ["--db", text]
+        self.schedule(node("n1"), pod("big"), flags=[*flags, "--no-confirm"])
+        self.berth("settle", self.json("effects", *flags)[0]["id"], "refused", "--reason", text, *flags)
+        for line in READERS:
+            with self.subTest(line):
+                self.assert_inert(self.berth(*line.split(), *flags))
+        for line in "describe big", "report":
+            self.assertIn("港", self.berth(*line.split(), *flags))
+        self.assertRegex(self.json("history", *flags)[-1]["detail"], "<\ufffd [\ufffd ]+> 港")
+        self.assertIn("<\\ufffd ", self.error("apply", "-f", text + "/missing"))
 
     def test_stays_text_in_errors(self):
         self.assert_inert(self.error("apply", "-f", "-", stdin=as_list([pod("web", self.TEXT)])))

@@ -169,6 +169,14 @@ class EmptyingNodes(ProgramTest):
         self.berth("schedule")
         self.assertEqual(self.placements(), {})
 
+    def test_evictions_that_a_command_opened_are_not_called_recovered(self):
+        self.schedule(node("n1"), deployment("web", 3))
+        self.apply(node("n2"), deployment("web", 2))
+        self.berth("drain", "n1")
+        output = self.berth("schedule")
+        self.assertIn("3 pods evicted", output)
+        self.assertNotIn("recovered", output)
+
     def test_drain_keeps_to_the_budget(self):
         budget = manifest("policy/v1", "PodDisruptionBudget", "web",
                           spec={"maxUnavailable": 1, "selector": {"matchLabels": {"app": "web"}}})

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import shutil
 import signal
 import subprocess
@@ -97,8 +98,21 @@ class AnotherHostsStore(ProgramTest):
         self.assertIn("settings", self.berth("repair", "new"))
         self.berth("resume", "--db", "new")
         self.assertIn("no host yet", self.berth("check", "--db", "new"))
-        self.berth("schedule", "--db", "new")
+        self.apply(node("n1"), pod("web"), flags=["--db", "new"])
+        self.berth("uncordon", "n1", "--db", "new")
+        for flags in [], ["--force"], ["--no-confirm"]:
+            self.assertIn("--take-over", self.error("schedule", "--db", "new", *flags))
+        self.assertIn("no host yet", self.berth("check", "--db", "new"))
+        self.assertEqual((self.placements("--db", "new"), self.json("effects", "--db", "new")), ({"web": None}, []))
+
+        self.berth("schedule", "--db", "new", "--take-over")
         self.assertIn('Its host is "berth"', self.berth("check", "--db", "new"))
+        self.assertEqual(self.placements("--db", "new"), {"web": "n1"})
+
+    def test_take_over_leaves_a_store_that_has_a_host(self):
+        self.berth("schedule", "--take-over")
+        self.assertIn('Its host is "orchestrator"', self.berth("check"))
+        self.assertEqual(self.placements(), {"web": None})
 
     def test_no_command_shows_a_secrets_data(self):
         for line in [
@@ -133,6 +147,28 @@ class Recovery(ProgramTest):
         self.assertGreater(effect["id"], old_effect)
         self.assertEqual(self.placements(), {"web": "n1", "open": "n1", "found": "n1"})
         self.assertIn("is sound", self.berth("check"))
+
+    def test_no_command_makes_a_missing_parent(self):
+        self.berth("backup", "saved")
+        self.write("web.json", as_list([pod("web")]))
+        for line in [
+                "apply -f web.json --db disk/store", "schedule -f web.json --db disk/store/", "backup disk/saved",
+                "restore saved --db disk/store", "repair disk/store", "report -o disk/site.html"
+        ]:
+            with self.subTest(line):
+                self.assertRegex(self.error(*line.split()), "no directory disk|disk/site.html: No such file")
+                self.assertFalse((self.scratch / "disk").exists())
+        (self.scratch / "disk").mkdir()
+        self.berth("apply", "-f", "web.json", "--db", "disk/store/")
+
+    def test_a_limit_on_the_size_of_files_is_no_space(self):
+        large = manifest("v1", "ConfigMap", "large", data={"noise": random.Random(1).randbytes(100_000).hex()})
+        limited = {resource.RLIMIT_FSIZE: 50_000}
+        self.assertIn("no space", self.error("apply", "-f", "-", stdin=as_list([large]), limits=limited))
+        self.assertIn("is sound", self.berth("check"))
+        self.apply(large)
+        self.assertIn("no space", self.error("backup", "saved", limits=limited))
+        self.assertIn("File too large", self.error("report", "-o", "site.html", limits={resource.RLIMIT_FSIZE: 100}))
 
     def test_damage_is_reported_and_repaired_in_a_copy(self):
         self.apply({

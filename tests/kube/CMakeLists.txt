@@ -1,4 +1,4 @@
-if(NOT TARGET berth_kube OR NOT TARGET berth_program)
+if(NOT TARGET berth_program OR NOT BERTH_WITH_HTTP)
   return()
 endif()
 
@@ -12,3 +12,4 @@ foreach(suite kubeconfig protocol cluster)
   set_tests_properties(kube_${suite} PROPERTIES
     ENVIRONMENT BERTH=${program} SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+set_tests_properties(kube_cluster PROPERTIES LABELS control-plane)

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "tools/kube/connection.h"
+#include "tools/kube/api/connection.h"
 #include "tools/kube/settings.h"
 
 namespace berth::kube {

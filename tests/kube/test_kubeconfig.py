@@ -110,6 +110,18 @@ users:
         self.assert_fails(berth, 'belongs to "berth"')
         self.assertEqual(berth.read("get", "node", "mine")["metadata"]["name"], "mine")
 
+    def test_a_repaired_store_without_a_host_is_taken_over_only_when_asked(self):
+        self.serve()
+        damaged, store = self.folder / "damaged", self.folder / "store"
+        subprocess.run([harness.BERTH, "apply", "--db", damaged, "-f", "-"], check=True, capture_output=True,
+                       input=b"{apiVersion: v1, kind: Node, metadata: {name: mine}}")
+        # The log's first record holds the settings.
+        log = max(damaged.glob("*.log"), key=lambda path: path.stat().st_size)
+        log.write_bytes(log.read_bytes()[:40] + b"junk" + log.read_bytes()[44:])
+        subprocess.run([harness.BERTH, "repair", store, "--db", damaged], check=True, capture_output=True)
+        self.assert_fails(self.run_berth(self.api.kubeconfig), "--take-over")
+        self.run_berth(self.api.kubeconfig, flags=["--take-over"]).becomes("leading")
+
     def test_a_port_in_use(self):
         self.serve()
         address = self.run_berth(self.api.kubeconfig).says(r"/metrics on (\S+)\n")[1]

@@ -84,10 +84,16 @@ class Protocol(harness.Case):
             self.placed(f"{number + 1}")
 
     def test_an_answer_that_is_no_list_deletes_nothing(self):
-        self.api.trick(is_list("pods"), (200, {"hello": "from a proxy"}, {}))
-        berth = self.start(node("n1"), pod("web"))
-        self.placed("web")
+        berth = self.start(node("n1", "1"), pod("running", nodeName="n1"), pod("web"))
+        self.waits("web", "Insufficient cpu")
+        self.api.trick(is_list("pods"), (200, {"hello": "from a proxy"}, {}), ALWAYS)
+        self.api.trick(is_watch("pods"), status(410))
+        self.api.end_watches()
         berth.says("not a list")
+        # Once this node is stored, so is all that the answer brought about.
+        self.api.put(node("later", "0"))
+        eventually(lambda: len(berth.read("get", "nodes")["items"]) == 2, "the second node")
+        self.assertEqual([p["metadata"]["name"] for p in berth.read("get", "pods")["items"]], ["running", "web"])
 
     def test_retry_after_is_honoured(self):
         for matches in is_list("nodes"), is_binding:
@@ -119,6 +125,19 @@ class Protocol(harness.Case):
         eventually(lambda: self.events("Scheduled"), "the event")
         self.assertEqual(berth.read("get", "pod", "web")["spec"]["nodeName"], "n1")
         self.assertIsNone(self.api.node_of("rival"))
+
+    def test_a_binding_is_not_sent_again_unseen_when_its_connection_dies(self):
+        # These open all 16 connections for Bindings, so the next Binding is sent on one that was kept alive.
+        together = threading.Barrier(16, timeout=60)
+        self.api.trick(is_binding, lambda _: [together.wait()] and None, 16)
+        berth = self.start(node("n1"), *(pod(f"p{i}", "0") for i in range(16)))
+        eventually(lambda: len(self.events("Scheduled")) == 16, "the first pods")
+        self.api.trick(is_binding, HANG_UP)
+        self.api.trick(is_binding, status(403, "denied"), ALWAYS)
+        self.api.put(pod("web"))
+        # The first may yet land, so this rejection must not free the room.
+        berth.says("denied")
+        self.assertEqual([(effect["pod"], effect.get("sent")) for effect in berth.read("effects")], [("default/web", True)])
 
     def test_a_rejected_binding_is_reported_and_tried_elsewhere(self):
         self.api.trick(lambda r: is_binding(r) and r.body["target"]["name"] == "big", status(403, "policy"), ALWAYS)

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace berth::cli {
+#include "tools/output/terminal.h"
 
-enum class Output { kTable, kWide, kJson, kYaml };
+namespace berth::cli {
 
 struct Arguments {
   // What follows the command's name and is not a flag.
@@ -21,11 +21,13 @@ struct Arguments {
   std::string config;
 
   std::string namespace_name = "default";
+  bool namespace_given = false;
   bool all_namespaces = false;
   std::string selector;
 
   bool no_confirm = false;
   bool force = false;
+  bool take_over = false;
   bool strict = false;
   bool ignore_not_found = false;
   bool all_reasons = false;

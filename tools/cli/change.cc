@@ -13,8 +13,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {

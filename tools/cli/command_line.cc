@@ -1,12 +1,13 @@
 // The table of commands and their flags. The only file that includes CLI11, which is slow to compile.
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdlib>
 #include <functional>
 #include <map>
 
 #include "tools/cli/commands.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 namespace {
@@ -56,7 +57,13 @@ class Command {
   Command& Config() { return Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration"); }
 
   Command& Namespace() {
-    return Text("-n,--namespace", "NAME", arguments_.namespace_name, "The namespace, where none is named");
+    Text("-n,--namespace", "NAME", arguments_.namespace_name, "The namespace, where none is named");
+    app_.get_option("--namespace")->each([&given = arguments_.namespace_given](const std::string&) { given = true; });
+    return *this;
+  }
+
+  Command& TakeOver() {
+    return Flag("--take-over", arguments_.take_over, "Become the host of a repaired store that has lost its own");
   }
 
   Command& Selection() {
@@ -105,7 +112,7 @@ class CommandLine {
     } catch (const CLI::Error& error) {
       return UsageError(error.what());
     }
-    // To the library it would mean every namespace, which an unset shell variable should not.
+    // The library takes an empty namespace for all of them, so `delete -n "$UNSET"` would reach every one.
     if (arguments_.namespace_name.empty()) return UsageError("--namespace is empty");
     return chosen_ ? chosen_(arguments_) : UsageError("name a command, such as schedule, get or explain");
   }
@@ -130,6 +137,7 @@ class CommandLine {
         .Config()
         .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
         .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
+        .TakeOver()
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
         .Formats();
     Add("apply", RunApply, "Add or update objects, without scheduling").Files().Namespace();
@@ -146,6 +154,7 @@ class CommandLine {
         .Text("--kubeconfig", "FILE", arguments_.kubeconfig, "How to reach it (default: the pod's service account)")
         .Text("--context", "NAME", arguments_.context, "The kubeconfig's context (default: its current one)")
         .Config()
+        .TakeOver()
         .Text("--listen", "HOST:PORT", arguments_.listen, "For health and metrics (default: 127.0.0.1:10251)");
   }
 
@@ -168,6 +177,7 @@ class CommandLine {
     Add("history", RunHistory, "Show the latest decisions, oldest first")
         .Words("POD", "Only this pod's", 0, 2)
         .Namespace()
+        .Flag("-A,--all-namespaces", arguments_.all_namespaces, "Every namespace's, as without -n")
         .Formats();
     Add("top", RunTop, "Show how full the nodes are").Words("NODE", "Only these", 0, kAnyNumber).Formats();
     Add("metrics", RunMetrics, "Print the store's gauges as Prometheus text");
@@ -208,11 +218,13 @@ class CommandLine {
 }  // namespace
 
 int Main(int argc, const char* const* argv) {
+  // A write past RLIMIT_FSIZE then fails with EFBIG, which is reported, where the signal would kill us without a word.
+  std::signal(SIGXFSZ, SIG_IGN);
   CommandLine command_line;
   absl::Status status = command_line.Execute(argc, argv);
   status.Update(FlushOutput());
   if (status.ok()) return EXIT_SUCCESS;
-  Note("error: " + std::string(status.message()));
+  NoteError(std::string(status.message()));
   if (!IsUsageError(status)) return kExitFailure;
   Note("See `" + command_line.HelpCommand() + "`.");
   return kExitUsage;

@@ -3,16 +3,16 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <set>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
-#include "tools/cli/tables.h"
+#include "tools/cli/survey.h"
+#include "tools/output/columns.h"
+#include "tools/output/tables.h"
 
 namespace berth::cli {
 namespace {
@@ -42,26 +42,25 @@ std::string_view MeaningOf(PodState state) {
   }
 }
 
-std::vector<std::string> ClaimsOf(const Json& pod) {
-  std::vector<std::string> claims;
-  for (const Json& volume : AtPath(pod, "spec.volumes").items()) {
-    const Json& claim = AtPath(volume, "persistentVolumeClaim.claimName");
-    if (!claim.is_null()) claims.push_back(claim.text());
-    if (!volume.At("ephemeral").is_null()) {
-      claims.push_back(Cat(AtPath(pod, "metadata.name").text(), "-", volume.At("name").text()));
-    }
-  }
-  return claims;
+template <typename Item, typename Test>
+std::vector<Item> Those(const std::vector<Item>& items, Test test) {
+  std::vector<Item> chosen;
+  std::ranges::copy_if(items, std::back_inserter(chosen), test);
+  return chosen;
 }
 
 class Description {
  public:
-  Description(const Scheduler& scheduler, WallTime now, Object object, Json manifest)
-      : scheduler_(scheduler), now_(now), object_(std::move(object)), manifest_(std::move(manifest)) {}
+  Description(Survey& survey, WallTime now, Object object, Json manifest)
+      : survey_(survey),
+        scheduler_(survey.scheduler()),
+        now_(now),
+        object_(std::move(object)),
+        manifest_(std::move(manifest)) {}
 
   absl::Status Print() {
     const std::string& kind = object_.ref.kind;
-    BERTH_ASSIGN_OR_RETURN(effects_, scheduler_.OpenEffects());
+    BERTH_ASSIGN_OR_RETURN(effects_, survey_.Effects());
     AddMetadata();
     if (kind == "Pod") {
       BERTH_RETURN_IF_ERROR(AddPod());
@@ -105,29 +104,16 @@ class Description {
 
   template <typename Test>
   void AddEffects(Test concerns) {
-    std::vector<Effect> effects;
-    std::ranges::copy_if(effects_, std::back_inserter(effects), concerns);
+    const std::vector<Effect> effects = Those(*effects_, concerns);
     if (!effects.empty()) sections_.emplace_back("Open effects", EffectTable(effects, now_, false));
   }
 
   template <typename Test>
   absl::Status AddPods(const std::string& title, Test concerns) {
-    BERTH_ASSIGN_OR_RETURN(std::vector<PodStatus> pods, scheduler_.ListPodStatus({.namespace_name = namespace_name()}));
-    std::erase_if(pods, [&](const PodStatus& pod) { return !concerns(pod); });
+    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.Pods(namespace_name()));
+    const std::vector<PodStatus> pods = Those(*all, concerns);
     if (!pods.empty()) sections_.emplace_back(title, PodTable(pods, namespace_name().empty(), false));
     return absl::OkStatus();
-  }
-
-  // The namespace's pods whose manifests pass `test`.
-  template <typename Test>
-  absl::Status AddPodsByManifest(const std::string& title, Test test) {
-    BERTH_ASSIGN_OR_RETURN(const std::vector<Object> pods, scheduler_.List({"Pod", namespace_name()}));
-    std::set<std::string> uids;
-    for (const Object& pod : pods) {
-      BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(pod));
-      if (test(manifest)) uids.insert(pod.uid);
-    }
-    return AddPods(title, [&](const PodStatus& pod) { return uids.contains(pod.uid); });
   }
 
   absl::Status AddPod() {
@@ -148,16 +134,17 @@ class Description {
     });
     if (!pod.group.empty()) BERTH_RETURN_IF_ERROR(AddGangStatus(pod.group));
     AddVolumes();
-    BERTH_ASSIGN_OR_RETURN(std::vector<HistoryEntry> history, scheduler_.History(object_.ref));
+    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.History());
+    std::vector<HistoryEntry> history = Those(*all, [&](const HistoryEntry& entry) { return entry.pod == pod.pod; });
     if (history.size() > kMaxHistoryShown) history.erase(history.begin(), history.end() - kMaxHistoryShown);
     if (!history.empty()) sections_.emplace_back("Latest decisions", HistoryTable(history, false));
     return absl::OkStatus();
   }
 
   absl::Status AddGangStatus(const std::string& name) {
-    BERTH_ASSIGN_OR_RETURN(std::vector<GroupStatus> groups, scheduler_.ListGroupStatus());
-    std::erase_if(groups, [&](const GroupStatus& group) {
-      return group.group.namespace_name != namespace_name() || group.group.name != name;
+    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.Groups());
+    const std::vector<GroupStatus> groups = Those(*all, [&](const GroupStatus& group) {
+      return group.group.namespace_name == namespace_name() && group.group.name == name;
     });
     if (groups.empty()) {
       AddField("Gang", name + ", whose PodGroup is missing");
@@ -169,7 +156,7 @@ class Description {
 
   // The volume that the claim has, or that an open bind is about to give it.
   std::string VolumeOf(const std::string& claim, const Json& manifest) const {
-    for (const Effect& effect : effects_) {
+    for (const Effect& effect : *effects_) {
       const auto match = std::ranges::find(effect.volumes, claim, &Effect::Volume::claim);
       if (effect.pod.namespace_name == namespace_name() && match != effect.volumes.end()) return match->volume;
     }
@@ -196,8 +183,8 @@ class Description {
 
   absl::Status AddNode() {
     const std::string& name = object_.ref.name;
-    BERTH_ASSIGN_OR_RETURN(const std::vector<NodeUsage> nodes, scheduler_.ListNodeUsage());
-    if (const auto node = std::ranges::find(nodes, name, &NodeUsage::name); node != nodes.end()) {
+    BERTH_ASSIGN_OR_RETURN(const auto* nodes, survey_.Nodes());
+    if (const auto node = std::ranges::find(*nodes, name, &NodeUsage::name); node != nodes->end()) {
       AddField("State", node->unschedulable ? "cordoned" : "schedulable");
       Table table;
       for (const ResourceUse& use : UseOf(*node, true)) {
@@ -215,7 +202,8 @@ class Description {
     const std::string& name = object_.ref.name;
     AddField("Location", LocationOf(VolumeOf(name, manifest_)));
     AddEffects([&](const Effect& effect) { return FullName(effect.claim) == FullName(object_.ref); });
-    return AddPodsByManifest("Used by", [&](const Json& pod) { return std::ranges::count(ClaimsOf(pod), name) > 0; });
+    BERTH_ASSIGN_OR_RETURN(const Survey::Uids users, survey_.PodsUsing(object_.ref));
+    return AddPods("Used by", [&](const PodStatus& pod) { return users.contains(pod.uid); });
   }
 
   absl::Status AddGroup() {
@@ -227,25 +215,16 @@ class Description {
   }
 
   absl::Status AddOwnedPods() {
-    std::set<std::string> owners = {object_.uid};
-    const auto owned = [&](const Json& manifest) {
-      return std::ranges::any_of(AtPath(manifest, "metadata.ownerReferences").items(),
-                                 [&](const Json& owner) { return owners.contains(owner.At("uid").text()); });
-    };
-    // In a cluster's dump, a Deployment's pods belong to its ReplicaSets.
-    BERTH_ASSIGN_OR_RETURN(const std::vector<Object> sets, scheduler_.List({"ReplicaSet", namespace_name()}));
-    for (const Object& set : sets) {
-      BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(set));
-      if (owned(manifest)) owners.insert(set.uid);
-    }
-    return AddPodsByManifest("Pods", owned);
+    BERTH_ASSIGN_OR_RETURN(const Survey::Uids owned, survey_.PodsOwnedBy(object_));
+    return AddPods("Pods", [&](const PodStatus& pod) { return owned.contains(pod.uid); });
   }
 
+  Survey& survey_;
   const Scheduler& scheduler_;
   WallTime now_;
   Object object_;
   Json manifest_;
-  std::vector<Effect> effects_;
+  const std::vector<Effect>* effects_ = nullptr;
   Table fields_;
   std::vector<std::pair<std::string, Table>> sections_;
 };
@@ -265,11 +244,12 @@ absl::Status RunDescribe(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> named, ObjectsToDescribe(arguments));
   BERTH_ASSIGN_OR_RETURN(const Time now, TimeOf(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  Survey survey(*scheduler);
   for (const ObjectRef& name : named) {
     BERTH_ASSIGN_OR_RETURN(Object object, scheduler->Get(name));
     BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
     if (&name != &named.front()) PrintLine();
-    BERTH_RETURN_IF_ERROR(Description(*scheduler, now.wall, std::move(object), std::move(manifest)).Print());
+    BERTH_RETURN_IF_ERROR(Description(survey, now.wall, std::move(object), std::move(manifest)).Print());
   }
   return absl::OkStatus();
 }

@@ -8,9 +8,9 @@
 #include "storage/rocks/open.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
-#include "tools/cli/record_json.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
+#include "tools/records/record_json.h"
 
 namespace berth::cli {
 namespace {
@@ -81,7 +81,11 @@ absl::Status DumpRecords(const Arguments& arguments) {
   auto store = storage::OpenStore({.directory = arguments.db, .mode = storage::Mode::kReadOnly});
   absl::Status status = store.ok() ? VerifyFiles(**store) : store.status();
   // Internal is an I/O error, such as a sector that cannot be read.
-  if (absl::IsDataLoss(status) || absl::IsInternal(status)) store = SalvagedStore(arguments.db);
+  if (absl::IsDataLoss(status) || absl::IsInternal(status)) {
+    auto salvaged = SalvagedStore(arguments.db);
+    // A store that has opened can still be read up to the damage, as when a running host keeps Salvage out.
+    if (salvaged.ok()) store = std::move(salvaged);
+  }
   if (!store.ok()) return status;
 
   size_t undecodable = 0;

@@ -6,11 +6,11 @@
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/kinds.h"
-#include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
-#include "tools/cli/tables.h"
+#include "tools/output/columns.h"
+#include "tools/output/tables.h"
 
 namespace berth::cli {
 namespace {

@@ -16,7 +16,7 @@
 #include "schema/base/text.h"
 #include "schema/kinds.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 namespace {
@@ -38,7 +38,8 @@ bool IsManifestFile(const fs::path& path) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-// In order of name, so that pods arrive in the same order on every file system. Hidden files are editors' and others'.
+// In order of name, so that pods arrive in the same order on every file system. Hidden files, such as an editor's, are
+// left out.
 absl::StatusOr<std::vector<std::string>> ManifestFilesIn(const std::string& directory, bool recursive) {
   std::vector<std::string> files;
   std::error_code error;
@@ -140,7 +141,7 @@ absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
   }
   progress.Clear();
   PrintWarnings(batch.warnings(), arguments.wide());
-  // Most likely whatever was to write the input has failed.
+  // Empty input usually means that the command which was to produce it has failed.
   if (!files.empty() && batch.empty() && batch.warnings().empty()) {
     return absl::InvalidArgumentError(Cat("no objects in ", SourceName(arguments.files.front())));
   }

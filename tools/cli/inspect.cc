@@ -7,7 +7,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
-#include "tools/cli/tables.h"
+#include "tools/output/tables.h"
 
 namespace berth::cli {
 namespace {
@@ -60,9 +60,13 @@ absl::Status RunHistory(const Arguments& arguments) {
   const std::vector<ObjectRef> pods = NamedPods(arguments);
   if (pods.size() > 1) return UsageError("history takes one pod, or none for all");
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  BERTH_ASSIGN_OR_RETURN(const std::vector<HistoryEntry> entries,
+  BERTH_ASSIGN_OR_RETURN(std::vector<HistoryEntry> entries,
                          scheduler->History(pods.empty() ? std::nullopt : std::optional(pods.front())));
-  // A deleted pod still has a history; a misspelt one has neither.
+  if (pods.empty() && arguments.namespace_given && !arguments.all_namespaces) {
+    std::erase_if(entries,
+                  [&](const HistoryEntry& entry) { return entry.pod.namespace_name != arguments.namespace_name; });
+  }
+  // A deleted pod still has a history. A name with neither a history nor a pod is most likely misspelt.
   if (entries.empty() && !pods.empty()) BERTH_RETURN_IF_ERROR(scheduler->GetPodStatus(pods.front()).status());
   if (arguments.structured()) {
     ArrayPrinter array(arguments.output);

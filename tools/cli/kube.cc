@@ -3,8 +3,8 @@
 #include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
-#include "tools/cli/terminal.h"
 #include "tools/kube/run.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 
@@ -13,6 +13,11 @@ namespace berth::cli {
 absl::Status RunKube(const Arguments& arguments) {
   if (!arguments.now.empty()) return UsageError("kube runs on the system's clock, and takes no --now");
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
+  // The library gives a store without a host to the first that opens it. Any error comes again from the real Open.
+  if (const auto stored = Scheduler::Open({.directory = arguments.db, .mode = OpenMode::kReadOnly}); stored.ok()) {
+    const StoreInfo info = (*stored)->info();
+    if (info.commit_number > 0) BERTH_RETURN_IF_ERROR(CheckHasHost(info, arguments));
+  }
   options.clock = Time::Now;
   options.log = [](LogLevel level, std::string_view message) {
     const char* label = level == LogLevel::kInfo ? "" : level == LogLevel::kWarning ? "warning: " : "error: ";

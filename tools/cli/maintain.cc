@@ -4,8 +4,8 @@
 #include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {
@@ -40,6 +40,7 @@ absl::Status RunCheck(const Arguments& arguments) {
 
 absl::Status RunBackup(const Arguments& arguments) {
   const std::string& directory = arguments.words.front();
+  BERTH_RETURN_IF_ERROR(CheckParentExists(directory));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
   BERTH_RETURN_IF_ERROR(scheduler->Backup(directory));
   PrintLine(Cat("Copied ", arguments.db, " to ", directory, ": ", StoreContents(*scheduler), "."));
@@ -48,6 +49,7 @@ absl::Status RunBackup(const Arguments& arguments) {
 
 absl::Status RunRestore(const Arguments& arguments) {
   const std::string& backup = arguments.words.front();
+  BERTH_RETURN_IF_ERROR(CheckParentExists(arguments.db));
   BERTH_RETURN_IF_ERROR(Scheduler::Restore(backup, arguments.db));
   PrintLine(Cat("Restored ", arguments.db, " from ", backup, "."));
   PrintHowToResume(arguments.db);
@@ -56,6 +58,7 @@ absl::Status RunRestore(const Arguments& arguments) {
 
 absl::Status RunRepair(const Arguments& arguments) {
   const std::string& directory = arguments.words.front();
+  BERTH_RETURN_IF_ERROR(CheckParentExists(directory));
   BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> losses, Scheduler::Repair(arguments.db, directory));
   PrintLine(Cat("Saved what could be read of ", arguments.db, " in ", directory, "."));
   PrintLine(losses.empty() ? "Nothing was lost." : "Lost:");

@@ -1,8 +1,8 @@
 #include "schema/base/status_macros.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
-#include "tools/cli/terminal.h"
 #include "tools/metrics/prometheus.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 

@@ -1,13 +1,15 @@
 #include "tools/cli/open.h"
 
+#include <filesystem>
+
 #include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/config/configuration.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/http_extender.h"
 #include "tools/cli/input.h"
-#include "tools/cli/terminal.h"
+#include "tools/extender/http_extender.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 
@@ -27,15 +29,17 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments) {
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   if (arguments.db.empty()) return UsageError("--db is empty");
   BERTH_ASSIGN_OR_RETURN(const Time now, TimeOf(arguments));
+  if (mode == OpenMode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CheckParentExists(arguments.db));
   Options options;
   options.directory = arguments.db;
   options.mode = mode;
   options.host = kProgramHost;
   options.if_foreign = IfForeign::kVisit;
   options.clock = [now] { return now; };
-  options.connect_extender = ConnectHttpExtender;
+  options.connect_extender = extender::ConnectHttpExtender;
   options.log = [](LogLevel level, std::string_view message) {
-    if (level != LogLevel::kInfo) Note(Cat(level == LogLevel::kError ? "error: " : "warning: ", message));
+    if (level == LogLevel::kWarning) Note(Cat("warning: ", message));
+    if (level == LogLevel::kError) NoteError(message);
   };
   if (!arguments.config.empty()) {
     BERTH_ASSIGN_OR_RETURN(options.configuration, ReadInput(arguments.config));
@@ -45,33 +49,33 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   return options;
 }
 
-absl::StatusOr<SchedulerPtr> OpenScheduler(Options options) {
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler> scheduler, Scheduler::Open(std::move(options)));
-  return SchedulerPtr(scheduler.release());
-}
-
-absl::StatusOr<SchedulerPtr> OpenScheduler(const Arguments& arguments, OpenMode mode) {
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode) {
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, mode));
-  return OpenScheduler(std::move(options));
+  return Scheduler::Open(std::move(options));
 }
 
-absl::StatusOr<schema::Json> ManifestOf(const Object& object) {
-  BERTH_ASSIGN_OR_RETURN(schema::Json manifest, schema::Json::Parse(object.json));
-  HideSecretData(manifest);
-  return manifest;
+absl::Status CheckParentExists(const std::string& directory) {
+  std::filesystem::path path = directory;
+  // "a/b/" has an empty last part.
+  if (!path.has_filename()) path = path.parent_path();
+  const std::filesystem::path parent = path.parent_path();
+  std::error_code error;
+  // Any other trouble with the path is reported by whatever makes the directory.
+  if (parent.empty() || std::filesystem::exists(parent, error) || error) return absl::OkStatus();
+  return absl::NotFoundError(Cat("cannot make ", directory, ": there is no directory ", parent.string(),
+                                 ". Check that its disk is mounted, or make it with mkdir -p"));
+}
+
+absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments) {
+  if (!store.host.empty() || arguments.take_over) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      Cat("a repair has lost the name and settings of the host of ", arguments.db,
+          ". Start that host; or, if it was this command, give --take-over and any --config that it had"));
 }
 
 absl::StatusOr<schema::Json> GetManifest(const Scheduler& scheduler, const ObjectRef& object) {
   BERTH_ASSIGN_OR_RETURN(const Object found, scheduler.Get(object));
   return ManifestOf(found);
-}
-
-void HideSecretData(schema::Json& manifest) {
-  if (manifest.At("kind").text() != "Secret") return;
-  manifest.Erase("data");
-  manifest.Erase("stringData");
-  // kubectl and other tools keep a copy of the whole object in an annotation.
-  manifest["metadata"].Erase("annotations");
 }
 
 }  // namespace berth::cli

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "berth/scheduler.h"
-#include "engine/runtime/exit.h"
 #include "schema/json/json.h"
 #include "tools/cli/arguments.h"
+#include "tools/output/manifests.h"
 
 namespace berth::cli {
 
@@ -20,13 +20,16 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments);
 // takes.
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode);
 
-using SchedulerPtr = std::unique_ptr<Scheduler, CloseForExit>;
-absl::StatusOr<SchedulerPtr> OpenScheduler(Options options);
-absl::StatusOr<SchedulerPtr> OpenScheduler(const Arguments& arguments, OpenMode mode);
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode);
 
-// An object's manifest. A Secret's comes without its data.
-absl::StatusOr<schema::Json> ManifestOf(const Object& object);
+// For a directory that a command is about to make. The library would make its missing parents too, and a disk that did
+// not mount would then look like a first boot.
+absl::Status CheckParentExists(const std::string& directory);
+
+// For a command that decides. After a repair that lost the settings, nothing says whose store it is, or with which
+// plugins it was scheduled: so this fails unless --take-over is given.
+absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments);
+
 absl::StatusOr<schema::Json> GetManifest(const Scheduler& scheduler, const ObjectRef& object);
-void HideSecretData(schema::Json& manifest);
 
 }  // namespace berth::cli

@@ -2,7 +2,7 @@
 
 #include "schema/base/status_macros.h"
 #include "tools/cli/open.h"
-#include "tools/cli/wording.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {

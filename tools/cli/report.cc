@@ -6,8 +6,8 @@
 #include "schema/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/open.h"
-#include "tools/cli/page.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
+#include "tools/report/page.h"
 
 namespace berth::cli {
 namespace {

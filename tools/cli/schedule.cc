@@ -11,18 +11,17 @@
 #include "tools/cli/open.h"
 #include "tools/cli/provision.h"
 #include "tools/cli/schedule_result.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {
 
-// Few enough that the progress line moves and a step's effects stay small; enough that syncs are shared.
+// Each step costs a sync, but the progress line moves only between steps.
 constexpr size_t kAttemptsPerStep = 2048;
 
-// Works in rounds: decide until nothing can move, then settle everything in one commit. A kill therefore falls either
-// among the decisions, which recovery continues, or around the one commit; and the next run ends as this one would
-// have.
+// Works in rounds: it decides until nothing can move, then settles every effect in one commit. No decision ever sees
+// half of a round settled, so a run that is killed and repeated ends as an uninterrupted one would.
 class InstantHost {
  public:
   InstantHost(Scheduler& scheduler, Time now, std::deque<Action>& actions)
@@ -154,16 +153,16 @@ absl::Status RunSchedule(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   RecordExtenderBinds(options, result.actions);
   const Time now = options.clock();
-  BERTH_ASSIGN_OR_RETURN(auto scheduler, OpenScheduler(options));
+  BERTH_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Open(options));
   if (scheduler->info().paused) {
     return absl::FailedPreconditionError(
         Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
   }
+  BERTH_RETURN_IF_ERROR(CheckHasHost(scheduler->info(), arguments));
   if (scheduler->info().host.empty()) {
-    // A repaired store without a host goes to the first that schedules.
     scheduler.reset();
     options.if_foreign = IfForeign::kTakeOver;
-    BERTH_ASSIGN_OR_RETURN(scheduler, OpenScheduler(options));
+    BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
   }
   if (!batch.empty()) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));

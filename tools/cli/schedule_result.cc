@@ -6,8 +6,8 @@
 
 #include "schema/base/text.h"
 #include "tools/cli/change.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {
@@ -18,6 +18,12 @@ constexpr size_t kMaxActionRows = 50;
 constexpr size_t kMaxNodeRows = 10;
 constexpr size_t kMaxReasonsShown = 10;
 constexpr size_t kMaxWaitingNames = 5;
+
+// The other effects are opened by commands such as `drain` and `apply`, which leave them for `schedule` on purpose.
+bool IsSchedulingDecision(const Effect& effect) {
+  return effect.type == EffectType::kBind || effect.reason == EvictReason::kPreempted ||
+         (effect.type == EffectType::kProvision && !effect.pod.name.empty());
+}
 
 std::string_view ResultWord(const Action& action) {
   switch (action.type) {
@@ -37,7 +43,7 @@ void PrintActionRows(const std::deque<Action>& actions) {
     std::vector<std::string> remarks;
     if (action.type == EffectType::kEvict) remarks.emplace_back(NameOf(action.reason));
     if (!action.done) remarks.push_back(Cat("effect ", action.id));
-    if (action.repeat) remarks.emplace_back("recovered");
+    if (action.recovered) remarks.emplace_back("recovered");
     const std::string aside = remarks.empty() ? "" : Cat(" (", Enumerated(remarks), ")");
     table.Add({action.subject, OrDash(action.node), Cat(ResultWord(action), aside)});
   }
@@ -83,7 +89,7 @@ std::string TotalsLine(const ScheduleResult& result) {
   add(count([](const Action& a) { return a.done && a.type == EffectType::kEvict; }), "pod", "evicted");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kProvision; }), "volume", "provisioned");
   add(count([](const Action& a) { return !a.done; }), "effect", "left open");
-  add(count([](const Action& a) { return a.repeat; }), "effect", "recovered from an earlier run");
+  add(count([](const Action& a) { return a.recovered; }), "effect", "recovered from an earlier run");
   return Cat(parts.empty() ? "Nothing moved" : Enumerated(parts), "; ", result.pending.size(), " of ",
              Counted(result.pods, "pod"), " pending.");
 }
@@ -122,6 +128,7 @@ Action::Action(const Effect& effect)
       type(effect.type),
       reason(effect.reason),
       repeat(effect.repeat),
+      recovered(effect.repeat && IsSchedulingDecision(effect)),
       subject(SubjectOf(effect)),
       node(effect.node) {}
 

@@ -19,6 +19,8 @@ struct Action {
   EffectType type;
   EvictReason reason;
   bool repeat;
+  // An earlier run of the scheduler decided it, and ended before it was settled.
+  bool recovered;
   // Carried out, and settled as done.
   bool done = false;
   std::string subject;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "berth/batch.h"
-#include "tools/kube/resources.h"
+#include "tools/kube/api/resources.h"
 #include "tools/kube/settings.h"
 
 namespace berth::kube {
@@ -35,7 +35,8 @@ struct Change {
   std::string json;
   // It has a nodeName, a volumeName or a claimRef.
   bool bound = false;
-  // Set for a pod that waits for us. `json` leaves the condition out, so that its echo costs no write.
+  // Set for a pod that waits for us. Its PodScheduled condition is kept here and not stored, so that the watch event
+  // for our own status patch changes nothing in the store.
   std::optional<Standing> standing;
   // Why the store did not take it.
   std::string refusal;

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "berth/scheduler.h"
-#include "tools/kube/connection.h"
-#include "tools/kube/pacing.h"
+#include "tools/kube/api/client.h"
+#include "tools/kube/api/pacing.h"
 #include "tools/kube/settings.h"
 
 namespace berth::kube {
@@ -20,7 +20,7 @@ struct Context {
   // Asked before every write, because a process that was frozen may wake to find another leading.
   bool leading() const { return Clock::now() < leading_until.load(); }
 
-  const Connection connection;
+  ApiServer api;
   const Settings settings;
   // This process's name in the Lease and in events.
   const std::string identity;
@@ -30,8 +30,6 @@ struct Context {
   std::atomic<Phase> phase = Phase::kConnecting;
   std::atomic<Instant> leading_until = Instant::min();
 
-  std::atomic<uint64_t> requests = 0;
-  std::atomic<uint64_t> failed_requests = 0;
   std::atomic<uint64_t> lists = 0;
   std::atomic<uint64_t> refused_objects = 0;
   std::atomic<uint64_t> dropped_events = 0;

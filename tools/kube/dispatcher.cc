@@ -28,7 +28,7 @@ std::string Summary(const Effect& effect) {
 Dispatcher::Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Reporter& reporter)
     : context_(context), inbox_(inbox), reporter_(reporter), workers_(context, pacer, kEffectsInFlight) {}
 
-// Step offers new effects, but only the open ones show what has been withdrawn, or was offered in an earlier term.
+// Reads all open effects, and not Step's new ones, to notice those that were withdrawn or date from an earlier term.
 absl::Status Dispatcher::Dispatch() {
   BERTH_ASSIGN_OR_RETURN(std::vector<Effect> open, context_.scheduler.OpenEffects());
   std::map<EffectId, std::shared_ptr<Task>> closed = std::exchange(tasks_, {});
@@ -105,7 +105,7 @@ void Dispatcher::Close(Task& task) {
   task.closed = true;
   const Effect& effect = task.errand.effect();
   if (effect.type != EffectType::kBind) return;
-  // Whichever told us first, the answer or the watch.
+  // The event is written here because a bind may be closed by the Binding's answer or by the watch.
   const absl::StatusOr<PodStatus> pod = context_.scheduler.GetPodStatus(effect.pod);
   if (pod.ok() && pod->uid == effect.uid && pod->node == effect.node && pod->state == PodState::kBound) {
     reporter_.Scheduled(effect);

@@ -1,4 +1,4 @@
-// Keeps an errand going for every open effect.
+// Runs an Errand for each open effect on the worker threads, and tries it again until the effect closes.
 #pragma once
 
 #include <absl/status/status.h>
@@ -29,7 +29,8 @@ class Dispatcher {
   // What the errands have found since the last call.
   std::vector<Settlement> TakeSettlements();
 
-  // Enough is waiting to keep the connections busy. Deciding more would only delay an urgent pod that comes next.
+  // True while the workers have a long backlog. The term then stops deciding, because further binds would only queue
+  // up in front of a pod of higher priority that arrives next.
   bool saturated() const;
   // Starts nothing more, and lets what is under way finish until `deadline`.
   void Drain(Instant deadline);

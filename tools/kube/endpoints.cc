@@ -24,9 +24,9 @@ std::string MetricsText(const Context& context) {
   return Cat(metrics::Gauges(engine), metrics::Counters(engine),
              metrics::Family("leader_election_master_status", "gauge", "1 while leading, 0 on standby.",
                              {{Cat("name=\"", context.settings.lease_name, "\""), context.leading()}}),
-             counter("berth_kube_requests_total", "Requests to the API server.", context.requests),
+             counter("berth_kube_requests_total", "Requests to the API server.", context.api.requests),
              counter("berth_kube_failed_requests_total", "Requests unanswered, or answered with 401, 408, 429 or 5xx.",
-                     context.failed_requests),
+                     context.api.failed_requests),
              counter("berth_kube_lists_total", "Full lists of a kind.", context.lists),
              counter("berth_kube_refused_objects_total", "Objects that could not be read.", context.refused_objects),
              counter("berth_kube_dropped_events_total", "Events that were not written.", context.dropped_events));

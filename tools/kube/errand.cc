@@ -16,13 +16,13 @@ const Json& AnnotationOf(const Json& object, std::string_view key) {
   return object.At("metadata").At("annotations").At(key);
 }
 
-// The volume controller's last word on a claim.
+// The volume controller sets this annotation last, once the claim and its volume both name each other.
 bool IsFullyBound(const Json& claim) {
   return !claim.At("spec").At("volumeName").text().empty() &&
          !AnnotationOf(claim, "pv.kubernetes.io/bind-completed").is_null();
 }
 
-// It applies only to `object` exactly as we read it.
+// An empty patch that the API server rejects with 409 if `object` has changed since we read it.
 Json PatchOf(const Json& object) {
   Json patch;
   patch["metadata"]["resourceVersion"] = object.At("metadata").At("resourceVersion");
@@ -109,7 +109,7 @@ Progress Errand::Bind(Client& client) {
   return response.rejected() ? ExplainRejection(client, response) : FromFailure(response, true);
 }
 
-// A rejection may only mean that an earlier attempt landed, so the hold is released on the pod's evidence alone.
+// A Binding is also rejected when an earlier attempt of ours has landed. So read the pod, and settle by what it shows.
 Progress Errand::ExplainRejection(Client& client, const Response& rejection) {
   const bool in_doubt = Clock::now() < doubtful_until_;
   const Response response = client.Get(CorePath("pods", effect_.pod));
@@ -169,7 +169,8 @@ Progress Errand::Provision(Client& client) {
   if (!read.ok()) return FromFailure(read, false);
   const Json claim = read.json();
   if (const std::string& volume = claim.At("spec").At("volumeName").text(); !volume.empty()) {
-    // The engine must have seen both before it is told.
+    // Settle only once the watch has brought the bound claim and its volume into the store. Otherwise the pod's next
+    // attempt would find its claim still unbound.
     const absl::StatusOr<Object> stored = context_.scheduler.Get(effect_.claim);
     const bool seen = stored.ok() && IsFullyBound(Json::Parse(stored->json).value_or(Json())) &&
                       context_.scheduler.Get({.kind = "PersistentVolume", .name = volume}).ok();

@@ -5,7 +5,8 @@
 #include <string>
 
 #include "berth/batch.h"
-#include "tools/kube/client.h"
+#include "tools/kube/api/client.h"
+#include "tools/kube/context.h"
 
 namespace berth::kube {
 

@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "tools/kube/pacing.h"
+#include "tools/kube/api/pacing.h"
 
 namespace berth::kube {
 

@@ -25,7 +25,7 @@ std::optional<Lease::Tenure> Lease::Acquire(const std::stop_token& stop) {
     context_.leading_until = Instant::max();
     return stop.stop_requested() ? std::nullopt : std::optional(Tenure{});
   }
-  Client client(context_, pacer_, stop);
+  Client client(context_.api, pacer_, stop);
   std::string last_said;
   while (!stop.stop_requested()) {
     const absl::StatusOr<std::optional<Tenure>> tenure = TryAcquire(client);
@@ -51,7 +51,8 @@ absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
     observed_ = Clock::now();
   }
 
-  // The store's lock shows that the process which last led from it is gone.
+  // If the Lease is still the one that this store recorded, there is no need to wait for it to expire: we hold the
+  // store's lock, so the process that took it is gone.
   Tenure tenure{.unbroken = IsOurLastTenure(spec)};
   const bool ours = HolderOf(lease) == context_.identity;
   const bool expired = Clock::now() - observed_ > std::chrono::seconds(spec.At("leaseDurationSeconds").AsInt());
@@ -83,7 +84,7 @@ bool Lease::IsOurLastTenure(const Json& spec) const {
 }
 
 void Lease::Hold(const std::stop_token& stop) {
-  Client client(context_, pacer_, stop);
+  Client client(context_.api, pacer_, stop);
   client.OnlyWhile([this] { return context_.leading(); });
   const auto time_left = [this] { return context_.leading_until.load() - Clock::now(); };
   while (SleepUntil(Clock::now() + std::min(context_.settings.retry_period, time_left()), stop) && context_.leading()) {
@@ -92,7 +93,7 @@ void Lease::Hold(const std::stop_token& stop) {
     if (response.ok() || stop.stop_requested()) continue;
     context_.log(LogLevel::kWarning, "cannot renew the lease: " + response.Describe());
     if (response.code != 409) continue;
-    // It may only be that an earlier renewal landed unanswered.
+    // A conflict need not mean another leader: an earlier renewal of ours may have landed without an answer.
     const Response read = client.Send({.path = Path(), .timeout = time_left()});
     if (read.ok()) lease_ = read.json();
     if (read.code == 404 || HolderOf(lease_) != context_.identity) break;
@@ -106,7 +107,7 @@ void Lease::Release() {
   if (!held) return;
   constexpr std::chrono::seconds kPatience(2);
   Pacer pacer;
-  Client client(context_, pacer, {});
+  Client client(context_.api, pacer, {});
   Json lease = client.Send({.path = Path(), .timeout = kPatience, .tries = 1}).json();
   if (HolderOf(lease) != context_.identity) return;
   lease["spec"]["holderIdentity"] = "";

@@ -5,7 +5,8 @@
 #include <stop_token>
 #include <string>
 
-#include "tools/kube/client.h"
+#include "tools/kube/api/client.h"
+#include "tools/kube/context.h"
 
 namespace berth::kube {
 
@@ -25,7 +26,7 @@ class Lease {
   std::optional<Tenure> Acquire(const std::stop_token& stop);
   // Renews until stopped, or until we no longer lead.
   void Hold(const std::stop_token& stop);
-  // Spares a standby the wait.
+  // Clears the holder, so that a standby need not wait for the Lease to expire.
   void Release();
 
  private:

@@ -66,14 +66,15 @@ absl::StatusOr<std::vector<Change>> Mirror::Commit(std::span<const Settlement> s
   return changes;
 }
 
-// The same incarnation, if we have seen it.
+// What we last saw of the object with this name and UID, or null.
 const Mirror::Seen* Mirror::Find(const Change& change) {
   const auto& seen = kinds_[change.ref.kind].seen;
   const auto found = seen.find(NameIn(change.ref));
   return found != seen.end() && found->second.uid == change.uid ? &found->second : nullptr;
 }
 
-// An update cannot unbind, so a volume whose claimRef was cleared, or a pod from a restored etcd, starts afresh.
+// The store keeps a binding that an update omits. So an object that was bound and no longer is, such as a pod after a
+// restore of etcd, is deleted here and then applied as a new one.
 absl::Status Mirror::DropUnbound(std::span<Change> changes) {
   Batch batch;
   for (const Change& change : changes) {
@@ -83,7 +84,8 @@ absl::Status Mirror::DropUnbound(std::span<Change> changes) {
   return batch.empty() ? absl::OkStatus() : context_.scheduler.Commit(std::move(batch)).status();
 }
 
-// Halving finds what is at fault. Nothing is decided between the parts, so they need not be atomic.
+// If the store refuses the batch, bisects it to find the objects at fault. No Step runs between the parts, so they need
+// not be one commit.
 absl::Status Mirror::CommitWhatIsValid(std::span<Change> changes, std::span<const Settlement> settlements) {
   absl::Status status = CommitAll(changes, settlements);
   if (!absl::IsInvalidArgument(status) || changes.empty()) return status;
@@ -102,7 +104,7 @@ absl::Status Mirror::CommitAll(std::span<const Change> changes, std::span<const 
     if (!change.deleted() && change.refusal.empty()) {
       BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server"}));
     } else if (change.deleted() || Find(change) == nullptr) {
-      // Of a refused object, an earlier version is better than none, but an earlier incarnation is not.
+      // A refused update leaves the stored version in force, unless that is another object of the same name.
       batch.DeleteIfPresent(change.ref);
     }
   }

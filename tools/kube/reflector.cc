@@ -6,7 +6,7 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "tools/kube/client.h"
+#include "tools/kube/api/client.h"
 
 namespace berth::kube {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kDiscoveryPeriod(10);
 class Reflector {
  public:
   Reflector(Context& context, const Resource& resource, const Observer& observer, const std::stop_token& stop)
-      : context_(context), resource_(resource), observer_(observer), stop_(stop), client_(context, pacer_, stop) {}
+      : context_(context), resource_(resource), observer_(observer), stop_(stop), client_(context.api, pacer_, stop) {}
 
   void Run() {
     while (!stop_.stop_requested()) {
@@ -74,7 +74,7 @@ class Reflector {
     std::vector<Change> objects;
     Page page;
     do {
-      const std::string from = page.next.empty() ? "" : Cat("&continue=", Escape(page.next));
+      const std::string from = page.next.empty() ? "" : Cat("&continue=", http::Escape(page.next));
       const Response response =
           client_.Send({.path = Cat(Collection(), "?limit=", kPageSize, from), .timeout = 2 * kRequestTimeout});
       if (!response.ok()) return absl::UnavailableError(response.Describe());
@@ -95,8 +95,8 @@ class Reflector {
     const std::chrono::seconds length(std::uniform_int_distribution(300, 600)(random));
     absl::Status status;
     const Response response = client_.Send({
-        .path = Cat(Collection(), "?watch=true&allowWatchBookmarks=true&resourceVersion=", Escape(resource_version_),
-                    "&timeoutSeconds=", length.count()),
+        .path = Cat(Collection(), "?watch=true&allowWatchBookmarks=true&resourceVersion=",
+                    http::Escape(resource_version_), "&timeoutSeconds=", length.count()),
         .timeout = length + kRequestTimeout,
         .on_line = [&](std::string_view line) { return (status = Take(line)).ok(); },
     });

@@ -5,9 +5,9 @@
 #include <stop_token>
 #include <vector>
 
+#include "tools/kube/api/resources.h"
 #include "tools/kube/changes.h"
 #include "tools/kube/context.h"
-#include "tools/kube/resources.h"
 
 namespace berth::kube {
 

@@ -84,7 +84,7 @@ void Reporter::Report() {
   not_before_ = began + std::max<Duration>(kReportPeriod, 10 * (Clock::now() - began));
 }
 
-// What is shown already, if there is nothing to say yet.
+// What the pod's status should say. Until the pod has been tried, that is what it says now.
 Standing Reporter::StandingOf(const Waiting& waiting) const {
   if (!waiting.refusal.empty()) return {"SchedulerError", waiting.refusal};
   const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
@@ -154,7 +154,7 @@ void Reporter::Announce(const ObjectRef& pod, const std::string& uid, const Even
       {{"apiVersion", "v1"}, {"kind", "Pod"}, {"namespace", pod.namespace_name}, {"name", pod.name}, {"uid", uid}});
   event_writers_.Submit(
       [this, body = std::move(body),
-       path = Cat("/apis/events.k8s.io/v1/namespaces/", Escape(pod.namespace_name), "/events")](Client& client) {
+       path = Cat("/apis/events.k8s.io/v1/namespaces/", http::Escape(pod.namespace_name), "/events")](Client& client) {
         const Response response = client.Write("POST", path, body);
         if (!response.ok() && context_.dropped_events++ == 0) {
           context_.log(LogLevel::kWarning, "cannot write an event; more are only counted: " + response.Describe());

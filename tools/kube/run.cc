@@ -1,6 +1,5 @@
 #include "tools/kube/run.h"
 
-#include <curl/curl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -10,7 +9,8 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "tools/kube/client.h"
+#include "tools/http/client.h"
+#include "tools/kube/api/client.h"
 #include "tools/kube/endpoints.h"
 #include "tools/kube/lease.h"
 #include "tools/kube/term.h"
@@ -61,7 +61,7 @@ absl::StatusOr<Connection> FindConnection(const RunOptions& options, const Setti
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenStore(Options options, const Settings& settings) {
   options.mode = OpenMode::kCreateIfMissing;
   options.host = kHostName;
-  // The cluster's objects would replace another host's.
+  // In another host's store, the first list would replace that host's objects with the cluster's.
   options.if_foreign = IfForeign::kRefuse;
   options.configuration = settings.configuration;
   options.admission = options.workload_controllers = options.volume_controller = options.budget_controller = false;
@@ -71,11 +71,11 @@ absl::StatusOr<std::unique_ptr<Scheduler>> OpenStore(Options options, const Sett
 // Waits for a server that is down, but not for credentials that will never work.
 absl::Status Greet(Context& context, const std::stop_token& stop) {
   Pacer pacer;
-  Client client(context, pacer, stop);
+  Client client(context.api, pacer, stop);
   for (Backoff backoff;;) {
     const Response response = client.Get("/api");
     if (response.ok() || stop.stop_requested()) return absl::OkStatus();
-    const std::string fault = Cat(context.connection.server, ": ", response.Describe());
+    const std::string fault = Cat(context.api.connection.server, ": ", response.Describe());
     if (response.bad_certificate || response.code == 401) return absl::FailedPreconditionError(fault);
     context.log(LogLevel::kWarning, "waiting for " + fault);
     SleepUntil(Clock::now() + backoff.Next(), stop);
@@ -112,14 +112,12 @@ absl::Status Campaign(Context& context, const std::stop_token& stop) {
 absl::Status Run(RunOptions options) {
   const StopSignal stop;
   std::signal(SIGPIPE, SIG_IGN);
-  if (const CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT); code != CURLE_OK) {
-    return absl::InternalError(curl_easy_strerror(code));
-  }
+  BERTH_RETURN_IF_ERROR(http::CheckAvailable());
   BERTH_ASSIGN_OR_RETURN(Settings settings, ReadSettings(options.scheduler.configuration.value_or("")));
   BERTH_ASSIGN_OR_RETURN(Connection connection, FindConnection(options, settings));
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Scheduler> scheduler, OpenStore(options.scheduler, settings));
-  Context context{std::move(connection), std::move(settings), NewIdentity(), *scheduler,
-                  std::move(options.scheduler.log)};
+  Context context{
+      {std::move(connection)}, std::move(settings), NewIdentity(), *scheduler, std::move(options.scheduler.log)};
   BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<Endpoints> endpoints, Endpoints::Serve(options.listen, context));
   BERTH_RETURN_IF_ERROR(Greet(context, stop.token()));
   return Campaign(context, stop.token());

@@ -67,7 +67,7 @@ absl::Status ReadClientConnection(const Json& client, Settings& settings) {
   return absl::OkStatus();
 }
 
-// Returns whether `file` had to change. Unnamed, a profile would take the default scheduler's pods.
+// An unnamed profile would be `default-scheduler`, and take kube-scheduler's pods. Returns whether `file` changed.
 bool NameTheOnlyProfile(Json& file) {
   const std::vector<Json>& profiles = file.At("profiles").items();
   if (profiles.size() > 1 || (!profiles.empty() && !profiles[0].At("schedulerName").text().empty())) return false;

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "tools/kube/pacing.h"
+#include "tools/kube/api/pacing.h"
 
 namespace berth::kube {
 

@@ -80,7 +80,8 @@ class Term {
     return absl::OkStatus();
   }
 
-  // The lists have closed every effect that happened. The rest stand unless others may have used the room since.
+  // Committing the lists has closed each effect that the cluster shows as done. The others are repeated, unless another
+  // leader or scheduler may have given their room away meanwhile.
   absl::Status RefuseStaleEffects(bool unbroken) {
     BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> effects, context_.scheduler.OpenEffects());
     BERTH_ASSIGN_OR_RETURN(const std::vector<NodeUsage> nodes, context_.scheduler.ListNodeUsage());
@@ -110,14 +111,14 @@ class Term {
 
   absl::Status Decide() {
     step_due_ = Instant::max();
-    // Each errand that ends brings another turn.
+    // No timer is needed: each errand that finishes posts to the inbox, which starts another turn.
     if (dispatcher_.saturated()) return absl::OkStatus();
     BERTH_ASSIGN_OR_RETURN(const StepResult result, context_.scheduler.Step(Time::Now(), kAttemptsInTurn));
     if (result.again_in) step_due_ = Clock::now() + *result.again_in;
     return absl::OkStatus();
   }
 
-  // So that the next leader's lists show all that we did.
+  // Lets requests in flight finish before the Lease is released, so that the next leader's lists show them.
   absl::Status Drain() {
     const Instant deadline = Clock::now() + kDrainTime;
     dispatcher_.Drain(deadline);

@@ -31,7 +31,7 @@ void Workers::AwaitIdle(Instant deadline) {
 }
 
 void Workers::Work(Context& context, Pacer& pacer, const std::stop_token& stop) {
-  Client client(context, pacer, stop);
+  Client client(context.api, pacer, stop);
   std::unique_lock lock(mutex_);
   while (submitted_.wait(lock, stop, [this] { return !jobs_.empty(); }) && !stop.stop_requested()) {
     const Job job = std::move(jobs_.front());

@@ -8,7 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "tools/kube/client.h"
+#include "tools/kube/api/client.h"
+#include "tools/kube/context.h"
 
 namespace berth::kube {
 

@@ -3,7 +3,7 @@
 pkg_check_modules(berth_abseil REQUIRED ${abseil_modules})
 add_executable(berth_static EXCLUDE_FROM_ALL ${berth_SOURCE_DIR}/tools/cli/main.cc)
 berth_configure(berth_static)
-foreach(archive berth_cli berth_metrics berth)
+foreach(archive berth_cli berth_extender berth_http berth_page berth_record_json berth_output berth_metrics berth)
   add_dependencies(berth_static ${archive})
   target_link_libraries(berth_static PRIVATE $<TARGET_FILE:${archive}>)
 endforeach()

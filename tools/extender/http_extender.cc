@@ -1,25 +1,26 @@
-#include "tools/cli/http_extender.h"
+#include "tools/extender/http_extender.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/json/json.h"
-#include "tools/cli/http_client.h"
+#include "tools/http/client.h"
 
-namespace berth::cli {
+namespace berth::extender {
 namespace {
 
 using schema::Json;
 
 constexpr int64_t kDefaultHttpTimeoutMs = 5'000;
 
-// Go's decoder ignores case, and extenders rely on it.
+// Go's JSON decoder matches field names in any case, and extenders rely on that.
 const Json& GoField(const Json& object, absl::string_view name) {
   for (const auto& [key, value] : object.members()) {
     if (absl::EqualsIgnoreCase(key, name)) return value;
@@ -51,20 +52,21 @@ absl::StatusOr<int64_t> HttpTimeoutMs(const Json& timeout) {
   return milliseconds > 0 ? milliseconds : kDefaultHttpTimeoutMs;
 }
 
-absl::StatusOr<HttpSettings::Pem> PemFrom(const Json& tls, std::string_view name) {
-  HttpSettings::Pem pem = {.file = tls.At(Cat(name, "File")).text()};
+absl::StatusOr<http::Pem> PemFrom(const Json& tls, std::string_view name) {
+  http::Pem pem = {.path = tls.At(Cat(name, "File")).text()};
   if (absl::Base64Unescape(tls.At(Cat(name, "Data")).text(), &pem.data)) return pem;
   return absl::InvalidArgumentError(Cat("tlsConfig.", name, "Data is not base64"));
 }
 
-absl::StatusOr<HttpSettings> HttpSettingsFrom(const Json& entry) {
+absl::StatusOr<http::Settings> HttpSettingsFrom(const Json& entry) {
   const std::string& url = entry.At("urlPrefix").text();
   if (!absl::StartsWithIgnoreCase(url, "http://") && !absl::StartsWithIgnoreCase(url, "https://")) {
     return absl::InvalidArgumentError("urlPrefix must begin with http:// or https://");
   }
   const Json& tls = entry.At("tlsConfig");
-  HttpSettings settings = {.insecure = tls.At("insecure").AsBool(), .server_name = tls.At("serverName").text()};
-  BERTH_ASSIGN_OR_RETURN(settings.timeout_ms, HttpTimeoutMs(entry.At("httpTimeout")));
+  http::Settings settings = {.base_url = url.substr(0, url.find_last_not_of('/') + 1),
+                             .insecure = tls.At("insecure").AsBool(),
+                             .server_name = tls.At("serverName").text()};
   BERTH_ASSIGN_OR_RETURN(settings.authority, PemFrom(tls, "ca"));
   BERTH_ASSIGN_OR_RETURN(settings.certificate, PemFrom(tls, "cert"));
   BERTH_ASSIGN_OR_RETURN(settings.key, PemFrom(tls, "key"));
@@ -73,10 +75,11 @@ absl::StatusOr<HttpSettings> HttpSettingsFrom(const Json& entry) {
 
 class HttpExtender {
  public:
-  HttpExtender(Json entry, HttpSettings settings)
+  HttpExtender(Json entry, http::Settings settings, std::chrono::milliseconds timeout)
       : entry_(std::move(entry)),
         names_only_(entry_.At("nodeCacheCapable").AsBool()),
-        client_(HttpClient::Create(std::move(settings))) {}
+        timeout_(timeout),
+        client_(std::move(settings)) {}
 
   bool Has(std::string_view verb) const { return !entry_.At(verb).text().empty(); }
 
@@ -136,30 +139,40 @@ class HttpExtender {
   }
 
   Outcome Bind(const Effect& effect, std::string& reason) {
+    if (effect.sent) {
+      reason = "an earlier request got no answer, and is not sent again";
+      return Outcome::kSent;
+    }
     const Json request = Json::Object({{"PodName", effect.pod.name},
                                        {"PodNamespace", effect.pod.namespace_name},
                                        {"PodUID", effect.uid},
                                        {"Node", effect.node}});
-    const HttpReply reply = client_->Post(Url("bindVerb"), request.ToJson());
+    const http::Reply reply = Post("bindVerb", request.ToJson(), /*repeatable=*/false);
     const absl::StatusOr<Json> answer = Decode("bindVerb", reply, Json::Type::kObject);
     reason = answer.ok() ? GoField(*answer, "Error").text() : std::string(answer.status().message());
-    if (answer.ok()) return reason.empty() ? Outcome::kDone : Outcome::kRefused;
+    if (answer.ok() && reason.empty()) return Outcome::kDone;
     // After a timeout, a broken reply or a server's error, the pod may be bound all the same.
-    const bool turned_away = reply.code >= 300 && reply.code < 500;
-    return !reply.sent || turned_away ? Outcome::kRefused : Outcome::kSent;
+    const bool turned_away = answer.ok() || !reply.sent || (reply.code >= 300 && reply.code < 500);
+    // A process that died may have sent this bind before, and then a refusal only means "already assigned".
+    return turned_away && !effect.repeat ? Outcome::kRefused : Outcome::kSent;
   }
 
  private:
-  std::string Url(std::string_view verb) const {
-    const std::string& prefix = entry_.At("urlPrefix").text();
-    return Cat(prefix.substr(0, prefix.find_last_not_of('/') + 1), "/", entry_.At(verb).text());
+  http::Reply Post(std::string_view verb, std::string_view json, bool repeatable) {
+    const std::lock_guard lock(mutex_);
+    return client_.Send({.method = "POST",
+                         .path = "/" + entry_.At(verb).text(),
+                         .headers = {"Content-Type: application/json"},
+                         .body = json,
+                         .timeout = timeout_,
+                         .repeatable = repeatable});
   }
 
   absl::Status Failure(std::string_view verb, std::string_view cause) const {
     return absl::UnavailableError(Cat(entry_.At(verb).text(), ": ", cause));
   }
 
-  absl::StatusOr<Json> Decode(std::string_view verb, const HttpReply& reply, Json::Type expected) const {
+  absl::StatusOr<Json> Decode(std::string_view verb, const http::Reply& reply, Json::Type expected) const {
     if (!reply.status.ok()) return Failure(verb, ToStd(reply.status.message()));
     if (reply.code != 200) return Failure(verb, Cat("HTTP status ", reply.code));
     absl::StatusOr<Json> json = Json::Parse(reply.body);
@@ -169,7 +182,7 @@ class HttpExtender {
   }
 
   absl::StatusOr<Json> Call(std::string_view verb, const std::string& request, Json::Type expected) {
-    return Decode(verb, client_->Post(Url(verb), request), expected);
+    return Decode(verb, Post(verb, request, /*repeatable=*/true), expected);
   }
 
   // Nodes' manifests are JSON already, and there may be thousands: they are joined, not parsed.
@@ -214,19 +227,27 @@ class HttpExtender {
 
   const Json entry_;
   const bool names_only_;
-  const std::unique_ptr<HttpClient> client_;
+  const std::chrono::milliseconds timeout_;
+  std::mutex mutex_;
+  http::Client client_;
 };
+
+absl::StatusOr<std::shared_ptr<HttpExtender>> MakeExtender(const Json& entry) {
+  BERTH_ASSIGN_OR_RETURN(http::Settings settings, HttpSettingsFrom(entry));
+  BERTH_ASSIGN_OR_RETURN(const int64_t timeout_ms, HttpTimeoutMs(entry.At("httpTimeout")));
+  return std::make_shared<HttpExtender>(entry, std::move(settings), std::chrono::milliseconds(timeout_ms));
+}
 
 }  // namespace
 
 absl::StatusOr<Extender> ConnectHttpExtender(std::string_view entry_json) {
-  BERTH_ASSIGN_OR_RETURN(Json entry, Json::Parse(entry_json));
-  absl::StatusOr<HttpSettings> settings = HttpSettingsFrom(entry);
-  if (!settings.ok()) {
+  BERTH_ASSIGN_OR_RETURN(const Json entry, Json::Parse(entry_json));
+  const absl::StatusOr<std::shared_ptr<HttpExtender>> made = MakeExtender(entry);
+  if (!made.ok()) {
     return absl::InvalidArgumentError(
-        Cat("extender \"", entry.At("urlPrefix").text(), "\": ", settings.status().message()));
+        Cat("extender \"", entry.At("urlPrefix").text(), "\": ", made.status().message()));
   }
-  const auto http = std::make_shared<HttpExtender>(std::move(entry), *std::move(settings));
+  const std::shared_ptr<HttpExtender>& http = *made;
   Extender extender;
   if (http->Has("filterVerb")) extender.filter = std::bind_front(&HttpExtender::Filter, http);
   if (http->Has("prioritizeVerb")) extender.prioritize = std::bind_front(&HttpExtender::Prioritize, http);
@@ -235,4 +256,4 @@ absl::StatusOr<Extender> ConnectHttpExtender(std::string_view entry_json) {
   return extender;
 }
 
-}  // namespace berth::cli
+}  // namespace berth::extender

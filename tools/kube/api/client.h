@@ -1,21 +1,31 @@
 // One kept-alive connection to the API server.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
-#include <memory>
 #include <stop_token>
 #include <string>
 #include <string_view>
 
+#include "berth/batch.h"
 #include "schema/json/json.h"
-#include "tools/kube/context.h"
-#include "tools/kube/pacing.h"
+#include "tools/http/client.h"
+#include "tools/kube/api/connection.h"
+#include "tools/kube/api/pacing.h"
 
 namespace berth::kube {
 
 using schema::Json;
 
 inline constexpr std::chrono::seconds kRequestTimeout(30);
+
+// What every Client of one API server shares.
+struct ApiServer {
+  const Connection connection;
+  std::atomic<uint64_t> requests = 0;
+  std::atomic<uint64_t> failed_requests = 0;
+};
 
 struct Request {
   std::string method = "GET";
@@ -31,7 +41,7 @@ struct Request {
 
 struct Response {
   bool ok() const { return code / 100 == 2; }
-  // The server understood and said no; asking again will not help.
+  // The server understood and said no, so asking again will not help.
   bool rejected() const { return code / 100 == 4 && code != 401 && code != 408 && code != 429; }
   // A write may or may not have happened.
   bool in_doubt() const { return code == 0 ? sent : code >= 500; }
@@ -52,10 +62,9 @@ struct Response {
 // Not thread-safe. Every call returns promptly once `stop` is requested.
 class Client {
  public:
-  Client(Context& context, Pacer& pacer, std::stop_token stop);
-  ~Client();
+  Client(ApiServer& server, Pacer& pacer, std::stop_token stop);
 
-  // Waits out any Retry-After first.
+  // Waits out any Retry-After first. A write is sent again only after a 429, which says that it was not carried out.
   Response Send(const Request& request);
   Response Get(std::string path) { return Send({.path = std::move(path)}); }
   // Tells the server too when we will give up, so that a write cannot land long afterwards.
@@ -65,20 +74,16 @@ class Client {
   void OnlyWhile(std::function<bool()> wanted) { wanted_ = std::move(wanted); }
 
  private:
-  struct Handles;
-
   Response SendOnce(const Request& request);
 
-  Context& context_;
+  ApiServer& server_;
   Pacer& pacer_;
   std::stop_token stop_;
   std::function<bool()> wanted_;
   std::string token_;
-  std::unique_ptr<Handles> handles_;
+  http::Client http_;
 };
 
-// Percent-encodes a query value or one segment of a path.
-std::string Escape(std::string_view text);
 // "/api/v1/namespaces/shop/pods/cart".
 std::string CorePath(std::string_view plural, const ObjectRef& object);
 // The present, as a MicroTime.

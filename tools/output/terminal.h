@@ -1,4 +1,4 @@
-// All output goes through here, so that no name or label can command the terminal.
+// All output goes through here, so that escape sequences in a name, label or reason never reach the terminal.
 #pragma once
 
 #include <absl/status/status.h>
@@ -8,21 +8,23 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/cli/arguments.h"
-
 namespace berth::schema {
 class Json;
 }
 
 namespace berth::cli {
 
-// With control characters and those that reorder text spelt as \u001b.
+enum class Output { kTable, kWide, kJson, kYaml };
+
+// With control characters and those that reorder text spelt as \u001b, and each byte that is not UTF-8 as \ufffd.
 std::string Printable(std::string_view text);
 
 // One line of results, to standard output.
 void PrintLine(std::string_view line = {});
 // One line for the person, to standard error.
 void Note(std::string_view line);
+// The same after "error: ". The library logs a failed write and also returns it, so a repeat is not printed.
+void NoteError(std::string_view message);
 // As YAML if `output` asks for it; otherwise as JSON, which is on one line if `indent` is 0.
 void PrintDocument(const schema::Json& document, Output output, int indent = 2);
 // Text that is safe as it is.

@@ -1,4 +1,4 @@
-#include "tools/cli/wording.h"
+#include "tools/output/wording.h"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>

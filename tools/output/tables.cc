@@ -1,4 +1,4 @@
-#include "tools/cli/tables.h"
+#include "tools/output/tables.h"
 
 #include "schema/base/text.h"
 

@@ -1,6 +1,6 @@
 // Walks records by the schema's reflection data, so that a new field shows without a change here.
 
-#include "tools/cli/record_json.h"
+#include "tools/records/record_json.h"
 
 #include <flatbuffers/reflection.h>
 
@@ -11,8 +11,8 @@
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/records_generated.h"
-#include "tools/cli/open.h"
-#include "tools/cli/reflected_bfbs_generated.h"
+#include "tools/output/manifests.h"
+#include "tools/records/reflected_bfbs_generated.h"
 
 namespace berth::cli {
 namespace {
@@ -82,7 +82,7 @@ Json FieldJson(const reflection::Object& parent, const reflection::Field& field,
   }
 }
 
-// An enum's first value is not stored, but says too much to be left out: an effect is a Bind, a queue Active.
+// FlatBuffers does not store a field that has its default. For an enum, such as an effect's type Bind, show it anyway.
 bool ShowsDefault(const reflection::Field& field) {
   if (!flatbuffers::IsInteger(field.type()->base_type())) return false;
   const reflection::EnumVal* value = EnumValue(*field.type(), field.default_integer());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "berth/reports.h"
-#include "tools/cli/wording.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 

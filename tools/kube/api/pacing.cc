@@ -1,4 +1,4 @@
-#include "tools/kube/pacing.h"
+#include "tools/kube/api/pacing.h"
 
 #include <algorithm>
 #include <condition_variable>

@@ -1,4 +1,4 @@
-#include "tools/cli/page.h"
+#include "tools/report/page.h"
 
 #include <absl/strings/str_replace.h>
 
@@ -7,7 +7,7 @@
 #include <span>
 
 #include "schema/base/text.h"
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 namespace berth::cli {
 namespace {

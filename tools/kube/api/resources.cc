@@ -1,4 +1,4 @@
-#include "tools/kube/resources.h"
+#include "tools/kube/api/resources.h"
 
 #include "schema/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "tools/kube/connection.h"
+#include "tools/kube/api/connection.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -55,8 +55,8 @@ absl::StatusOr<Json> FindEntry(const Json& file, const std::string& what, const 
       Cat("no ", what, " is named \"", name, "\"; the file has ", names.empty() ? "none" : absl::StrJoin(names, ", ")));
 }
 
-absl::StatusOr<Connection::Pem> ReadPem(const Json& entry, const std::string& field, const path& folder) {
-  Connection::Pem pem;
+absl::StatusOr<http::Pem> ReadPem(const Json& entry, const std::string& field, const path& folder) {
+  http::Pem pem;
   if (const std::string& encoded = entry.At(field + "-data").text(); !encoded.empty()) {
     if (!absl::Base64Unescape(encoded, &pem.data)) return absl::InvalidArgumentError(field + "-data is not base64");
   } else if (const std::string& name = entry.At(field).text(); !name.empty()) {

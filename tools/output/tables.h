@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "berth/reports.h"
-#include "tools/cli/terminal.h"
-#include "tools/cli/wording.h"
+#include "tools/output/terminal.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 

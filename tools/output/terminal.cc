@@ -1,12 +1,15 @@
-#include "tools/cli/terminal.h"
+#include "tools/output/terminal.h"
 
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_replace.h>
+#include <simdjson.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdio>
+#include <mutex>
 #include <utility>
 
 #include "schema/base/text.h"
@@ -19,20 +22,28 @@ constexpr std::chrono::milliseconds kProgressDelay{300};
 constexpr std::chrono::milliseconds kProgressInterval{100};
 constexpr size_t kColumnGap = 3;
 
-struct ControlCharacter {
-  unsigned code = 0;
-  // In bytes; 0 if the text begins with an ordinary character.
-  size_t size = 0;
+constexpr unsigned kReplacementCharacter = 0xfffd;
+
+struct Character {
+  unsigned code = kReplacementCharacter;
+  size_t bytes = 1;
+  bool valid = false;
 };
 
-ControlCharacter LeadingControl(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0U; };
-  if (byte(0) < 0x20 || byte(0) == 0x7f) return {byte(0), 1};
-  if (byte(0) == 0xc2 && byte(1) >= 0x80 && byte(1) < 0xa0) return {byte(1), 2};
-  if (byte(0) != 0xe2 || (byte(1) & 0xfe) != 0x80 || (byte(2) & 0xc0) != 0x80) return {};
-  const unsigned code = 0x2000 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f);
-  const bool breaks_or_reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return {code, breaks_or_reorders ? 3U : 0U};
+Character LeadingCharacter(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1, true};
+  const size_t bytes = std::countl_one(lead);
+  if (bytes > text.size() || !simdjson::validate_utf8(text.data(), bytes)) return {};
+  unsigned code = lead & (0x7fU >> bytes);
+  for (size_t i = 1; i < bytes; ++i) code = code << 6 | (text[i] & 0x3f);
+  return {code, bytes, true};
+}
+
+// The C0 and C1 controls, the line and paragraph separators, and the bidirectional overrides and isolates.
+bool IsControl(unsigned code) {
+  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
 }
 
 // The escapes are JSON's, so a JSON document keeps its meaning.
@@ -40,14 +51,17 @@ std::string EscapeControls(std::string_view text, bool keep_newlines) {
   std::string escaped;
   escaped.reserve(text.size());
   while (!text.empty()) {
-    const ControlCharacter control = LeadingControl(text);
-    if (control.size == 0 || (keep_newlines && control.code == '\n')) {
+    const Character next = LeadingCharacter(text);
+    if (next.code == '\n') {
+      escaped += keep_newlines ? "\n" : "\\n";
+    } else if (!next.valid || IsControl(next.code)) {
+      escaped += absl::StrFormat("\\u%04x", next.code);
+    } else if (next.bytes == 1) {
       escaped += text.front();
-      text.remove_prefix(1);
     } else {
-      escaped += control.code == '\n' ? "\\n" : absl::StrFormat("\\u%04x", control.code);
-      text.remove_prefix(control.size);
+      escaped += text.substr(0, next.bytes);
     }
+    text.remove_prefix(next.bytes);
   }
   return escaped;
 }
@@ -70,6 +84,13 @@ void Note(std::string_view line) {
   // Keeps the order when both streams go to one place.
   std::fflush(stdout);
   WriteTo(stderr, Printable(line) + '\n');
+}
+
+void NoteError(std::string_view message) {
+  static std::mutex mutex;
+  static std::string last;
+  const std::lock_guard lock(mutex);
+  if (std::exchange(last, message) != message) Note(Cat("error: ", message));
 }
 
 void PrintDocument(const schema::Json& document, Output output, int indent) {

@@ -5,25 +5,19 @@
 
 #include <string>
 
+#include "tools/http/client.h"
+
 namespace berth::kube {
 
 struct Connection {
-  // At most one is set. A file is read for each new connection, so it can be rotated.
-  struct Pem {
-    bool empty() const { return data.empty() && path.empty(); }
-
-    std::string data;
-    std::string path;
-  };
-
   // Without a final slash.
   std::string server;
   std::string tls_server_name;
   std::string proxy_url;
   // If empty, the system's authorities.
-  Pem authority;
-  Pem certificate;
-  Pem key;
+  http::Pem authority;
+  http::Pem certificate;
+  http::Pem key;
   std::string token;
   // Wins over `token` whenever it can be read.
   std::string token_file;

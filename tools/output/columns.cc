@@ -1,8 +1,8 @@
-#include "tools/cli/columns.h"
+#include "tools/output/columns.h"
 
 #include <map>
 
-#include "tools/cli/wording.h"
+#include "tools/output/wording.h"
 
 namespace berth::cli {
 namespace {

@@ -1,0 +1,56 @@
+// The lists that `describe` searches. Each is read from the store once, however many objects are described.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "berth/scheduler.h"
+#include "schema/json/json.h"
+
+namespace berth::cli {
+
+// The names of the claims that a pod mounts, with those of its ephemeral volumes.
+std::vector<std::string> ClaimsOf(const schema::Json& pod);
+
+class Survey {
+ public:
+  using Uids = std::set<std::string>;
+
+  explicit Survey(const Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  const Scheduler& scheduler() const { return scheduler_; }
+
+  // What these point to lasts as long as the Survey.
+  absl::StatusOr<const std::vector<Effect>*> Effects();
+  absl::StatusOr<const std::vector<NodeUsage>*> Nodes();
+  absl::StatusOr<const std::vector<GroupStatus>*> Groups();
+  absl::StatusOr<const std::vector<HistoryEntry>*> History();
+  // An empty namespace means all.
+  absl::StatusOr<const std::vector<PodStatus>*> Pods(const std::string& namespace_name);
+
+  absl::StatusOr<Uids> PodsUsing(const ObjectRef& claim);
+  // Directly, or through a ReplicaSet as in a cluster's dump.
+  absl::StatusOr<Uids> PodsOwnedBy(const Object& workload);
+
+ private:
+  // What the manifests of one namespace's pods and ReplicaSets refer to.
+  struct References {
+    std::map<std::string, Uids> by_claim_name;
+    std::map<std::string, Uids> by_owner_uid;
+  };
+
+  absl::StatusOr<References*> ReferencesIn(const std::string& namespace_name);
+
+  const Scheduler& scheduler_;
+  std::optional<std::vector<Effect>> effects_;
+  std::optional<std::vector<NodeUsage>> nodes_;
+  std::optional<std::vector<GroupStatus>> groups_;
+  std::optional<std::vector<HistoryEntry>> history_;
+  std::map<std::string, std::optional<std::vector<PodStatus>>> pods_;
+  std::map<std::string, std::optional<References>> references_;
+};
+
+}  // namespace berth::cli

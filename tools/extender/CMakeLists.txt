@@ -1,0 +1,1 @@
+berth_room(extender . USES base http json)

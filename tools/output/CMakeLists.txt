@@ -1,0 +1,1 @@
+berth_room(output . USES base json schema LINKS simdjson::simdjson)

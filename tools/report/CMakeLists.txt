@@ -1,0 +1,1 @@
+berth_room(page . USES base output)
