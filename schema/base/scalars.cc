@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 #include <algorithm>
@@ -92,7 +93,7 @@ class Decimal {
     return power >= exponent_ && power - exponent_ < size_ ? digits_[power - exponent_] : 0;
   }
 
-  // Least significant first. 1024 to the sixth adds 19.
+  // Least significant first. The suffix Ei, which multiplies by 1024^6, adds up to 19 digits.
   std::array<uint8_t, kMaxQuantityLength + 20> digits_{};
   int size_ = 0;
   int exponent_ = 0;
@@ -190,8 +191,9 @@ std::string FormatTimestamp(int64_t seconds) {
 
 absl::StatusOr<int64_t> ParseDurationMs(std::string_view text) {
   absl::Duration duration;
-  // Go's durations end at 292 years.
-  if (!absl::ParseDuration(ToAbsl(text), &duration) ||
+  // Go also spells microseconds with the micro sign or the Greek mu. Its durations end at 292 years.
+  const std::string ascii = absl::StrReplaceAll(ToAbsl(text), {{"\xC2\xB5s", "us"}, {"\xCE\xBCs", "us"}});
+  if (!absl::ParseDuration(ascii, &duration) ||
       absl::AbsDuration(duration) > absl::Nanoseconds(std::numeric_limits<int64_t>::max())) {
     return absl::InvalidArgumentError(Cat(Quote(text), " is not a duration, such as 90s or 1m30s"));
   }

@@ -88,14 +88,15 @@ std::string Quote(std::string_view text) {
   return length < text.size() ? quoted + "..." : quoted;
 }
 
-// Edit distance, where swapping two neighbours is one slip.
+// A slip is one step of edit distance: a letter added, dropped or changed, or two neighbours swapped.
 bool LooksLike(std::string_view word, std::string_view correct) {
   constexpr size_t kLongest = 63;
   const size_t allowed = SlipsAllowedIn(std::min(word.size(), correct.size()));
   if (correct.size() > kLongest || word.size() > correct.size() + allowed || correct.size() > word.size() + allowed) {
     return false;
   }
-  // A slip adds at most one letter and drops one. This spares nearly every unread field of a dump the table below.
+  // A slip changes the set of letters in a word by at most two. That cheap test rules out nearly every pair, so the
+  // distance is seldom computed.
   if (static_cast<size_t>(std::popcount(LettersIn(word) ^ LettersIn(correct))) > 2 * allowed) return false;
   const auto same = [&](size_t i, size_t j) { return absl::ascii_tolower(word[i]) == absl::ascii_tolower(correct[j]); };
   std::array<std::array<uint8_t, kLongest + 1>, 3> rows{};

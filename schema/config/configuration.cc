@@ -119,12 +119,12 @@ class ConfigurationReader {
     }
   }
 
-  // Empty for a former plugin that is only being switched off, where that changes nothing.
+  // The name of the plugin. Empty if the entry only disables a plugin that Kubernetes has removed, and can be ignored.
   std::string PluginName(const Value& entry, bool used) {
     const Value& name = checker_.Require(entry, "name");
     for (const auto& [names, successor] : kFormerPlugins) {
       if (!IsOneOf(name.text, names)) continue;
-      // In v1beta1 this was the default scorer, and switching it off meant what it no longer does.
+      // In v1beta1 this was the default scorer, so ignoring an entry that disables it would change decisions.
       if (used || (name.text == "NodeResourcesLeastAllocated" && version_.ends_with("v1beta1"))) {
         checker_.Fail(name, Cat(name.text, " is no longer a plugin; its place was taken by ", successor));
       }

@@ -86,7 +86,7 @@ struct Configuration {
   bool given = false;
   int64_t initial_backoff_ms = 1'000;
   int64_t max_backoff_ms = 10'000;
-  // Never empty.
+  // There is at least one.
   std::vector<ProfileConfiguration> profiles = {{}};
   std::vector<ExtenderConfiguration> extenders;
   std::vector<std::string> warnings;

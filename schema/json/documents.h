@@ -16,12 +16,13 @@ namespace berth::schema {
 // Valid only during the call that it is passed to.
 struct Document {
   const Value& root;
-  // Of the list that it is an item of.
+  // If `root` is an item of a list, the list's apiVersion and kind.
   std::string_view list_api_version;
   std::string_view list_kind;
   // Whether any value under `root` may be `repeated`.
   bool repeats_keys = false;
-  // Finds the last of a chain of values that begins with `root`, or its key. Empty if the values have positions.
+  // Set for JSON, whose values carry no positions. `chain` leads from `root` down to the value whose position is
+  // wanted; with `key`, the position is that of its key.
   std::function<Position(std::span<const Value* const> chain, bool key)> locate;
 };
 
@@ -48,10 +49,18 @@ absl::Status VisitAsDocument(const Json& json, std::string_view source,
 using ApiObjectTaker = std::function<void(Json object, absl::Status fault)>;
 absl::StatusOr<Json> ReadApiAnswer(std::string_view text, const ApiObjectTaker& take);
 
-// The two halves of ReadDocuments. `first_line` is the number of the text's first line.
-absl::Status ReadYamlDocuments(const DocumentRequest& request, uint32_t first_line = 1);
-// Nothing if the text may be YAML instead.
-std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request);
+// The rest is for the readers in this folder.
+
+// What lies between two document separators.
+struct TextPart {
+  std::string_view text;
+  uint32_t first_line = 1;
+};
+
+// `alias_budget` is the number of bytes that aliases may still add to the whole text.
+absl::Status ReadYamlDocuments(const DocumentRequest& request, TextPart part, size_t& alias_budget);
+// Nothing if the part is not JSON and may be YAML. Some of its documents may have been visited by then.
+std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request, TextPart part);
 
 // "source:line:column", or only the source if there is no position.
 std::string PlaceIn(std::string_view source, Position position);

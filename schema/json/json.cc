@@ -8,8 +8,8 @@
 
 #include "schema/base/spelling.h"
 #include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/json/documents.h"
-#include "schema/json/yaml_scalars.h"
 
 namespace berth::schema {
 namespace {
@@ -40,19 +40,28 @@ void WriteJson(const Json& json, int indent, int depth, std::string& out) {
   out += is_array ? ']' : '}';
 }
 
-// Errs towards quotes: other readers take more for numbers and dates than ours does.
+// Whether some YAML reader may take text that begins with a digit for a number, a date or a time, however large or
+// small. Quantities such as 512Mi are not.
+bool MayBeNumeric(std::string_view text) {
+  const bool has_base =
+      text.size() > 1 && text[0] == '0' && std::string_view("xXoObB").find(text[1]) != std::string_view::npos;
+  return has_base || text.find(':') != std::string_view::npos ||
+         std::ranges::none_of(text, [](char c) { return absl::ascii_isalpha(c) && c != 'e' && c != 'E'; });
+}
+
+// Errs towards quotes, since other readers take more for numbers, dates and booleans than ours does.
 bool MayGoUnquoted(std::string_view text) {
   if (text.empty() || text.back() == ' ' || text.back() == ':' || text.find(": ") != std::string_view::npos)
     return false;
   const bool numeric = absl::ascii_isdigit(text[0]);
   if (!numeric && !absl::ascii_isalpha(text[0]) && text[0] != '/') return false;
-  if (numeric && (text.find(':') != std::string_view::npos || std::ranges::none_of(text, absl::ascii_isalpha)))
-    return false;
+  if (numeric && MayBeNumeric(text)) return false;
   const auto harmless = [](char c) {
     return absl::ascii_isalnum(c) || std::string_view(" ./_-:=@+(),").find(c) != std::string_view::npos;
   };
-  std::string spelling;
-  return std::ranges::all_of(text, harmless) && ResolvePlainScalar(text, spelling) == Json::Type::kString;
+  const bool keyword =
+      text.size() <= 5 && IsOneOf(absl::AsciiStrToLower(ToAbsl(text)), "null true false y n yes no on off");
+  return !keyword && std::ranges::all_of(text, harmless);
 }
 
 void WriteYamlString(std::string_view text, std::string& out) {

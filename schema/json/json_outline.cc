@@ -116,7 +116,7 @@ Position LineCounter::At(const char* pointer) {
   line_ += offset < offset_ ? -lines : lines;
   offset_ = offset;
   const std::string_view before = text_.substr(0, offset);
-  const std::string_view line = line_ == 1 ? before : before.substr(before.rfind('\n') + 1);
+  const std::string_view line = line_ == first_line_ ? before : before.substr(before.rfind('\n') + 1);
   const auto characters = std::ranges::count_if(line, [](char c) { return (c & 0xc0) != 0x80; });
   return {line_, static_cast<uint32_t>(characters + 1)};
 }

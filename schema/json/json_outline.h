@@ -37,14 +37,16 @@ std::string WithHugeIntegersAsReals(std::string_view json);
 // Turns pointers into lines and columns; quickly, if they come roughly in order.
 class LineCounter {
  public:
-  explicit LineCounter(std::string_view text) : text_(text) {}
+  LineCounter(std::string_view text, uint32_t first_line) : text_(text), first_line_(first_line), line_(first_line) {}
 
   Position At(const char* pointer);
 
  private:
   std::string_view text_;
+  uint32_t first_line_;
+  // The place last asked for.
   size_t offset_ = 0;
-  uint32_t line_ = 1;
+  uint32_t line_;
 };
 
 }  // namespace berth::schema

@@ -39,13 +39,14 @@ const char* FindInJson(std::string_view text, std::span<const Value* const> chai
 
 class JsonReader {
  public:
-  JsonReader(const DocumentRequest& request, std::string_view text) : request_(request), text_(text), lines_(text) {}
+  JsonReader(const DocumentRequest& request, TextPart part)
+      : request_(request), text_(part.text), lines_(part.text, part.first_line) {}
 
   std::optional<absl::Status> Read() {
     std::string_view rest = text_;
     SkipJsonSpace(rest);
     for (size_t values = 0; !rest.empty(); ++values) {
-      // One value may be followed by "---" or a comment.
+      // What follows a single value may still be YAML, such as "--- {a: b}".
       if (values < 2 && !rest.starts_with('{') && !rest.starts_with('[')) return std::nullopt;
       const std::string_view from = rest;
       if (!ReadOne(rest)) {
@@ -53,7 +54,9 @@ class JsonReader {
         // YAML cannot have two values in a row, so only the first may be a flow mapping.
         return values == 0 ? std::nullopt : std::optional(Diagnose(from));
       }
-      SkipJsonSpace(rest);
+      for (SkipJsonSpace(rest); rest.starts_with('#'); SkipJsonSpace(rest)) {
+        rest.remove_prefix(std::min(rest.find_first_of("\r\n"), rest.size()));
+      }
     }
     return absl::OkStatus();
   }
@@ -126,7 +129,7 @@ class JsonReader {
                                [&](const JsonPiece& item) { return Visit(item.text, item.text, api_version, kind); });
   }
 
-  // `origin` is the part of the text that `json` was made from.
+  // `origin` is where `json` lies in the text. They differ only for a list, which is parsed without its items.
   bool Visit(std::string_view json, std::string_view origin, std::string_view api_version, std::string_view kind) {
     Value root;
     if (!Parse(json, origin, root)) return false;
@@ -224,7 +227,9 @@ class JsonReader {
     std::string_view rest = from;
     if (TakeJsonChildren(rest)) from.remove_suffix(rest.size());
     const auto ignore = [](const Document&) { return absl::OkStatus(); };
-    const absl::Status status = ReadYamlDocuments({from, request_.source, true, ignore}, position.line);
+    size_t alias_budget = kMaxAliasBytes;
+    const absl::Status status =
+        ReadYamlDocuments({from, request_.source, true, ignore}, {from, position.line}, alias_budget);
     return status.ok() ? ErrorAt(request_.source, position, kNotJson) : status;
   }
 
@@ -238,15 +243,13 @@ class JsonReader {
 
 }  // namespace
 
-std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request) {
-  std::string_view text = request.text;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  return JsonReader(request, text).Read();
+std::optional<absl::Status> ReadJsonDocuments(const DocumentRequest& request, TextPart part) {
+  return JsonReader(request, part).Read();
 }
 
 absl::StatusOr<Json> ReadApiAnswer(std::string_view text, const ApiObjectTaker& take) {
   const DocumentRequest request = {text, "answer"};
-  return JsonReader(request, text).ReadAnswer(take);
+  return JsonReader(request, {text}).ReadAnswer(take);
 }
 
 }  // namespace berth::schema

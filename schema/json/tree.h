@@ -14,7 +14,7 @@
 
 namespace berth::schema {
 
-// Counted from 1. Zero in a tree made from JSON, where positions are found on demand.
+// Counted from 1. Zero in a tree made from JSON; see Document::locate.
 struct Position {
   uint32_t line = 0;
   uint32_t column = 0;
@@ -52,7 +52,7 @@ struct Value {
 
 inline constexpr Value kAbsentValue;
 
-// Keys are short and differ early, where calling memcmp costs more than comparing.
+// Most keys differ in length or in their first byte, and testing those first saves a call of memcmp.
 inline bool SameKey(std::string_view a, std::string_view b) {
   return a.size() == b.size() && (a.empty() || a[0] == b[0]) && a == b;
 }
@@ -88,7 +88,7 @@ class TreeBuilder {
   // A collection's children are pushed between Open and Close.
   size_t Open() const { return pending_.size(); }
   void Push(const Value& child) { pending_.push_back(child); }
-  std::span<const Value> PushedSince(size_t opened) const { return std::span(pending_).subspan(opened); }
+  std::span<Value> PushedSince(size_t opened) { return std::span(pending_).subspan(opened); }
   void Close(size_t opened, Value& collection);
 
   // Whether any mapping has repeated a key since the last call.

@@ -2,10 +2,12 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 #include <yaml.h>
 
 #include <algorithm>
+#include <array>
 
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
@@ -21,7 +23,17 @@ std::string_view YamlText(const yaml_char_t* text) { return text ? reinterpret_c
 
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-// What pasting from a page or a chat leaves on lines `first` to `last`, counted from 0.
+// What `text` needs at its end for its last line to be whole. kubectl reads by lines, so there a block scalar at the
+// end of a file has its final newline even if the file does not.
+std::string_view MissingNewline(std::string_view text) {
+  const std::string_view newline = text.starts_with("\xFF\xFE")   ? std::string_view("\n\0", 2)
+                                   : text.starts_with("\xFE\xFF") ? std::string_view("\0\n", 2)
+                                                                  : "\n";
+  return text.ends_with(newline) ? std::string_view() : newline;
+}
+
+// A hint for an error message, if lines `first` to `last`, counted from 0, show signs of having been pasted from a page
+// or a chat.
 std::string_view PastingHint(std::string_view text, size_t first, size_t last) {
   size_t number = 0;
   for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
@@ -43,7 +55,12 @@ std::string_view PastingHint(std::string_view text, size_t first, size_t last) {
 // A method that reads a value begins on its first event, ends on its last, and returns false once status_ is set.
 class YamlReader {
  public:
-  YamlReader(const DocumentRequest& request, uint32_t first_line) : request_(request), first_line_(first_line) {}
+  YamlReader(const DocumentRequest& request, TextPart part, size_t& alias_budget)
+      : request_(request),
+        text_(part.text),
+        first_line_(part.first_line),
+        alias_budget_(alias_budget),
+        unread_{part.text, MissingNewline(part.text)} {}
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
   ~YamlReader() {
@@ -52,10 +69,9 @@ class YamlReader {
   }
 
   absl::Status Read() {
-    if (request_.text.empty()) return absl::OkStatus();
+    if (text_.empty()) return absl::OkStatus();
     if (!yaml_parser_initialize(&parser_)) return absl::ResourceExhaustedError("out of memory");
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(request_.text.data()),
-                                 request_.text.size());
+    yaml_parser_set_input(&parser_, Feed, this);
     while (Next() && event_.type != YAML_STREAM_END_EVENT) {
       if (event_.type == YAML_DOCUMENT_START_EVENT && !(Next() && ReadDocument())) break;
     }
@@ -66,8 +82,23 @@ class YamlReader {
   struct Anchor {
     Value value;
     size_t bytes = 0;
+    // The levels of nesting inside it, which count again wherever an alias puts it.
     int height = 0;
   };
+
+  // The value of a "<<", and how many of the mapping's own keys came before it.
+  struct MergeKey {
+    Value value;
+    size_t keys_before = 0;
+  };
+
+  static int Feed(void* reader, unsigned char* buffer, size_t capacity, size_t* size) {
+    auto& unread = static_cast<YamlReader*>(reader)->unread_;
+    std::string_view& from = unread[0].empty() ? unread[1] : unread[0];
+    *size = from.copy(reinterpret_cast<char*>(buffer), capacity);
+    from.remove_prefix(*size);
+    return 1;
+  }
 
   Position PositionOf(const yaml_mark_t& mark) const {
     return {static_cast<uint32_t>(mark.line + first_line_), static_cast<uint32_t>(mark.column + 1)};
@@ -87,17 +118,19 @@ class YamlReader {
   bool RefuseSyntax() {
     const std::string_view problem = parser_.problem ? parser_.problem : "out of memory";
     if (parser_.error == YAML_READER_ERROR) {
-      const size_t offset = std::min(parser_.problem_offset, request_.text.size());
-      Position position = LineCounter(request_.text).At(request_.text.data() + offset);
-      position.line += first_line_ - 1;
-      return Refuse(position, Cat(problem, "; the text must be UTF-8, or UTF-16 with a byte order mark"));
+      const size_t offset = std::min(parser_.problem_offset, text_.size());
+      return Refuse(LineCounter(text_, first_line_).At(text_.data() + offset),
+                    Cat(problem, "; the text must be UTF-8, or UTF-16 with a byte order mark"));
     }
     std::string cause = Cat("invalid YAML or JSON: ", problem);
     if (parser_.context)
       cause += Cat(" ", parser_.context, " that begins on line ", PositionOf(parser_.context_mark).line);
     const size_t line = parser_.problem_mark.line;
-    cause += PastingHint(request_.text, line == 0 ? 0 : line - 1, line);
-    return Refuse(PositionOf(parser_.problem_mark), cause);
+    cause += PastingHint(text_, line == 0 ? 0 : line - 1, line);
+    // The newline that was added makes a line that the user's file does not have.
+    const Position end = LineCounter(text_, first_line_).At(text_.data() + text_.size());
+    const Position position = PositionOf(parser_.problem_mark);
+    return Refuse(position.line == end.line + 1 && position.column == 1 ? end : position, cause);
   }
 
   bool Visit(const Value& root, std::string_view api_version, std::string_view kind, bool repeats_keys) {
@@ -113,8 +146,7 @@ class YamlReader {
     if (!(AtList() ? ReadItems(builder_.Open(), root) : ReadValue(1, root))) return false;
     if (request_.objects && root.is_string()) {
       const size_t line = root.position.line - first_line_;
-      return Refuse(root.position,
-                    Cat("expected a Kubernetes object, not text", PastingHint(request_.text, line, line)));
+      return Refuse(root.position, Cat("expected a Kubernetes object, not text", PastingHint(text_, line, line)));
     }
     for (const Value& item : std::exchange(untyped_items_, {})) {
       if (!Visit(item, root["apiVersion"].text, root["kind"].text, true)) return false;
@@ -159,7 +191,7 @@ class YamlReader {
     return status_.ok();
   }
 
-  // Counts no more than the compact JSON will take, so as to stop early.
+  // Adds to a lower bound on the size of the object as compact JSON, so that a huge one is refused before it is built.
   bool Charge(size_t bytes) {
     object_bytes_ += bytes;
     return !request_.objects || object_bytes_ <= kMaxObjectBytes || Refuse(here(), TooLargeCause());
@@ -190,13 +222,15 @@ class YamlReader {
   bool ReadAlias(int depth, Value& value) {
     const std::string name(YamlText(event_.data.alias.anchor));
     const auto found = anchors_.find(name);
-    if (found == anchors_.end())
-      return Refuse(here(), Cat("no anchor ", Quote(name), " is complete before this alias"));
+    // The name is not quoted: it may be a password that begins with '*'.
+    if (found == anchors_.end()) {
+      return Refuse(here(), "no anchor for this alias is complete before it; text that begins with * needs quotes");
+    }
     const Anchor& anchor = found->second;
-    alias_bytes_ += anchor.bytes;
-    if (alias_bytes_ > kMaxAliasBytes + request_.text.size()) {
+    if (anchor.bytes > alias_budget_) {
       return Refuse(here(), Cat("aliases expand to more than the limit of ", kMaxAliasBytes >> 20, " MiB"));
     }
+    alias_budget_ -= anchor.bytes;
     value = anchor.value;
     return Reach(depth + anchor.height) && Charge(anchor.bytes);
   }
@@ -211,6 +245,11 @@ class YamlReader {
   bool ReadScalar(Value& value) {
     const auto& scalar = event_.data.scalar;
     std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    if (YamlText(scalar.tag) == "tag:yaml.org,2002:binary") {
+      std::string bytes;
+      if (!absl::Base64Unescape(ToAbsl(text), &bytes)) return Refuse(here(), "a !!binary value must be base64");
+      text = spelling_ = ValidUtf8(bytes);
+    }
     const bool resolve =
         scalar.tag ? IsOneOf(YamlText(scalar.tag), YAML_INT_TAG " " YAML_FLOAT_TAG " " YAML_BOOL_TAG " " YAML_NULL_TAG)
                    : scalar.style == YAML_PLAIN_SCALAR_STYLE;
@@ -236,7 +275,7 @@ class YamlReader {
   bool ReadMapping(int depth, Value& value) {
     const bool may_be_list = depth == 1 && !in_item_ && !event_.data.mapping_start.anchor;
     const size_t opened = builder_.Open();
-    std::vector<Value> merged;
+    std::vector<MergeKey> merged;
     while (Next() && event_.type != YAML_MAPPING_END_EVENT) {
       const bool plain = event_.type == YAML_SCALAR_EVENT && event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
       Value key;
@@ -245,7 +284,7 @@ class YamlReader {
       if (key.is_object() || key.is_array()) {
         return Refuse(key.position, "a key must be a string; if this is a {{ template }}, render it first");
       }
-      // It would pass for an unknown field, one level too far out.
+      // YAML does not take these for indentation, so the key would become an unknown field of an outer mapping.
       if (plain && key.text.starts_with(kNoBreakSpace))
         return Refuse(key.position, "indented with no-break spaces (U+00A0)");
       if (!Next()) return false;
@@ -254,7 +293,7 @@ class YamlReader {
       member.key = key.is_null() ? "null" : key.text;
       member.key_position = key.position;
       if (plain && key.text == "<<") {
-        merged.push_back(member);
+        merged.push_back({member, builder_.PushedSince(opened).size()});
       } else {
         builder_.Push(member);
       }
@@ -265,15 +304,25 @@ class YamlReader {
     return true;
   }
 
-  // A mapping's own keys win, then those of the mapping that is merged first.
-  bool Merge(size_t opened, const std::vector<Value>& merged) {
-    absl::flat_hash_set<std::string_view> keys;
-    for (const Value& member : builder_.PushedSince(opened)) keys.insert(member.key);
-    for (const Value& entry : merged) {
+  // As in kubectl, and unlike the YAML specification, whatever is written last wins: a "<<" overrides the keys and the
+  // merges before it. Within one "<<" that has a list, the first mapping wins.
+  bool Merge(size_t opened, const std::vector<MergeKey>& merged) {
+    const size_t own_keys = builder_.PushedSince(opened).size();
+    absl::flat_hash_map<std::string_view, size_t> index_of;
+    for (size_t i = 0; i < own_keys; ++i) index_of[builder_.PushedSince(opened)[i].key] = i;
+    for (const auto& [entry, keys_before] : merged) {
+      absl::flat_hash_set<std::string_view> taken;
       for (const Value& mapping : entry.is_array() ? std::span(entry.begin(), entry.end()) : std::span(&entry, 1)) {
         if (!mapping.is_object()) return Refuse(entry.key_position, "<< takes a mapping, or a list of mappings");
         for (const Value& member : mapping) {
-          if (keys.insert(member.key).second) builder_.Push(member);
+          if (!taken.insert(member.key).second) continue;
+          const auto [found, is_new] = index_of.try_emplace(member.key, builder_.PushedSince(opened).size());
+          const size_t index = found->second;
+          if (is_new) {
+            builder_.Push(member);
+          } else if (index < keys_before || index >= own_keys) {
+            builder_.PushedSince(opened)[index] = member;
+          }
         }
       }
     }
@@ -281,7 +330,10 @@ class YamlReader {
   }
 
   const DocumentRequest& request_;
+  const std::string_view text_;
   const uint32_t first_line_;
+  size_t& alias_budget_;
+  std::array<std::string_view, 2> unread_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   absl::Status status_;
@@ -289,18 +341,17 @@ class YamlReader {
   std::string spelling_;
   absl::flat_hash_map<std::string, Anchor> anchors_;
   size_t anchors_defined_ = 0;
-  // Items that wait for their list's kind, and those behind them.
+  // Items that cannot be visited until their list's kind has been read, and all later items, to keep the order.
   std::vector<Value> untyped_items_;
   bool in_item_ = false;
   size_t object_bytes_ = 0;
-  size_t alias_bytes_ = 0;
   int deepest_ = 0;
 };
 
 }  // namespace
 
-absl::Status ReadYamlDocuments(const DocumentRequest& request, uint32_t first_line) {
-  return YamlReader(request, first_line).Read();
+absl::Status ReadYamlDocuments(const DocumentRequest& request, TextPart part, size_t& alias_budget) {
+  return YamlReader(request, part, alias_budget).Read();
 }
 
 }  // namespace berth::schema

@@ -8,7 +8,7 @@
 namespace berth::schema {
 namespace {
 
-// It predates spec.storageClassName, and still wins over it.
+// This annotation predates spec.storageClassName, and still wins over it.
 const Value& BetaStorageClassOf(const Value& manifest) {
   return manifest["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
 }

@@ -13,7 +13,8 @@
 namespace berth::schema {
 namespace {
 
-// Paths are searched for when a message needs one, which spares every valid field from tracking its own.
+// The values from `from` down to `target`. Searching when a message needs a path is cheaper than tracking the path of
+// every valid field.
 bool FindChain(const Value& from, const Value& target, std::vector<const Value*>& chain) {
   chain.push_back(&from);
   if (&from == &target ||
@@ -29,12 +30,18 @@ std::string Printable(std::string_view text) {
   return plain ? std::string(text) : Quote(text);
 }
 
-std::string FieldPath(std::span<const Value* const> chain) {
+std::string FieldPath(std::span<const Value* const> chain, bool concealed) {
+  // A stray comma or line break can turn a piece of a password into a key.
+  constexpr std::string_view kFieldsOfSecret =
+      "apiVersion kind metadata name generateName namespace uid labels annotations ownerReferences creationTimestamp "
+      "deletionTimestamp data stringData type items";
   std::string path;
   for (size_t i = 1; i < chain.size(); ++i) {
     const std::string_view key = chain[i]->key;
     if (chain[i - 1]->is_array()) {
       path += Cat("[", chain[i] - chain[i - 1]->begin(), "]");
+    } else if (concealed && !IsOneOf(key, kFieldsOfSecret)) {
+      path += path.empty() ? "*" : ".*";
     } else if (key.empty() || key.find_first_of("./ ") != std::string_view::npos) {
       path += Cat("[", Quote(key), "]");
     } else {
@@ -74,6 +81,7 @@ void Checker::Begin(const Document& document, const Value& object) {
   document_ = &document;
   object_ = &object;
   unknown_field_.clear();
+  concealed_ = false;
   SetSubject({});
 }
 
@@ -90,7 +98,7 @@ std::string Checker::Describe(const Value& at, bool key, std::string_view furthe
   chain.pop_back();
   if (!FindChain(*object_, at, chain)) chain.push_back(object_);
 
-  // A collection's own first line may be far below its key.
+  // Point at a list's or a mapping's key, since comments may put its first entry many lines lower.
   const Value& found = *chain.back();
   key = (key || found.size > 0) && chain.size() > 1 && chain[chain.size() - 2]->is_object();
   const Position position = document_->locate ? document_->locate(chain, key)
@@ -101,7 +109,7 @@ std::string Checker::Describe(const Value& at, bool key, std::string_view furthe
     const std::string owner = namespace_name_.empty() ? "" : Printable(namespace_name_) + "/";
     message += Cat(kind_, name_.empty() ? "" : Cat(" ", owner, Printable(name_)), ": ");
   }
-  std::string path = FieldPath(std::span(chain).subspan(above_object));
+  std::string path = FieldPath(std::span(chain).subspan(above_object), concealed_);
   if (!further_path.empty()) path += Cat(path.empty() ? "" : ".", further_path);
   return Cat(message, path, path.empty() ? "" : ": ", cause);
 }
@@ -131,7 +139,8 @@ void Checker::Warn(const Value& at, std::string_view cause) {
 }
 
 void Checker::WarnUnknownField(const Value& member, std::string_view hint) {
-  if (unknown_field_.empty()) unknown_field_ = Cat(" (", Quote(member.key), " is an unknown field", hint, ")");
+  if (unknown_field_.empty() && !concealed_)
+    unknown_field_ = Cat(" (", Quote(member.key), " is an unknown field", hint, ")");
   Warn(member, Cat("unknown field, ignored", hint));
 }
 
@@ -160,6 +169,8 @@ const Value& Checker::Require(const Value& parent, std::string_view path) {
   return kAbsentValue;
 }
 
+std::string Checker::Shown(std::string_view text) const { return concealed_ ? "this" : Quote(text); }
+
 void Checker::FailType(const Value& value, Value::Type type) {
   std::string_view hint;
   if (type == Value::Type::kString && !value.text.empty()) {
@@ -168,17 +179,18 @@ void Checker::FailType(const Value& value, Value::Type type) {
                : "; put it in quotes";
   }
   if (type == Value::Type::kArray && value.is_object()) hint = "; is a \"- \" missing?";
-  Fail(value, Cat("must be ", TypeInWords(type), ", not ", ValueInWords(value), hint));
+  Fail(value, Cat("must be ", TypeInWords(type), ", not ",
+                  concealed_ ? std::string(TypeInWords(value.type)) : ValueInWords(value), hint));
 }
 
 std::string_view Checker::Name(const Value& value, const NameForm& form) {
   const std::string_view text = Text(value);
-  if (!text.empty() && !form.accepts(text)) Fail(value, Cat(Quote(text), " is not ", form.description));
+  if (!text.empty() && !form.accepts(text)) Fail(value, Cat(Shown(text), " is not ", form.description));
   return text;
 }
 
 void Checker::CheckKey(const Value& member, const NameForm& form) {
-  if (!form.accepts(member.key)) FailKey(member, Cat(Quote(member.key), " is not ", form.description));
+  if (!form.accepts(member.key)) FailKey(member, Cat(Shown(member.key), " is not ", form.description));
 }
 
 std::string_view Checker::Choice(const Value& value, std::string_view words) {
@@ -204,7 +216,7 @@ std::optional<int64_t> Checker::Integer(const Value& value, int64_t least, int64
 template <typename T>
 std::optional<T> Checker::Unwrap(const Value& value, const absl::StatusOr<T>& result) {
   if (result.ok()) return *result;
-  Fail(value, ToStd(result.status().message()));
+  Fail(value, concealed_ ? "is not valid" : ToStd(result.status().message()));
   return std::nullopt;
 }
 

@@ -32,6 +32,8 @@ class Checker {
   void Begin(const Document& document, const Value& object);
   // The views must last until the next Begin.
   void SetSubject(std::string_view kind, std::string_view namespace_name = {}, std::string_view name = {});
+  // Until the next Begin, messages name no value and no key that the user chose. For Secrets.
+  void Conceal() { concealed_ = true; }
 
   bool ok() const { return status_.ok(); }
   const absl::Status& status() const { return status_; }
@@ -62,7 +64,7 @@ class Checker {
 
   // The field at `path`, which must not be null, "" or [].
   const Value& Require(const Value& parent, std::string_view path);
-  // Whether it is there, and of that type.
+  // Whether the value has that type. Any other but null is an error.
   bool Is(const Value& value, Value::Type type) {
     if (value.type != type && !value.is_null()) FailType(value, type);
     return value.type == type;
@@ -72,17 +74,16 @@ class Checker {
   const Value& Mapping(const Value& value) { return Is(value, Value::Type::kObject) ? value : kAbsentValue; }
 
   std::string_view Text(const Value& value) { return Is(value, Value::Type::kString) ? value.text : ""; }
-  // May be empty.
+  // The text, which must be empty or of that form.
   std::string_view Name(const Value& value, const NameForm& form);
   void CheckKey(const Value& member, const NameForm& form);
   // Empty, or one of the space-separated `words`.
   std::string_view Choice(const Value& value, std::string_view words);
   std::optional<bool> Boolean(const Value& value);
   std::optional<int64_t> Integer(const Value& value, int64_t least = kMinInt32, int64_t most = kMaxInt32);
-  // Not negative.
+  // A negative amount or duration is an error.
   std::optional<Quantity> Amount(const Value& value, bool milli);
   std::optional<int64_t> Timestamp(const Value& value);
-  // Not negative.
   std::optional<int64_t> DurationMs(const Value& value);
 
  private:
@@ -90,6 +91,7 @@ class Checker {
   void Record(const Value& at, bool key, std::string_view further_path, std::string_view cause);
   void FailType(const Value& value, Value::Type type);
   bool RoomForWarning();
+  std::string Shown(std::string_view text) const;
 
   template <typename T>
   std::optional<T> Unwrap(const Value& value, const absl::StatusOr<T>& result);
@@ -101,6 +103,7 @@ class Checker {
   std::string_view kind_;
   std::string_view namespace_name_;
   std::string_view name_;
+  bool concealed_ = false;
   absl::Status status_;
   std::vector<std::string> warnings_;
   size_t warnings_left_out_ = 0;

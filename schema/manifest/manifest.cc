@@ -1,5 +1,7 @@
 #include "schema/manifest/manifest.h"
 
+#include <absl/strings/match.h>
+
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
 #include "schema/base/status_macros.h"
@@ -7,6 +9,7 @@
 #include "schema/kinds.h"
 #include "schema/manifest/bodies.h"
 #include "schema/manifest/digest.h"
+#include "schema/manifest/host_fields.h"
 
 namespace berth::schema {
 namespace {
@@ -48,6 +51,49 @@ std::string InterpretedKindLike(std::string_view word) {
   return {};
 }
 
+// The same for any known kind in the wrong case or in the plural, and for any slip of Secret. Other slips are not
+// looked for, since Kubernetes has kinds that berth does not know, and some of them are spelt much like those it does.
+std::string KnownKindLike(std::string_view word) {
+  for (const Kind& known : KnownKinds()) {
+    if (known.family == Family::kPodGroups) continue;
+    if (absl::EqualsIgnoreCase(ToAbsl(word), ToAbsl(known.name())) ||
+        absl::EqualsIgnoreCase(ToAbsl(word), ToAbsl(known.plural))) {
+      return Cat("; did you mean ", known.name(), "?");
+    }
+  }
+  return Suggestion(word, "Secret");
+}
+
+bool MayHoldSecrets(const Value& value, ObjectType implied) {
+  const std::string_view kind = value["kind"].text.empty() ? implied.kind : value["kind"].text;
+  return absl::StartsWithIgnoreCase(ToAbsl(kind), "secret") || LooksLike(kind, "Secret") ||
+         !value["stringData"].is_null();
+}
+
+// An API server checks generateName as a name that may end in '-', and makes names from its first 58 bytes.
+bool IsNamePrefix(std::string_view prefix, const NameForm& form) {
+  if (form.accepts(Cat(prefix, "x"))) return true;
+  const std::string whole = prefix.ends_with('-') ? Cat(prefix.substr(0, prefix.size() - 1), "x") : std::string(prefix);
+  return form.accepts(whole) && form.accepts(Cat(prefix.substr(0, 58), "x"));
+}
+
+// These kinds put their name into a label or a host name of what they make, where there is room for only 63 bytes.
+void CheckNameFitsChildren(std::string_view kind, const Value& manifest, Checker& checker) {
+  const Value& name = manifest["metadata"]["name"];
+  const Value& spec = manifest["spec"];
+  if (name.text.empty()) return;
+  if (kind == "StatefulSet") checker.Name(name, kDnsLabel);
+  if (kind == "CronJob" && name.text.size() > 52) checker.Fail(name, "must be at most 52 bytes in a CronJob");
+  if (kind != "Job") return;
+  if (name.text.size() > 63 && !spec["manualSelector"].is_true())
+    checker.Fail(name, "must be at most 63 bytes in a Job");
+  const int64_t completions =
+      spec["completionMode"].text == "Indexed" ? checker.Integer(spec["completions"]).value_or(0) : 0;
+  if (const std::string host = Cat(name.text, "-", completions - 1); completions > 0 && !kDnsLabel.accepts(host)) {
+    checker.Fail(name, Cat("would give a pod the host name ", Quote(host), ", which is not ", kDnsLabel.description));
+  }
+}
+
 class ManifestReader {
  public:
   ManifestReader(const ReadOptions& options, const ManifestTaker& take)
@@ -65,6 +111,7 @@ class ManifestReader {
  private:
   void ReadObjectOrList(const Document& document, const Value& value, ObjectType implied) {
     checker_.Begin(document, value);
+    if (MayHoldSecrets(value, implied)) checker_.Conceal();
     if (value["kind"].repeated)
       return checker_.FailKey(value["kind"], "given twice; is a \"---\" missing between two objects?");
     if (!IsObjectList(value)) return ReadObject(document, value, implied);
@@ -96,7 +143,17 @@ class ManifestReader {
     CheckType(manifest, type, object->kind);
     if (document.repeats_keys) checker_.WarnOfRepeatedKeys(manifest);
     ReadMetadata(manifest, namespace_name, *object);
-    if (checker_.ok()) ReadBody(type.api_version, manifest, mapper_, *object);
+    if (!checker_.ok()) return;
+    if (checker_.Forgives([&] { ReadBody(type.api_version, manifest, mapper_, *object); })) {
+      // The first release took a null amount for an absent one, and so accepted `limits: {cpu: null}` beside a request.
+      mapper_.set_null_amounts_are_absent(true);
+      ReadBody(type.api_version, manifest, mapper_, *object);
+      mapper_.set_null_amounts_are_absent(false);
+    }
+    if (checker_.ok() && !checker_.stored()) {
+      CheckNameFitsChildren(object->kind, manifest, checker_);
+      CheckHostFields(object->kind, manifest, checker_);
+    }
     if (checker_.ok()) Add(manifest, type, std::move(object));
   }
 
@@ -122,7 +179,8 @@ class ManifestReader {
     }
   }
 
-  // A slip here would otherwise make a workload an object that is kept and never scheduled.
+  // After a slip in the kind or the apiVersion, a workload would be kept and never scheduled, and a Secret would be
+  // stored without being asked for.
   void CheckType(const Value& manifest, ObjectType type, std::string_view canonical_kind) {
     if (type.kind == "KubeSchedulerConfiguration") {
       return checker_.Fail(manifest, "is not a manifest; pass it as the scheduler's configuration (--config)");
@@ -130,9 +188,10 @@ class ManifestReader {
     const std::string_view current = CurrentApiVersion(canonical_kind);
     if (current == type.api_version) return;
     const std::string_view group = ApiGroupOf(type.api_version);
-    if (const Kind* known = FindKind(type.kind); known && known->body != fb::Body::NONE) {
-      // The groups of custom resources have a dot, and may reuse these names.
-      const bool custom = canonical_kind != type.kind && group.find('.') != std::string_view::npos;
+    // The groups of custom resources have a dot, and may reuse the names of Kubernetes' kinds.
+    const bool custom = canonical_kind != type.kind && group.find('.') != std::string_view::npos;
+    const Kind* known = FindKind(type.kind);
+    if (known && (known->body != fb::Body::NONE || (known->kind == "Secret" && !checker_.stored()))) {
       const bool former = group == "extensions" && IsOneOf(type.kind, "Deployment ReplicaSet DaemonSet");
       if (custom || former || (!group.empty() && group == ApiGroupOf(current))) return;
       checker_.Fail(manifest, "apiVersion",
@@ -140,8 +199,12 @@ class ManifestReader {
     } else if (type.kind == "PodGroup") {
       if (FamilyOf(canonical_kind) == Family::kPodGroups) return;
       checker_.Warn(manifest["apiVersion"], "is not a PodGroup dialect that berth knows; the object is only kept");
-    } else if (current.empty() && canonical_kind == type.kind) {
-      const std::string hint = InterpretedKindLike(type.kind);
+    } else if (!known) {
+      std::string hint = canonical_kind == type.kind ? InterpretedKindLike(type.kind) : "";
+      if (hint.empty() && !checker_.stored()) {
+        if (!custom) hint = KnownKindLike(type.kind);
+        if (hint.empty() && FindKind(Cat("PodGroup.", group))) hint = Suggestion(type.kind, "PodGroup");
+      }
       if (!hint.empty()) checker_.Fail(manifest, "kind", Cat(Quote(type.kind), " is not a kind", hint));
     }
   }
@@ -159,7 +222,7 @@ class ManifestReader {
     const NameForm& form = NameFormOf(object.kind);
     if (!metadata.name.empty() || metadata.generate_name.empty()) {
       checker_.Name(checker_.Require(manifest, "metadata.name"), form);
-    } else if (!form.accepts(metadata.generate_name + "x")) {
+    } else if (!IsNamePrefix(metadata.generate_name, form)) {
       checker_.Fail(from["generateName"], Cat(Quote(metadata.generate_name), " does not begin ", form.description));
     }
   }

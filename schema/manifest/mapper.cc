@@ -93,7 +93,7 @@ void Mapper::BuildFields(const std::vector<FieldPlan>& fields, const TableRule& 
   }
 }
 
-// Later releases of Kubernetes add fields, so being unknown is not enough for a warning.
+// Later releases of Kubernetes add fields, so being unknown is no fault in itself.
 void Mapper::NoteUnreadField(const std::vector<FieldPlan>& fields, const TableRule& rule, const Value& parent,
                              const Value& member) {
   if (member.key == "apiVersion" || member.key == "kind" || member.key == "metadata") return;
@@ -202,7 +202,7 @@ Mapper::Built Mapper::BuildMap(FieldPlan::Form form, const Value& from) {
     const bool annotation = form == FieldPlan::Form::kAnnotations;
     checker_.CheckKey(*member, {annotation ? IsAnnotationKey : kLabelKey.accepts, kLabelKey.description});
     if (form == FieldPlan::Form::kAmounts) {
-      if (!member->is_null()) elements_.emplace_back(BuildAmount(*member));
+      if (!member->is_null() || !null_amounts_are_absent_) elements_.emplace_back(BuildAmount(*member));
       continue;
     }
     const std::string_view value = annotation ? checker_.Text(*member) : checker_.Name(*member, kLabelValue);
@@ -219,7 +219,7 @@ Mapper::Built Mapper::BuildAmount(const Value& member) {
   if (amount.rounded_by != 0 && IsExtendedResource(member.key)) {
     checker_.Fail(member, Cat(Quote(member.text), " must be a whole number"));
   }
-  // Real dumps have large amounts in thousandths, where someone asked for 1.1Gi.
+  // Only small amounts get the warning: an API server itself writes 1.1Gi as 1181116006400m.
   if (member.key == "memory" && member.text.ends_with('m') && amount.value > 0 && amount.value <= 100) {
     checker_.Warn(member, Cat(Quote(member.text), " is in thousandths of a byte; did you mean ",
                               member.text.substr(0, member.text.size() - 1), "Mi?"));

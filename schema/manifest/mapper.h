@@ -30,6 +30,9 @@ class Mapper {
     Finished<typename Native::TableType>(BuildTable(PlanFor(table), from))->UnPackTo(&into);
   }
 
+  // Kubernetes reads `cpu: null` as zero, and so does this, unless told otherwise.
+  void set_null_amounts_are_absent(bool absent) { null_amounts_are_absent_ = absent; }
+
   Labels ReadLabels(const Value& from);
   Amounts ReadAmounts(const Value& from);
 
@@ -63,7 +66,8 @@ class Mapper {
   Checker& checker_;
   flatbuffers::FlatBufferBuilder builder_;
   const Value* except_ = nullptr;
-  // Stacks of what is finished, and waits for its table or vector to begin.
+  bool null_amounts_are_absent_ = false;
+  // FlatBuffers builds children before their parent. These stacks hold the built children until the parent is begun.
   std::vector<BuiltField> fields_;
   std::vector<flatbuffers::Offset<void>> elements_;
   std::vector<const Value*> sorted_;

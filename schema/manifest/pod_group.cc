@@ -9,7 +9,7 @@
 namespace berth::schema {
 namespace {
 
-// The dialects gain fields often, so only what looks like a slip gets a warning.
+// The mapping, checked for near misses of `fields`. Other unknown fields pass, since the dialects gain fields often.
 const Value& GroupFields(const Value& mapping, std::string_view fields, Checker& checker) {
   for (const Value& member : checker.Mapping(mapping)) {
     if (IsOneOf(member.key, fields)) continue;

@@ -18,7 +18,7 @@ struct ExactAmount {
 
   auto operator<=>(const ExactAmount&) const = default;
 
-  // Saturates.
+  // Stops at the largest int64.
   ExactAmount operator+(const ExactAmount& other) const {
     const int sum = correction + other.correction;
     return {std::min(rounded, std::numeric_limits<int64_t>::max() - other.rounded) + other.rounded + sum / 1000,
@@ -81,7 +81,7 @@ std::optional<ExactAmount> ContainersTotal(const fb::PodSpecT& spec, Amounts fb:
 
 using ResourceNames = absl::InlinedVector<std::string_view, 8>;
 
-// Stops once it is past the limit.
+// At most one more than kMaxResourcesInPod, which is enough to refuse the pod.
 ResourceNames ResourcesNamedIn(const fb::PodSpecT& spec) {
   ResourceNames names;
   const auto add_list = [&](const Amounts& amounts) {

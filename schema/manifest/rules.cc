@@ -12,7 +12,7 @@
 namespace berth::schema {
 namespace {
 
-// Calls `complain` with the first key of each item whose two keys are those of an earlier one.
+// Finds each item that agrees with an earlier one in both fields, and calls `complain` with its first field.
 template <typename Complain>
 void FindDuplicates(std::initializer_list<const Value*> lists, std::string_view first_key, std::string_view second_key,
                     Complain complain) {
@@ -38,6 +38,11 @@ void CheckObjectMeta(const Value& metadata, Checker& checker) {
   const auto controllers = std::ranges::count_if(metadata["ownerReferences"],
                                                  [](const Value& owner) { return owner["controller"].is_true(); });
   if (controllers > 1) checker.Fail(metadata["ownerReferences"], "only one owner can be the controller");
+  size_t bytes = 0;
+  for (const Value& annotation : metadata["annotations"]) bytes += annotation.key.size() + annotation.text.size();
+  if (bytes > kMaxAnnotationsBytes && !checker.stored()) {
+    checker.Fail(metadata["annotations"], Cat("are larger than the limit of ", kMaxAnnotationsBytes >> 10, " KiB"));
+  }
 }
 
 void CheckOwnerReference(const Value& owner, Checker& checker) {
@@ -167,6 +172,7 @@ void CheckClaimSpec(const Value& spec, Checker& checker) {
   if (checker.Amount(storage, false).value_or(Quantity()).value == 0) checker.Fail(storage, "must be more than zero");
   checker.Name(spec["storageClassName"], kDnsSubdomain);
   checker.Name(spec["volumeName"], kPathSegment);
+  if (!checker.stored()) checker.Name(spec["volumeAttributesClassName"], kDnsSubdomain);
 }
 
 void CheckClaimTemplate(const Value& claim, Checker& checker) { checker.Require(claim, "spec"); }
@@ -222,6 +228,9 @@ void CheckPersistentVolume(const Value& volume, Checker& checker) {
   checker.Require(volume, "spec.capacity.storage");
   const Value& spec = volume["spec"];
   checker.Name(spec["storageClassName"], kDnsSubdomain);
+  if (!spec["volumeAttributesClassName"].is_null() && !checker.stored()) {
+    checker.Name(checker.Require(spec, "volumeAttributesClassName"), kDnsSubdomain);
+  }
   if (!spec["nodeAffinity"].is_null()) checker.Require(spec, "nodeAffinity.required");
   if (!spec["local"].is_null() && spec["nodeAffinity"].is_null()) {
     checker.Fail(spec, "nodeAffinity", "is required for a local volume");
@@ -329,9 +338,9 @@ constexpr TableRule kTableRules[] = {
     {"TopologyRequirement", CheckTopologyRequirement, true},
     {"TopologySpreadConstraint", CheckSpreadConstraint, true},
     {"TopologyTerm", nullptr, true},
-    {"Volume", CheckVolume},
+    {"Volume", CheckVolume, false, "awsElasticBlockStore gcePersistentDisk iscsi rbd"},
     {"WeightedPodAffinityTerm", CheckWeightedPodTerm, true},
-    {"Workload", CheckWorkload},
+    {"Workload", CheckWorkload, false, "strategy updateStrategy"},
 };
 
 }  // namespace

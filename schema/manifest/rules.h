@@ -13,7 +13,8 @@ struct TableRule {
   void (*check)(const Value&, Checker&) = nullptr;
   // Whether berth knows every field that it can have, so that any other is a mistake.
   bool closed = false;
-  // The real fields that are not in the schema: all of them if it is closed, else those that would look like mistakes.
+  // Real fields that are not in the schema. They are never taken for mistakes, and a near miss of one is. A closed
+  // table lists them all; any other lists those that look like mistakes, and those that berth reads by hand.
   std::string_view other_fields;
   // The fields that the first release of berth did not read. A stored object may have any value in one, and a value
   // that is not valid counts as absent there.

@@ -32,12 +32,6 @@ std::string JsonNode(std::string_view name) {
   return Cat(R"({"apiVersion":"v1","kind":"Node","metadata":{"name":")", name, "\"}}");
 }
 
-std::string Repeated(std::string_view text, size_t times) {
-  std::string all;
-  for (size_t i = 0; i < times; ++i) all += text;
-  return all;
-}
-
 std::string AsUtf16(std::string_view utf8, bool big_endian) {
   std::string bytes = big_endian ? "\xfe\xff" : "\xff\xfe";
   for (size_t i = 0; i < utf8.size();) {
@@ -84,6 +78,55 @@ TEST(Files, MayHoldManyObjects) {
     EXPECT_THAT(NamesIn(text), ElementsAre("Node a", "Node b")) << text;
   }
   EXPECT_EQ(ReadAll(Cat("apiVersion: v1\nkind: NodeList\nitems: ", untyped)).manifests.at(0).json, a);
+}
+
+TEST(Files, AreCutAtSeparatorsAsKubectlCutsThem) {
+  const std::string a = "apiVersion: v1\nkind: Node\nmetadata: {name: a}\n";
+  const std::string b = Replaced(a, "name: a", "name: b");
+  const std::string smiling = R"({"apiVersion":"v1","kind":"Node","metadata":{"name":"a"},"x":"\ud83d\ude00"})";
+  for (const std::string& text :
+       {Cat("---# Source: a\n", a, "---# Source: b\n", b), Replaced(Cat(a, "---#\n", b), "\n", "\r\n"),
+        Replaced(Cat("--- # a\n", a, "---\n", b), "\n", "\r"), Cat(smiling, "\n---\n", b),
+        Cat(smiling, " # a\n---\n", b), Cat("%YAML 1.1\n# a\n---\n", a, "...\n%YAML 1.1\n---\n", b),
+        Cat(a, "--- ", JsonNode("b")), Cat(JsonNode("a"), "\n--- ", JsonNode("b")),
+        Cat(a, "\xEF\xBB\xBF# b\n---\n", b, "---"), Cat("\xEF\xBB\xBF", smiling, "\n\xEF\xBB\xBF", JsonNode("b"))}) {
+    EXPECT_THAT(NamesIn(text), ElementsAre("Node a", "Node b")) << text;
+  }
+  EXPECT_THAT(ErrorOf(Cat(a, "---# Source: b\n", Replaced(b, "name: b", "name: B"))), StartsWith("f:7:18: "));
+  EXPECT_THAT(ErrorOf(Cat(a, "---\n", JsonNode("B"))), StartsWith("f:5:53: "));
+}
+
+TEST(Files, ThatOnlyKubectlCanReadAreRefusedWithTheCause) {
+  EXPECT_THAT(ErrorOf("a: 1\nb: \"it\\'s\"\n"), AllOf(StartsWith("f:2:"), HasSubstr("unknown escape character")));
+  EXPECT_THAT(ErrorOf("a: 1\n# caf\xe9 \nb: 2\n"), AllOf(StartsWith("f:2:"), HasSubstr("must be UTF-8")));
+}
+
+TEST(Files, ABlockScalarAtTheEndHasItsNewline) {
+  const std::string text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  a: |\n    line";
+  for (const std::string& saved : {text, text + "\n", AsUtf16(text, false), AsUtf16(text, true)}) {
+    EXPECT_THAT(ReadAll(saved).manifests.at(0).json, testing::EndsWith(R"("line\n"}})"));
+  }
+  EXPECT_THAT(ReadAll(Replaced(text, "|", "|-")).manifests.at(0).json, testing::EndsWith(R"("line"}})"));
+}
+
+TEST(Files, HugeNumbersAreReadBackFromEveryFormOfOutput) {
+  const ReadResult first = ReadAll(ObjectText(
+      "example.com/v1", "Meter",
+      "spec: [123456789012345678901, -9223372036854775809, 18446744073709551615, '123456789012345678901', 1e300]"));
+  const Manifest& meter = first.manifests.at(0);
+  const Json json = *Json::Parse(meter.json);
+  for (const std::string& text : {Cat(JsonNode("a"), "\n", meter.json), Cat(JsonNode("a"), "\n---\n", json.ToYaml()),
+                                  Cat(JsonNode("a"), "\n{\"items\":[", json.ToJson(4), "]}")}) {
+    const ReadResult again = ReadAll(text);
+    ASSERT_EQ(again.manifests.size(), 2) << text;
+    EXPECT_EQ(again.manifests[1].json, meter.json);
+    EXPECT_EQ(again.manifests[1].object->digest, meter.object->digest);
+  }
+}
+
+TEST(Limits, DoNotCountIndentation) {
+  const std::string node = JsonNode("a");
+  EXPECT_THAT(NamesIn(Cat("{", std::string(7 * kMaxObjectBytes, ' '), node.substr(1))), ElementsAre("Node a"));
 }
 
 TEST(Files, MayHoldNothing) {
@@ -159,8 +202,8 @@ TEST(Digest, IgnoresOnlyHeartbeats) {
 }
 
 TEST(Limits, AreRefusedByName) {
-  const auto config_map = [](std::string_view data) {
-    return Cat(R"({"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"data":)", data, "}");
+  const auto config_map = [](std::string_view extra) {
+    return Cat(R"({"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c"},"more":)", extra, "}");
   };
   const auto nested = [&](size_t depth) { return config_map(Repeated("[", depth) + Repeated("]", depth)); };
   for (const char* format : {"", "--- "}) {

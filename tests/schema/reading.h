@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "schema/base/text.h"
+#include "schema/flat.h"
 #include "schema/manifest/manifest.h"
 
 namespace berth::schema {
@@ -47,6 +48,25 @@ inline std::vector<std::string> NamesIn(std::string_view text) {
     names.push_back(Cat(manifest.object->kind, " ", manifest.object->metadata->name));
   }
   return names;
+}
+
+using Expectations = std::initializer_list<std::pair<std::string, std::string_view>>;
+
+inline void ExpectErrors(Expectations cases) {
+  for (const auto& [text, message] : cases)
+    EXPECT_THAT(ErrorOf(text), HasSubstr(std::string(message))) << text.substr(0, 500);
+}
+
+inline std::string Repeated(std::string_view text, size_t times) {
+  std::string all;
+  for (size_t i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+inline std::string Packed(const fb::ObjectT& object) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(fb::Object::Pack(builder, &object));
+  return std::string(BytesOf(builder));
 }
 
 // The arguments are the insides of flow mappings.

@@ -3,12 +3,6 @@
 namespace berth::schema {
 namespace {
 
-using Expectations = std::initializer_list<std::pair<std::string, std::string_view>>;
-
-void ExpectErrors(Expectations cases) {
-  for (const auto& [text, message] : cases) EXPECT_THAT(ErrorOf(text), HasSubstr(std::string(message))) << text;
-}
-
 std::string WithNodeTerm(std::string_view term) {
   return PodText(Cat("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [",
                      term, "]}}}"));
