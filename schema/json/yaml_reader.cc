@@ -287,6 +287,10 @@ class YamlReader {
       // YAML does not take these for indentation, so the key would become an unknown field of an outer mapping.
       if (plain && key.text.starts_with(kNoBreakSpace))
         return Refuse(key.position, "indented with no-break spaces (U+00A0)");
+      // In a flow mapping, the key and its value would together become one key.
+      if (plain && key.text.find(":\xC2\xA0") != std::string_view::npos) {
+        return Refuse(key.position, "a no-break space (U+00A0) after ':' is not a space");
+      }
       if (!Next()) return false;
       const bool items = may_be_list && key.text == "items" && AtList();
       if (!(items ? ReadItems(opened, member) : ReadValue(depth + 1, member))) return false;

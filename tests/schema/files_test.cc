@@ -171,6 +171,7 @@ TEST(Errors, NameWhatIsWrongWithTheText) {
   EXPECT_THAT(ErrorOf("// edge\n" + JsonNode("a")), HasSubstr("JSON has no comments"));
   EXPECT_THAT(ErrorOf(Replaced(kBlockPod, "kind: ", "kind:\u00a0")), HasSubstr("no-break space"));
   EXPECT_THAT(ErrorOf(Replaced(kBlockPod, "  name: cart", "\u00a0 name: cart")), HasSubstr("no-break space"));
+  EXPECT_THAT(ErrorOf(PodText("nodeName:\u00a0a")), HasSubstr("no-break space"));
   EXPECT_THAT(ErrorOf("just words"), HasSubstr("expected a Kubernetes object"));
 }
 

@@ -10,7 +10,7 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "schema/records_generated.h"
+#include "schema/flat.h"
 #include "tools/output/manifests.h"
 #include "tools/records/reflected_bfbs_generated.h"
 
@@ -103,7 +103,14 @@ Json TableJson(const reflection::Object& type, const flatbuffers::Table& table) 
 template <typename Record>
 absl::StatusOr<Json> VerifiedJson(std::string_view table_name, std::string_view value) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(value.data());
-  if (!flatbuffers::Verifier(bytes, value.size()).VerifyBuffer<Record>(nullptr)) {
+  const Record* record = Verified<Record>(value);
+  if constexpr (std::is_same_v<Record, fb::PodRecord>) {
+    const auto* shape = record != nullptr ? record->shape() : nullptr;
+    if (shape != nullptr && !Verified<fb::PodShape>({reinterpret_cast<const char*>(shape->data()), shape->size()})) {
+      record = nullptr;
+    }
+  }
+  if (record == nullptr) {
     return absl::DataLossError(Cat("its ", value.size(), " bytes are not a valid ", table_name));
   }
   return TableJson(TableNamed(table_name), *flatbuffers::GetAnyRoot(bytes));
