@@ -1,6 +1,7 @@
 #include "schema/json/json_outline.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace berth::schema {
@@ -17,8 +18,16 @@ const char* EndOfJsonString(const char* at, const char* end) {
   return nullptr;
 }
 
+constexpr std::array<bool, 256> kIsQuoteOrBracket = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : std::string_view("\"{}[]")) table[c] = true;
+  return table;
+}();
+
 const char* EndOfJsonCollection(const char* at, const char* end) {
-  for (size_t depth = 0; at && at != end;) {
+  for (size_t depth = 0; at;) {
+    at = std::find_if(at, end, [](unsigned char c) { return kIsQuoteOrBracket[c]; });
+    if (at == end) break;
     const char c = *at;
     at = c == '"' ? EndOfJsonString(at, end) : at + 1;
     if (c == '{' || c == '[') ++depth;
