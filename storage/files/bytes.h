@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -26,7 +27,9 @@ std::string BytesOf(const Number& number) {
 }
 
 inline uint32_t Crc32c(std::string_view bytes) {
-  const auto generator = rocksdb::GetFileChecksumGenCrc32cFactory()->CreateFileChecksumGenerator({});
+  // Never destroyed, because a thread may be committing while the process exits.
+  static const auto* const factory = new std::shared_ptr(rocksdb::GetFileChecksumGenCrc32cFactory());
+  const auto generator = (*factory)->CreateFileChecksumGenerator({});
   generator->Update(bytes.data(), bytes.size());
   generator->Finalize();
   return __builtin_bswap32(Load<uint32_t>(generator->GetChecksum().data()));

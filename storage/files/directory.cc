@@ -1,62 +1,107 @@
 #include "storage/files/directory.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <filesystem>
-#include <system_error>
 #include <vector>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 
 namespace berth::storage {
+namespace {
 
-Directory::Directory(std::string path, std::shared_ptr<rocksdb::FileSystem> file_system)
-    : path_(std::move(path)), file_system_(file_system ? std::move(file_system) : rocksdb::FileSystem::Default()) {
+constexpr size_t kSectorSize = 512;
+
+}  // namespace
+
+Directory::Directory(std::string path, Platform platform)
+    : path_(std::move(path)), platform_(std::move(platform)), file_system_(platform_.file_system) {
   while (path_.size() > 1 && path_.back() == '/') path_.pop_back();
+}
+
+absl::StatusOr<Directory> Directory::Open(std::string path, Platform platform) {
+  if (path.empty()) return absl::InvalidArgumentError("the store's directory has no name");
+  Directory directory(std::move(path), std::move(platform));
+  const rocksdb::IOStatus status = directory.file_system_
+                                       ? directory.file_system_->FileExists(directory.path_, {}, nullptr)
+                                       : RealDirectory::Open(directory.path_, directory.real_);
+  if (status.IsNotFound() || status.IsPathNotFound()) return NoStore(directory.path_);
+  if (status.IsInvalidArgument()) {
+    return absl::InvalidArgumentError(Cat(directory.path_, " is not a directory that this user can read"));
+  }
+  BERTH_RETURN_IF_ERROR(directory.Check(status));
+  if (directory.real_) directory.file_system_ = directory.real_;
+  return directory;
+}
+
+absl::StatusOr<Directory> Directory::Make(std::string path, Platform platform) {
+  if (absl::Status found = Open(path, platform).status(); !found.ok() && !absl::IsNotFound(found)) return found;
+  const Directory wanted(std::move(path), platform);
+  const std::string above = std::filesystem::path(wanted.path_).parent_path();
+  const Directory parent(above.empty() ? "." : above, platform);
+  const rocksdb::IOStatus status = platform.file_system
+                                       ? platform.file_system->CreateDirIfMissing(wanted.path_, {}, nullptr)
+                                       : RealDirectory::Make(wanted.path_);
+  if (status.IsPathNotFound()) {
+    return absl::InvalidArgumentError(Cat("cannot create a store in ", wanted.path_, ": the directory ", parent.path_,
+                                          " does not exist; create it, or mount its disk"));
+  }
+  BERTH_RETURN_IF_ERROR(wanted.Check(status));
+  if (platform.file_system) BERTH_RETURN_IF_ERROR(parent.Sync());
+  return Open(wanted.path_, std::move(platform));
 }
 
 std::string Directory::PathOf(std::string_view name) const { return Cat(path_, "/", name); }
 
 absl::StatusOr<FileNames> Directory::List() const {
   std::vector<std::string> names;
-  const rocksdb::IOStatus status = file_system_->GetChildren(path_, {}, &names, nullptr);
-  if (status.IsNotFound()) {
-    // RocksDB says the same of a directory that may not be read, and of a plain file.
-    if (file_system_->FileExists(path_, {}, nullptr).IsNotFound()) return FileNames();
-    return absl::InvalidArgumentError(Cat(path_, " is not a directory that this user can read"));
-  }
-  BERTH_RETURN_IF_ERROR(Check(status));
+  BERTH_RETURN_IF_ERROR(Check(file_system_->GetChildren(path_, {}, &names, nullptr)));
   return FileNames(names.begin(), names.end());
 }
 
+absl::Status Directory::CheckRead(std::string_view name, const rocksdb::Status& status) const {
+  return status.IsPathNotFound() ? Damaged(path_, Cat(name, " is missing")) : Check(status);
+}
+
 absl::StatusOr<std::string> Directory::Read(std::string_view name) const {
-  std::string contents;
-  contents.reserve(SizeOf(name));
-  const rocksdb::IOStatus status = rocksdb::ReadFileToString(file_system_.get(), PathOf(name), &contents);
-  if (status.IsPathNotFound()) return Damaged(path_, Cat(name, " is missing"));
-  BERTH_RETURN_IF_ERROR(Check(status));
+  uint64_t size = 0;
+  BERTH_RETURN_IF_ERROR(CheckRead(name, file_system_->GetFileSize(PathOf(name), {}, &size, nullptr)));
+  // A live writer may put a longer file in its place at any moment, so read until the end shows.
+  for (size += kSectorSize;; size *= 2) {
+    BERTH_ASSIGN_OR_RETURN(std::string contents, ReadStart(name, size));
+    if (contents.size() < size) return contents;
+  }
+}
+
+absl::StatusOr<std::string> Directory::ReadStart(std::string_view name, size_t size) const {
+  std::unique_ptr<rocksdb::FSRandomAccessFile> file;
+  BERTH_RETURN_IF_ERROR(CheckRead(name, file_system_->NewRandomAccessFile(PathOf(name), {}, &file, nullptr)));
+  std::string contents(size, '\0');
+  rocksdb::Slice read;
+  BERTH_RETURN_IF_ERROR(Check(file->Read(0, size, {}, &read, contents.data(), nullptr)));
+  contents.resize(read.size());
+  return contents;
+}
+
+absl::StatusOr<std::string> Directory::ReadAroundBadSectors(std::string_view name) const {
+  if (absl::StatusOr<std::string> whole = Read(name); whole.ok()) return whole;
+  uint64_t size = 0;
+  std::unique_ptr<rocksdb::FSRandomAccessFile> file;
+  BERTH_RETURN_IF_ERROR(CheckRead(name, file_system_->GetFileSize(PathOf(name), {}, &size, nullptr)));
+  BERTH_RETURN_IF_ERROR(CheckRead(name, file_system_->NewRandomAccessFile(PathOf(name), {}, &file, nullptr)));
+  std::string contents(size, '\0');
+  for (size_t offset = 0; offset < size; offset += kSectorSize) {
+    const size_t length = std::min<size_t>(kSectorSize, size - offset);
+    rocksdb::Slice read;
+    if (!file->Read(offset, length, {}, &read, &contents[offset], nullptr).ok())
+      std::fill_n(&contents[offset], length, 0);
+  }
   return contents;
 }
 
 uint64_t Directory::SizeOf(std::string_view name) const {
   uint64_t size = 0;
   return file_system_->GetFileSize(PathOf(name), {}, &size, nullptr).ok() ? size : 0;
-}
-
-absl::Status Directory::Make() const {
-  const std::string above = std::filesystem::path(path_).parent_path();
-  const Directory parent(above.empty() ? "." : above, file_system_);
-  if (parent.path_ != path_ && file_system_->FileExists(path_, {}, nullptr).IsNotFound()) {
-    BERTH_RETURN_IF_ERROR(parent.Make());
-    BERTH_RETURN_IF_ERROR(Check(file_system_->CreateDirIfMissing(path_, {}, nullptr)));
-  }
-  // Also if it was there: an earlier attempt may have been killed just after making it. But a parent that is not ours,
-  // such as a read-only root above a mount point, cannot be synced.
-  if (IsReal() && access(parent.path_.c_str(), R_OK | W_OK) != 0) return absl::OkStatus();
-  return parent.Sync();
 }
 
 absl::Status Directory::Write(std::string_view name, std::string_view contents, bool sync) const {
@@ -82,26 +127,18 @@ absl::Status Directory::Sync() const {
   return Check(directory->Close({}, nullptr));
 }
 
+void Directory::MakePrivate(const FileNames& names) const {
+  if (!real_) return;
+  real_->MakePrivate(".");
+  for (const std::string& name : names) real_->MakePrivate(name);
+}
+
 absl::StatusOr<Directory::Lock> Directory::TryLock() const {
-  if (!IsReal()) {
-    rocksdb::FileLock* lock = nullptr;
-    if (!file_system_->LockFile(path_, {}, &lock, nullptr).ok()) return Lock();
-    return Lock(lock, [owner = file_system_](rocksdb::FileLock* held) { owner->UnlockFile(held, {}, nullptr); });
-  }
-  // RocksDB's own lock lets one process in twice, through two spellings of a path. This one is on the directory
-  // itself, so there is no lock file for anyone to tidy away.
-  const int descriptor = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-    return Lock(new int(descriptor), [](const int* held) {
-      flock(*held, LOCK_UN);  // A child that has not yet called exec shares the descriptor.
-      close(*held);
-      delete held;
-    });
-  }
-  const int error = errno;
-  if (descriptor >= 0) close(descriptor);
-  if (error == EWOULDBLOCK) return Lock();
-  return Check(rocksdb::Status::IOError("cannot lock it", std::generic_category().message(error)));
+  rocksdb::FileLock* lock = nullptr;
+  const rocksdb::IOStatus status = file_system_->LockFile(path_, {}, &lock, nullptr);
+  if (status.IsBusy()) return Lock();
+  BERTH_RETURN_IF_ERROR(Check(status));
+  return Lock(lock, [owner = file_system_](rocksdb::FileLock* held) { owner->UnlockFile(held, {}, nullptr); });
 }
 
 }  // namespace berth::storage

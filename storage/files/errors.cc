@@ -4,6 +4,14 @@
 
 namespace berth::storage {
 
+absl::Status NoStore(std::string_view directory) {
+  return absl::NotFoundError(Cat("there is no store in ", directory));
+}
+
+absl::Status Unusable(std::string_view directory, std::string_view cause) {
+  return absl::InternalError(Cat("cannot use the store in ", directory, ": ", cause));
+}
+
 absl::Status Damaged(std::string_view directory, std::string_view evidence) {
   return absl::DataLossError(Cat("the store in ", directory, " is damaged: ", evidence,
                                  "; use `berth restore` if you have a backup, or `berth repair` to save what is left"));
@@ -22,9 +30,7 @@ absl::Status Translate(std::string_view directory, const rocksdb::Status& status
     return absl::ResourceExhaustedError(Cat("no space for the store in ", directory, " (", cause,
                                             "); nothing committed is lost: free some space and open it again"));
   }
-  if (status.IsIOError() && !status.IsPathNotFound()) {
-    return absl::InternalError(Cat("cannot use the store in ", directory, ": ", cause));
-  }
+  if (status.IsIOError() && !status.IsPathNotFound()) return Unusable(directory, cause);
   return Damaged(directory, cause);
 }
 

@@ -2,6 +2,9 @@
 
 #include <absl/strings/numbers.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "storage/files/bytes.h"
@@ -22,38 +25,88 @@ std::string FormatFileText(Format format) {
   return Cat(FormatText(format.version), format.is_backup ? "backup\n" : "");
 }
 
-bool IsStoreFile(std::string_view name) {
-  return IsLog(name) || IsTable(name) || IsNumbered(name, ".dbtmp") || IsTableList(name) || IsOptions(name) ||
+// The number in a file's name, if it is written as RocksDB writes it.
+std::optional<uint64_t> FileNumber(std::string_view name, std::string_view prefix, std::string_view suffix) {
+  uint64_t number = 0;
+  if (!name.starts_with(prefix) || !name.ends_with(suffix) ||
+      !absl::SimpleAtoi(ToAbsl(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size())), &number) ||
+      name != Cat(prefix, absl::Dec(number, absl::kZeroPad6), suffix)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+bool HasStoreFileName(std::string_view name) {
+  return IsLog(name) || IsTable(name) || FileNumber(name, "", ".dbtmp") || IsTableList(name) || IsOptions(name) ||
          name == "CURRENT" || name == "IDENTITY" || name == "LOCK" || name == kMarkFile || name == kCreatingFile;
+}
+
+// RocksDB numbers all its files in one series, and begins a new MANIFEST long before it has made this many.
+constexpr uint64_t kMaxFilesPerTableList = 100000;
+
+// Whether it is numbered beyond any file that the store can have made, and does not begin with a log's record either.
+bool IsForeignLog(const Directory& directory, std::string_view name, uint64_t newest_table_list) {
+  if (FileNumber(name, "", ".log").value_or(0) <= newest_table_list + kMaxFilesPerTableList) return false;
+  const absl::StatusOr<std::string> header = directory.ReadStart(name, 7);
+  return header.ok() && (header->size() < 7 || (header->back() != 1 && header->back() != 2));
 }
 
 absl::Status CheckRoomForStore(const Directory& directory, const FileNames& names) {
   if (HoldsStore(names)) return absl::AlreadyExistsError(Cat(directory.path(), " already holds a store"));
   for (const std::string& name : names) {
-    if (name == "lost+found" || (names.contains(kCreatingFile) && IsStoreFile(name))) continue;
+    if (name == "lost+found" || (names.contains(kCreatingFile) && HasStoreFileName(name))) continue;
     return absl::InvalidArgumentError(Cat("cannot create a store in ", directory.path(),
                                           ": it holds other files, such as ", name, "; name a new or empty directory"));
   }
   return absl::OkStatus();
 }
 
-// The marker stays, since it is what permits this.
+// berth.creating stays: it is what tells a later attempt that such files are its own to remove.
 absl::Status RemoveUnfinishedFiles(const Directory& directory) {
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
   for (const std::string& name : names) {
-    if (IsStoreFile(name) && name != kCreatingFile) BERTH_RETURN_IF_ERROR(directory.Remove(name));
+    if (HasStoreFileName(name) && name != kCreatingFile) BERTH_RETURN_IF_ERROR(directory.Remove(name));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-bool HoldsStore(const FileNames& names) {
-  return names.contains(kFormatFile) || (names.contains(kMarkFile) && !names.contains(kCreatingFile));
+bool IsLog(std::string_view name) { return FileNumber(name, "", ".log").has_value(); }
+bool IsTable(std::string_view name) { return FileNumber(name, "", ".sst").has_value(); }
+bool IsTableList(std::string_view name) { return FileNumber(name, "MANIFEST-", "").has_value(); }
+bool IsOptions(std::string_view name) {
+  return FileNumber(name, "OPTIONS-", "") || FileNumber(name, "OPTIONS-", ".dbtmp");
 }
 
-absl::Status NoStore(const Directory& directory) {
-  return absl::NotFoundError(Cat("there is no store in ", directory.path()));
+bool IsForeignText(const Directory& directory, std::string_view name) {
+  const absl::StatusOr<std::string> start = directory.ReadStart(name, 64);
+  const auto is_text = [](unsigned char byte) {
+    return byte >= ' ' || (byte >= '\t' && byte <= '\r') || byte == '\x1b';
+  };
+  return start.ok() && !start->empty() && std::ranges::all_of(*start, is_text);
+}
+
+std::vector<std::string> WithoutForeignFiles(const Directory& directory, std::vector<std::string> names) {
+  uint64_t newest_table_list = 0;
+  for (const std::string& name : names) {
+    newest_table_list = std::max(newest_table_list, FileNumber(name, "MANIFEST-", "").value_or(0));
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    if (!IsLog(name) && !IsTable(name)) return !HasStoreFileName(name) && name != kFormatFile && name != kHolderFile;
+    return IsForeignText(directory, name) || IsForeignLog(directory, name, newest_table_list);
+  });
+  return names;
+}
+
+absl::StatusOr<FileNames> ListStoreFiles(const Directory& directory) {
+  BERTH_ASSIGN_OR_RETURN(const FileNames all, directory.List());
+  const std::vector<std::string> own = WithoutForeignFiles(directory, {all.begin(), all.end()});
+  return FileNames(own.begin(), own.end());
+}
+
+bool HoldsStore(const FileNames& names) {
+  return names.contains(kFormatFile) || (names.contains(kMarkFile) && !names.contains(kCreatingFile));
 }
 
 absl::StatusOr<Format> ReadFormat(const Directory& directory) {
@@ -89,6 +142,7 @@ absl::StatusOr<Directory::Lock> LockStore(const Directory& directory) {
 absl::Status CreateStore(const Directory& directory, Format format, absl::FunctionRef<absl::Status()> fill) {
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
   BERTH_RETURN_IF_ERROR(CheckRoomForStore(directory, names));
+  directory.MakePrivate({});
   BERTH_RETURN_IF_ERROR(RemoveUnfinishedFiles(directory));
   BERTH_RETURN_IF_ERROR(directory.Write(kCreatingFile, FormatFileText(format), /*sync=*/true));
   BERTH_RETURN_IF_ERROR(directory.Sync());

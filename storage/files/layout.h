@@ -3,7 +3,9 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/files/directory.h"
 #include "storage/store.h"
@@ -16,18 +18,21 @@ inline constexpr std::string_view kHolderFile = "berth.holder";
 inline constexpr std::string_view kCreatingFile = "berth.creating";
 inline constexpr std::string_view kNextFormatFile = "berth.format.next";
 
-inline bool IsNumbered(std::string_view name, std::string_view extension) {
-  return name.ends_with(extension) && name.find_first_not_of("0123456789") == name.size() - extension.size();
-}
-inline bool IsLog(std::string_view name) { return IsNumbered(name, ".log"); }
-inline bool IsTable(std::string_view name) { return IsNumbered(name, ".sst"); }
+// By the name alone.
+bool IsLog(std::string_view name);
+bool IsTable(std::string_view name);
 // RocksDB's list of its tables, which it calls the MANIFEST. It has nothing to do with Kubernetes manifests.
-inline bool IsTableList(std::string_view name) { return name.starts_with("MANIFEST-"); }
-inline bool IsOptions(std::string_view name) { return name.starts_with("OPTIONS-"); }
+bool IsTableList(std::string_view name);
+bool IsOptions(std::string_view name);
+
+// Leaves out other people's files, even those that are named like the store's, such as 20261229.log.
+std::vector<std::string> WithoutForeignFiles(const Directory& directory, std::vector<std::string> names);
+absl::StatusOr<FileNames> ListStoreFiles(const Directory& directory);
+// Whether the file is there and begins as text, which none of RocksDB's logs and tables does.
+bool IsForeignText(const Directory& directory, std::string_view name);
 
 // Whether these are the files of a store, healthy or not, whose creation was finished.
 bool HoldsStore(const FileNames& names);
-absl::Status NoStore(const Directory& directory);
 
 // What berth.format says.
 struct Format {

@@ -7,7 +7,8 @@ namespace {
 
 class TallyOperator final : public rocksdb::AssociativeMergeOperator {
  public:
-  const char* Name() const override { return "UInt64AddOperator"; }  // The same sum, so RocksDB's tools can read it.
+  // RocksDB has this operator built in, but no public header declares it. Its name lets RocksDB's tools read a store.
+  const char* Name() const override { return "UInt64AddOperator"; }
 
   bool Merge(const rocksdb::Slice&, const rocksdb::Slice* existing, const rocksdb::Slice& value, std::string* sum,
              rocksdb::Logger*) const override {

@@ -21,11 +21,16 @@ constexpr size_t kFirstKeyOffset = kFragmentHeaderSize + 14;
 
 uint32_t MaskedCrc(std::string_view bytes) { return std::rotr(Crc32c(bytes), 15) + 0xa282ead8; }
 
+// The end of a block is left empty if no header fits there.
+size_t SkipPadding(size_t offset) {
+  const size_t left_in_block = kLogBlockSize - offset % kLogBlockSize;
+  return left_in_block < kFragmentHeaderSize ? offset + left_in_block : offset;
+}
+
 // Returns where the record at `offset` ends, and appends it to `record` if that is given.
 std::optional<size_t> ReadLogRecord(std::string_view log, size_t offset, std::string* record) {
   for (bool first = true;; first = false) {
-    const size_t left_in_block = kLogBlockSize - offset % kLogBlockSize;
-    if (left_in_block < kFragmentHeaderSize) offset += left_in_block;
+    offset = SkipPadding(offset);
     if (offset + kFragmentHeaderSize > log.size()) return std::nullopt;
     const size_t size = Load<uint16_t>(&log[offset + 4]);
     const char type = log[offset + 6];
@@ -77,6 +82,16 @@ size_t IntactSize(std::string_view log) {
   return size;
 }
 
+bool IsUnknownRecord(std::string_view log, size_t offset) {
+  offset = SkipPadding(offset);
+  if (offset + kFragmentHeaderSize > log.size() || static_cast<uint8_t>(log[offset + 6]) <= kLast) return false;
+  const size_t size = Load<uint16_t>(&log[offset + 4]);
+  const auto is_sound = [&](size_t more_header) {
+    return Load<uint32_t>(&log[offset]) == MaskedCrc(log.substr(offset + 6, 1 + more_header + size));
+  };
+  return is_sound(0) || is_sound(sizeof(uint32_t));  // Some types have the log's number in their header.
+}
+
 std::vector<LoggedCommit> ReadableCommits(std::string_view log, size_t offset) {
   std::vector<LoggedCommit> commits;
   while (offset < log.size()) {
@@ -86,7 +101,8 @@ std::vector<LoggedCommit> ReadableCommits(std::string_view log, size_t offset) {
       offset = *end;
       continue;
     }
-    // The next commit shows by its first key, unless a block boundary cuts its beginning; so try just before one too.
+    // Every commit begins with the ledger's key, so search for that. The search misses a key that a block boundary cuts
+    // from its header or in two, so also try every offset just before the next boundary.
     const size_t key = log.find(kLedgerKey, offset + 1 + kFirstKeyOffset);
     const size_t boundary = (offset / kLogBlockSize + 1) * kLogBlockSize;
     const size_t near_boundary = std::max(offset + 1, boundary - kFirstKeyOffset - kLedgerKey.size());

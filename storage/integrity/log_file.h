@@ -14,6 +14,10 @@ namespace berth::storage {
 // How much of `log` is whole records that pass their checksums.
 size_t IntactSize(std::string_view log);
 
+// Whether a record of a type that this reader does not know begins at `offset`, with a sound checksum. A newer RocksDB
+// wrote it, so it must not be taken for what a power cut left.
+bool IsUnknownRecord(std::string_view log, size_t offset);
+
 struct LoggedCommit {
   Ledger ledger;
   RecordBatch records;

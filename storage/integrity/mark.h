@@ -1,5 +1,6 @@
 // The high-water mark: a commit number, kept outside RocksDB, that the store is known to have synced. RocksDB opens
-// happily when the end of its log is gone; the mark tells that from a write that was never acknowledged.
+// without an error when the end of its log is gone. If the store then ends below the mark, an acknowledged commit was
+// lost; otherwise what is gone was only a write that a power cut interrupted.
 #pragma once
 
 #include <cstdint>

@@ -10,29 +10,32 @@
 #include "storage/integrity/log_file.h"
 #include "storage/integrity/mark.h"
 #include "storage/repair/salvage_tables.h"
+#include "storage/rocks/host_process.h"
 
 namespace berth::storage {
 namespace {
 
 using CommitsByNumber = std::map<uint64_t, LoggedCommit>;
 
-CommitsByNumber SalvageLogs(const Directory& directory, const FileNames& names, std::vector<std::string>& losses) {
+// A log that is not among the store's `own` files is searched too, in case damage has made it look foreign.
+CommitsByNumber SalvageLogs(const Directory& directory, const FileNames& names, const FileNames& own,
+                            std::vector<std::string>& losses) {
   CommitsByNumber commits;
   for (const std::string& name : names) {
     if (!IsLog(name)) continue;
-    const absl::StatusOr<std::string> log = directory.Read(name);
+    const absl::StatusOr<std::string> log = directory.ReadAroundBadSectors(name);
     if (!log.ok()) {
       losses.push_back(Cat(name, " cannot be read"));
       continue;
     }
     const size_t intact = IntactSize(*log);
-    if (intact < log->size()) losses.push_back(Cat(name, " is damaged at byte ", intact));
+    if (intact < log->size() && own.contains(name)) losses.push_back(Cat(name, " is damaged at byte ", intact));
     for (LoggedCommit& commit : ReadableCommits(*log, 0)) commits.emplace(commit.ledger.commit, std::move(commit));
   }
   return commits;
 }
 
-// Takes the store's own keys out of `remains`. The tallies are those found, not those expected.
+// Takes the tallies out of `remains`. They say how many commits the tables hold, which may be fewer than they should.
 Ledger TakeTallies(Remains& remains) {
   Ledger found;
   for (size_t family = 0; family < kFamilyCount; ++family) {
@@ -68,7 +71,8 @@ void ReplayLogs(const CommitsByNumber& commits, uint64_t acknowledged, Remains& 
   const auto stored = remains.families[0].extract(std::string(kLedgerKey));
   Ledger expected = DecodeLedger(stored ? stored.mapped() : "").value_or(Ledger());
   const Ledger in_tables = TakeTallies(remains);
-  // With the ledger's own table gone, other tables may hold the commits before the logs; the tallies will tell.
+  // If the table that held the newest ledger is lost, a gap before the logs need not be lost commits: other families'
+  // tables may hold them. Then only the tallies, below, can say what is missing.
   bool ledger_known = expected.tallies[0] >= std::ranges::max(in_tables.tallies);
 
   Ledger found = in_tables;
@@ -97,21 +101,24 @@ void ReplayLogs(const CommitsByNumber& commits, uint64_t acknowledged, Remains& 
 
 absl::StatusOr<Salvaged> Salvage(const std::string& damaged_directory,
                                  const std::shared_ptr<rocksdb::FileSystem>& file_system) {
-  const Directory directory(damaged_directory, file_system);
+  const ExitGuard guard;
+  if (!guard.admitted()) return Unusable(damaged_directory, kExiting);
+  BERTH_ASSIGN_OR_RETURN(const Directory directory, Directory::Open(damaged_directory, {.file_system = file_system}));
   BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
-  if (!HoldsStore(names)) return NoStore(directory);
+  if (!HoldsStore(names)) return NoStore(directory.path());
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(directory));
 
   Remains remains;
   const absl::StatusOr<Format> format = ReadFormat(directory);
-  if (!format.ok() && !absl::IsDataLoss(format.status())) return format.status();
+  if (absl::IsUnimplemented(format.status())) return format.status();
   if (!format.ok()) remains.losses.push_back(Cat(kFormatFile, " is missing or damaged; it holds no records"));
   const absl::StatusOr<Mark> mark = Mark::Read(directory);
   if (!mark.ok())
     remains.losses.push_back(Cat(kMarkFile, " is missing or damaged, so lost last commits would not show"));
 
-  BERTH_RETURN_IF_ERROR(SalvageTables(directory, names, remains));
-  ReplayLogs(SalvageLogs(directory, names, remains.losses), mark.ok() ? mark->commit() : 0, remains);
+  BERTH_ASSIGN_OR_RETURN(const FileNames own, ListStoreFiles(directory));
+  BERTH_RETURN_IF_ERROR(SalvageTables(directory, own, remains));
+  ReplayLogs(SalvageLogs(directory, names, own, remains.losses), mark.ok() ? mark->commit() : 0, remains);
   RecordBatch records;
   for (size_t family = 0; family < kFamilyCount; ++family) {
     for (const auto& [key, value] : std::exchange(remains.families[family], {}))

@@ -1,32 +1,40 @@
 #include "storage/repair/salvage_tables.h"
 
-#include <absl/strings/escaping.h>
 #include <rocksdb/db.h>
+#include <rocksdb/sst_file_reader.h>
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <set>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
+#include "storage/files/bytes.h"
 #include "storage/files/layout.h"
+#include "storage/integrity/ledger.h"
+#include "storage/repair/salvage_blocks.h"
 #include "storage/rocks/tuning.h"
 
 namespace berth::storage {
 namespace {
 
+// By name.
+using Tables = std::map<std::string, std::unique_ptr<rocksdb::SstFileReader>>;
+// A record's value, or nothing if there is no such record.
+using RecordState = std::optional<std::string>;
+
 // A copy in memory of everything but the logs, which RocksDB is free to repair.
 class TableCopy {
  public:
-  explicit TableCopy(const std::string& path)
-      : env_(rocksdb::NewMemEnv(rocksdb::Env::Default())), directory_(path, env_->GetFileSystem()) {
+  TableCopy(std::unique_ptr<rocksdb::Env> env, Directory directory)
+      : env_(std::move(env)), directory_(std::move(directory)) {
     options_.env = env_.get();
     options_.track_and_verify_wals_in_manifest = false;
     // A repair puts every table on one level, whatever their sequence numbers.
     for (auto& family : descriptors_) family.options.force_consistency_checks = false;
   }
   ~TableCopy() { Close(); }
-
-  const Directory& directory() const { return directory_; }
 
   rocksdb::Status Open() {
     Close();
@@ -46,21 +54,43 @@ class TableCopy {
     return status.ok() ? Open() : status;
   }
 
-  std::vector<std::string> UnusedTables(const FileNames& names) const {
-    std::vector<rocksdb::LiveFileMetaData> used;
-    if (db_) db_->GetLiveFilesMetaData(&used);
-    std::vector<std::string> unused;
-    for (const std::string& name : names) {
-      const auto same = [&](const auto& table) { return table.relative_filename == name; };
-      if (IsTable(name) && std::ranges::none_of(used, same)) unused.push_back(name);
-    }
-    return unused;
+  // The tables that the MANIFEST lists, oldest first.
+  std::vector<std::string> ListedTables() const {
+    std::vector<rocksdb::LiveFileMetaData> tables;
+    if (db_) db_->GetLiveFilesMetaData(&tables);
+    std::ranges::sort(tables, {}, [](const auto& table) { return std::pair(-table.level, table.largest_seqno); });
+    std::vector<std::string> names;
+    names.reserve(tables.size());
+    for (const auto& table : tables) names.push_back(table.relative_filename);
+    return names;
   }
 
-  // Null if no table holds the family.
-  std::unique_ptr<rocksdb::Iterator> NewIterator(std::string_view family) const {
+  // Null if its index or its footer is bad.
+  std::unique_ptr<rocksdb::SstFileReader> OpenTable(const std::string& name) const {
+    auto table = std::make_unique<rocksdb::SstFileReader>(rocksdb::Options(options_, descriptors_[0].options));
+    return table->Open(directory_.PathOf(name)).ok() ? std::move(table) : nullptr;
+  }
+
+  // What the listed tables say of a key, taken together. Nothing if a bad block is in the way.
+  std::optional<RecordState> Get(std::string_view family, const std::string& key) const {
     const auto handle = std::ranges::find(handles_, family, &rocksdb::ColumnFamilyHandle::GetName);
-    return std::unique_ptr<rocksdb::Iterator>(handle == handles_.end() ? nullptr : db_->NewIterator({}, *handle));
+    std::string value;
+    const rocksdb::Status status =
+        handle == handles_.end() ? rocksdb::Status::NotFound() : db_->Get({}, *handle, key, &value);
+    if (status.ok()) return RecordState(std::move(value));
+    return status.IsNotFound() ? std::optional<RecordState>(std::in_place) : std::nullopt;
+  }
+
+  // Whether there would be no such record without the tables that have these numbers.
+  bool IsAbsentWithout(const std::set<uint64_t>& tables, std::string_view family, const std::string& key) const {
+    rocksdb::ReadOptions options;
+    options.table_filter = [&](const rocksdb::TableProperties& table) {
+      return !tables.contains(table.orig_file_number);
+    };
+    const auto handle = std::ranges::find(handles_, family, &rocksdb::ColumnFamilyHandle::GetName);
+    const std::unique_ptr<rocksdb::Iterator> records(db_->NewIterator(options, *handle));
+    records->Seek(key);
+    return records->status().ok() && (!records->Valid() || records->key() != key);
   }
 
  private:
@@ -78,71 +108,91 @@ class TableCopy {
   std::vector<rocksdb::ColumnFamilyHandle*> handles_;
 };
 
-// Nothing says where a bad block ends, so this tries ever more distant keys: "ab" leads to "ab\1" .. "ab\xff", "ac" ..
-bool SeekPastDamage(rocksdb::Iterator& records, const std::string& last_read) {
-  for (std::string key = last_read + '\0'; !key.empty(); key.pop_back()) {
-    while (key.back() != '\xff') {
-      ++key.back();
-      records.Seek(key);
-      if (records.status().ok()) return true;
-    }
-  }
-  return false;
+// Adds the records of one table, over those of older ones. Each table is read alone, because an iterator over all of
+// them would lose the others' records in the range of a bad block too. Returns whether it had a bad block.
+bool AddTable(const std::string& name, rocksdb::SstFileReader& table, Remains::Families& families,
+              std::vector<std::string>& losses) {
+  const size_t family = table.GetTableProperties()->column_family_id;
+  if (family >= kFamilyCount) return false;
+  const std::vector<std::string> gaps = ReadSoundBlocks(table, [&](std::string_view key, std::string_view value) {
+    std::string& kept = families[family][std::string(key)];
+    kept = key == kTallyKey ? BytesOf(DecodeTally(kept) + DecodeTally(value)) : std::string(value);
+  });
+  for (const std::string& gap : gaps)
+    losses.push_back(Cat(kFamilyNames[family], ": lost a block of ", name, ", with ", gap));
+  return !gaps.empty();
 }
 
-std::string QuotedKey(const std::string& key) { return Cat("\"", absl::CHexEscape(key), "\""); }
-
-void SalvageFamily(rocksdb::Iterator& iterator, size_t family, Remains& remains) {
-  auto& records = remains.families[family];
-  const auto keep = [&] { return records.emplace(iterator.key().ToString(), iterator.value().ToString()).second; };
-  for (iterator.SeekToFirst();;) {
-    for (; iterator.Valid(); iterator.Next()) keep();
-    if (iterator.status().ok()) return;
-    const std::string cause = iterator.status().ToString();
-    const std::string last_read = records.empty() ? "" : records.rbegin()->first;
-
-    // The seek may overshoot, so walk back from there to the damage.
-    const bool more = SeekPastDamage(iterator, last_read) && iterator.Valid();
-    const std::string resume = more ? iterator.key().ToString() : "";
-    if (more) {
-      keep();
-      iterator.Prev();
-    } else {
-      iterator.SeekToLast();
+// A table that is read alone does not show what it deletes, so RocksDB is asked about each key. Where a bad block keeps
+// it from answering, the newest value that could be read stays, unless the sound tables delete it.
+void ApplyDeletions(const TableCopy& copy, const std::vector<rocksdb::SstFileReader*>& damaged,
+                    Remains::Families& families) {
+  std::set<uint64_t> numbers;
+  for (const rocksdb::SstFileReader* table : damaged) numbers.insert(table->GetTableProperties()->orig_file_number);
+  for (size_t family = 0; family < kFamilyCount; ++family) {
+    const auto is_deleted_elsewhere = [&](const std::string& key) {
+      const auto holds_it = [&](rocksdb::SstFileReader* table) {
+        return table->GetTableProperties()->column_family_id == family && HoldsKey(*table, key);
+      };
+      return std::ranges::none_of(damaged, holds_it) && copy.IsAbsentWithout(numbers, kFamilyNames[family], key);
+    };
+    for (auto record = families[family].begin(); record != families[family].end();) {
+      std::optional<RecordState> state = copy.Get(kFamilyNames[family], record->first);
+      const bool deleted = state ? !*state : is_deleted_elsewhere(record->first);
+      if (state && *state) record->second = **std::move(state);
+      record = deleted ? families[family].erase(record) : std::next(record);
     }
-    while (iterator.Valid() && keep()) iterator.Prev();
-
-    const auto next = records.upper_bound(last_read);
-    remains.losses.push_back(Cat(kFamilyNames[family], ": lost the records from ",
-                                 last_read.empty() ? "the start" : "after " + QuotedKey(last_read), " to ",
-                                 next == records.end() ? "the end" : "before " + QuotedKey(next->first), " (", cause,
-                                 ")"));
-    if (!more) return;
-    iterator.Seek(resume);
   }
+}
+
+std::vector<std::string> UnlistedTables(const TableCopy& copy, const FileNames& names) {
+  const std::vector<std::string> listed = copy.ListedTables();
+  std::vector<std::string> unlisted;
+  for (const std::string& name : names) {
+    if (IsTable(name) && std::ranges::count(listed, name) == 0) unlisted.push_back(name);
+  }
+  return unlisted;
 }
 
 }  // namespace
 
 absl::Status SalvageTables(const Directory& directory, const FileNames& names, Remains& remains) {
-  TableCopy copy("/store");
+  std::unique_ptr<rocksdb::Env> env(rocksdb::NewMemEnv(rocksdb::Env::Default()));
+  BERTH_ASSIGN_OR_RETURN(const Directory in_memory, Directory::Make("/store", {.file_system = env->GetFileSystem()}));
+  TableCopy copy(std::move(env), in_memory);
+  Tables tables;
   for (const std::string& name : names) {
     if (!IsTable(name) && !IsTableList(name) && name != "CURRENT") continue;
     // One that cannot be read is reported below, as missing.
-    const absl::StatusOr<std::string> contents = directory.Read(name);
-    if (contents.ok()) BERTH_RETURN_IF_ERROR(copy.directory().Write(name, *contents, /*sync=*/true));
+    const absl::StatusOr<std::string> contents = directory.ReadAroundBadSectors(name);
+    if (!contents.ok()) continue;
+    BERTH_RETURN_IF_ERROR(in_memory.Write(name, *contents, /*sync=*/true));
+    // Opened now, because a rebuild moves away every table that has a bad block.
+    if (auto table = IsTable(name) ? copy.OpenTable(name) : nullptr) tables[name] = std::move(table);
   }
 
   const rocksdb::Status opened = copy.Open();
   if (!opened.ok()) remains.losses.push_back(Cat("the list of tables had to be rebuilt (", opened.ToString(), ")"));
   // A MANIFEST that was cut short opens, without its newest tables.
-  if (!copy.UnusedTables(names).empty()) {
-    BERTH_RETURN_IF_ERROR(directory.Check(copy.Rebuild()));
-    for (const std::string& name : copy.UnusedTables(names)) remains.losses.push_back(Cat(name, " cannot be read"));
+  if (!UnlistedTables(copy, names).empty()) BERTH_RETURN_IF_ERROR(directory.Check(copy.Rebuild()));
+
+  std::vector<rocksdb::SstFileReader*> damaged;
+  for (const std::string& name : copy.ListedTables()) {
+    if (!tables.contains(name)) {
+      remains.losses.push_back(Cat(name, " cannot be read"));
+    } else if (AddTable(name, *tables[name], remains.families, remains.losses)) {
+      damaged.push_back(tables[name].get());
+    }
   }
-  for (size_t family = 0; family < kFamilyCount; ++family) {
-    if (const auto iterator = copy.NewIterator(kFamilyNames[family])) SalvageFamily(*iterator, family, remains);
+  ApplyDeletions(copy, damaged, remains.families);
+
+  // Nothing says how old the tables are that a rebuild left out, so they supply only the keys that no other has.
+  Remains::Families of_unknown_age;
+  for (const std::string& name : UnlistedTables(copy, names)) {
+    const bool has_bad_block = tables.contains(name) && AddTable(name, *tables[name], of_unknown_age, remains.losses);
+    if (!has_bad_block) remains.losses.push_back(Cat(name, " cannot be read"));
   }
+  for (size_t family = 0; family < kFamilyCount; ++family) remains.families[family].merge(of_unknown_age[family]);
   return absl::OkStatus();
 }
 

@@ -12,8 +12,10 @@
 namespace berth::storage {
 
 struct Remains {
+  using Families = std::array<std::map<std::string, std::string, std::less<>>, kFamilyCount>;
+
   // The store's own keys are among them.
-  std::array<std::map<std::string, std::string, std::less<>>, kFamilyCount> families;
+  Families families;
   std::vector<std::string> losses;
 };
 

@@ -50,11 +50,11 @@ absl::Status FillCopy(const Reader& source, const Amendments& amendments, const 
 
 }  // namespace
 
-absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const Directory& target) {
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const std::string& directory,
+                       const Platform& platform) {
   BERTH_RETURN_IF_ERROR(CheckKeys(amendments));
-  if (target.path().empty()) return absl::InvalidArgumentError("the copy's directory has no name");
-  BERTH_RETURN_IF_ERROR(target.List().status());
-  BERTH_RETURN_IF_ERROR(target.Make());
+  if (directory.empty()) return absl::InvalidArgumentError("the copy's directory has no name");
+  BERTH_ASSIGN_OR_RETURN(const Directory target, Directory::Make(directory, platform));
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(target));
   const Format format{.version = source.format_version(), .is_backup = kind == CopyKind::kBackup};
   return CreateStore(target, format, [&] { return FillCopy(source, Indexed(amendments), target); });

@@ -7,6 +7,7 @@
 namespace berth::storage {
 
 // Snapshot::CopyTo, for any kind of store.
-absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const Directory& target);
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const std::string& directory,
+                       const Platform& platform);
 
 }  // namespace berth::storage

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <new>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
@@ -8,17 +9,19 @@
 #include "storage/files/layout.h"
 #include "storage/memory_store.h"
 #include "storage/rocks/copy.h"
+#include "storage/rocks/host_process.h"
 #include "storage/rocks/open.h"
 #include "storage/rocks/probe.h"
 
 namespace berth::storage {
 namespace {
 
-// Logs are replayed at every open, and held in memory until they are flushed into tables. A flush costs a file and a
-// sync for each family, and compactions later. So logs may grow to about what the tables hold before compression.
+// The sizes of a store's files, which decide when its logs are flushed into tables. Until then the logs are held in
+// memory, and replayed at every open. But a flush costs a file and a sync for each family, and compactions later. So
+// logs may grow to about what the tables hold before compression.
 struct Footprint {
   explicit Footprint(const Directory& directory) {
-    for (const std::string& name : directory.List().value_or(FileNames())) {
+    for (const std::string& name : ListStoreFiles(directory).value_or(FileNames())) {
       if (IsTable(name)) table_bytes += directory.SizeOf(name);
       if (IsLog(name)) log_bytes += directory.SizeOf(name);
       if (IsLog(name)) ++logs;
@@ -53,11 +56,13 @@ class DiskSnapshot final : public Snapshot {
   }
 
   absl::Status Verify() const override {
-    BERTH_RETURN_IF_ERROR(ReadFormat(directory_).status());
-    return ProbeLiveStore(directory_, Depth::kEveryByte).status();
+    return UnlessExiting(directory_.path(), [&] {
+      BERTH_RETURN_IF_ERROR(ReadFormat(directory_).status());
+      return ProbeLiveStore(directory_, Depth::kEveryByte).status();
+    });
   }
   absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const override {
-    return CopyStore(*this, amendments, kind, Directory(directory, directory_.file_system()));
+    return CopyStore(*this, amendments, kind, directory, directory_.platform());
   }
 
   uint64_t commit_number() const override { return commit_number_; }
@@ -85,39 +90,42 @@ class DiskStore final : public Store {
         format_version_(format.version) {}
 
   ~DiskStore() override {
-    // Every commit is on disk already, so a failure here loses nothing.
-    if (writing_ && failure_.ok() && mark_.Sync().ok() && Footprint(directory_).flush_is_due()) {
-      database_->Flush(/*wait=*/true).IgnoreError();
+    // Every commit is on disk already, so a failure in either step loses nothing.
+    if (writing_ && failure_.ok()) {
+      Change([&] {
+        BERTH_RETURN_IF_ERROR(mark_.Sync());
+        return Footprint(directory_).flush_is_due() ? database_->Flush(/*wait=*/true) : absl::OkStatus();
+      }).IgnoreError();
     }
     database_.reset();
-    if (lock_) directory_.Remove(kHolderFile).IgnoreError();
+    if (lock_) Change([&] { return directory_.Remove(kHolderFile); }).IgnoreError();
   }
 
   absl::Status TakeOver(std::string_view holder) {
     // A killed creation or restore may not have synced its last rename.
     BERTH_RETURN_IF_ERROR(directory_.Sync());
-    // Only a courtesy to a second writer, so a full disk may refuse it.
+    // Earlier releases left a store open to other users.
+    directory_.MakePrivate(ListStoreFiles(directory_).value_or(FileNames()));
+    // This only improves a second writer's error message, so a full disk may refuse it.
     directory_.Write(kHolderFile, Cat(holder, " (process ", getpid(), ")"), /*sync=*/false).IgnoreError();
     // A commit above the mark may be one whose sync failed or never came, and exist only in the kernel's cache. It must
     // be on disk before the host acts on it.
-    if (ledger_.commit > mark_.commit()) failure_ = BeginWriting();
-    return failure_;
+    return ledger_.commit > mark_.commit() ? Change([&] { return BeginWriting(); }) : absl::OkStatus();
   }
 
   absl::Status Commit(const RecordBatch& batch) override {
     BERTH_RETURN_IF_ERROR(CheckWritable());
     BERTH_RETURN_IF_ERROR(CheckKeys(batch));
-    if (!batch.empty()) failure_ = Write(batch);
-    return failure_;
+    return batch.empty() ? absl::OkStatus() : Change([&] { return Write(batch); });
   }
 
   absl::Status RaiseFormat(uint32_t version) override {
     BERTH_RETURN_IF_ERROR(CheckWritable());
     BERTH_RETURN_IF_ERROR(CheckFormatIsKnown(version));
     if (version <= format_version_) return absl::OkStatus();
-    failure_ = ReplaceFormat(directory_, {.version = version});
-    if (failure_.ok()) format_version_ = version;
-    return failure_;
+    BERTH_RETURN_IF_ERROR(Change([&] { return ReplaceFormat(directory_, {.version = version}); }));
+    format_version_ = version;
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::optional<std::string>> Get(Family family, std::string_view key) const override {
@@ -134,7 +142,9 @@ class DiskStore final : public Store {
   absl::StatusOr<std::unique_ptr<Snapshot>> TakeSnapshot() const override {
     BERTH_RETURN_IF_ERROR(failure_);
     // A read-only database never changes, and keeps its files open after a writer has taken its place.
-    return std::make_unique<DiskSnapshot>(*this, directory_, database_, writing_ ? database_->PinLatest() : nullptr);
+    if (!writing_) return std::make_unique<DiskSnapshot>(*this, directory_, database_, nullptr);
+    BERTH_ASSIGN_OR_RETURN(Database::Pin pin, database_->PinLatest());
+    return std::make_unique<DiskSnapshot>(*this, directory_, database_, std::move(pin));
   }
 
   uint32_t format_version() const override { return format_version_; }
@@ -145,6 +155,17 @@ class DiskStore final : public Store {
   absl::Status CheckWritable() const {
     if (lock_) return failure_;
     return absl::FailedPreconditionError(Cat("the store in ", directory_.path(), " is open read-only"));
+  }
+
+  // Runs a change to the files, and remembers if it fails.
+  absl::Status Change(absl::FunctionRef<absl::Status()> change) {
+    failure_ = out_of_memory_;
+    try {
+      failure_ = change();
+    } catch (const std::bad_alloc&) {
+      return out_of_memory_;
+    }
+    return failure_;
   }
 
   absl::Status BeginWriting() {
@@ -194,6 +215,8 @@ class DiskStore final : public Store {
   uint64_t unflushed_bytes_ = 0;
   uint64_t log_limit_bytes_ = 0;
   absl::Status failure_;
+  // Made in advance, since making a status takes memory.
+  const absl::Status out_of_memory_ = Unusable(directory_.path(), "out of memory");
 };
 
 absl::Status CreateIfMissing(const Directory& directory) {
@@ -203,6 +226,19 @@ absl::Status CreateIfMissing(const Directory& directory) {
     BERTH_RETURN_IF_ERROR(Database::Open(directory, Database::Access::kCreate).status());
     return Mark::Create(directory, 0);
   });
+}
+
+// The directory of an existing store, or one that is ready for a new store if the mode allows that.
+absl::StatusOr<Directory> FindDirectory(const StoreOptions& options) {
+  const Platform platform{options.file_system, options.clock};
+  absl::StatusOr<Directory> directory = Directory::Open(options.directory, platform);
+  if (!absl::IsNotFound(directory.status())) {
+    BERTH_RETURN_IF_ERROR(directory.status());
+    BERTH_ASSIGN_OR_RETURN(const FileNames names, directory->List());
+    if (HoldsStore(names)) return directory;
+  }
+  if (options.mode != Mode::kCreateIfMissing) return NoStore(options.directory);
+  return Directory::Make(options.directory, platform);
 }
 
 absl::StatusOr<std::unique_ptr<Store>> OpenReader(const Directory& directory) {
@@ -221,7 +257,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, co
     return absl::FailedPreconditionError(
         Cat(directory.path(), " is a backup, and can only be read; use `berth restore` to make a store from it"));
   }
-  // Also the families that recovery does not read: nothing may be written on top of damage.
+  // Every table is checked, even of families that recovery does not read, so that nothing is written on top of damage.
   BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory, Depth::kEveryByte));
   auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe), format);
   BERTH_RETURN_IF_ERROR(store->TakeOver(options.holder));
@@ -231,21 +267,15 @@ absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, co
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreOptions& options) {
-  if (options.directory.empty()) return absl::InvalidArgumentError("the store's directory has no name");
-  const Directory directory(options.directory, options.file_system);
-  BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
-  if (!HoldsStore(names)) {
-    if (options.mode != Mode::kCreateIfMissing) return NoStore(directory);
-    BERTH_RETURN_IF_ERROR(directory.Make());
-  }
-  return options.mode == Mode::kReadOnly ? OpenReader(directory) : OpenWriter(directory, options);
+  return UnlessExiting(options.directory, [&]() -> absl::StatusOr<std::unique_ptr<Store>> {
+    BERTH_ASSIGN_OR_RETURN(const Directory directory, FindDirectory(options));
+    return options.mode == Mode::kReadOnly ? OpenReader(directory) : OpenWriter(directory, options);
+  });
 }
 
 std::unique_ptr<Store> OpenMemoryStore() {
-  return NewMemoryStore(
-      [](const Reader& source, const std::string& directory, const RecordBatch& amendments, CopyKind kind) {
-        return CopyStore(source, amendments, kind, Directory(directory, nullptr));
-      });
+  return NewMemoryStore([](const Reader& source, const std::string& directory, const RecordBatch& amendments,
+                           CopyKind kind) { return CopyStore(source, amendments, kind, directory, Platform()); });
 }
 
 }  // namespace berth::storage

@@ -27,7 +27,7 @@ class LazyMemtable final : public rocksdb::MemTableRep {
 
   rocksdb::KeyHandle Allocate(size_t size, char** buffer) override { return list_->Allocate(size, buffer); }
   void Insert(rocksdb::KeyHandle record) override {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(unsorted_mutex_);
     unsorted_.push_back(record);
   }
 
@@ -39,12 +39,17 @@ class LazyMemtable final : public rocksdb::MemTableRep {
   size_t ApproximateMemoryUsage() override { return list_->ApproximateMemoryUsage(); }
 
  private:
-  // The list finds each record's place itself; sorting first only makes that quick.
+  // A snapshot's reader may be here while a commit inserts, and holds that up only to take the records. The list allows
+  // any number of readers beside one inserter. It finds each record's place itself; sorting first only makes that
+  // quick.
   rocksdb::MemTableRep& Sorted() const {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard only_inserter(list_mutex_);
     std::vector<std::pair<std::string_view, rocksdb::KeyHandle>> records;
-    records.reserve(unsorted_.size());
-    for (const rocksdb::KeyHandle record : std::exchange(unsorted_, {})) records.emplace_back(KeyOf(record), record);
+    {
+      const std::lock_guard lock(unsorted_mutex_);
+      records.reserve(unsorted_.size());  // First, so that no record is dropped if memory runs out.
+      for (const rocksdb::KeyHandle record : std::exchange(unsorted_, {})) records.emplace_back(KeyOf(record), record);
+    }
     std::ranges::reverse(records);  // A key's newest version comes first.
     std::ranges::stable_sort(records, {}, [](const auto& record) { return record.first; });
     for (const auto& [key, record] : records) list_->Insert(record);
@@ -52,7 +57,8 @@ class LazyMemtable final : public rocksdb::MemTableRep {
   }
 
   const std::unique_ptr<rocksdb::MemTableRep> list_;
-  mutable std::mutex mutex_;
+  mutable std::mutex list_mutex_;
+  mutable std::mutex unsorted_mutex_;
   mutable std::vector<rocksdb::KeyHandle> unsorted_;
 };
 

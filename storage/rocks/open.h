@@ -8,7 +8,8 @@
 
 namespace rocksdb {
 class FileSystem;
-}
+class SystemClock;
+}  // namespace rocksdb
 
 namespace berth::storage {
 
@@ -21,6 +22,8 @@ struct StoreOptions {
   std::string holder = "berth";
   // All of the store's file I/O goes through this if it is set. Tests cut the power with it.
   std::shared_ptr<rocksdb::FileSystem> file_system;
+  // RocksDB sleeps for a second after a failed flush. Tests that fail hundreds of them pass a clock that does not.
+  std::shared_ptr<rocksdb::SystemClock> clock;
 };
 
 // NotFound: there is no store. Unavailable: another writer has it. Unimplemented: its format is too new.

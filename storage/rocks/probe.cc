@@ -35,7 +35,7 @@ absl::StatusOr<std::string> CurrentTableList(const Directory& directory, const F
 
 absl::StatusOr<LogSurvey> SurveyLogs(const Directory& directory) {
   LogSurvey survey;
-  BERTH_ASSIGN_OR_RETURN(const FileNames names, directory.List());
+  BERTH_ASSIGN_OR_RETURN(const FileNames names, ListStoreFiles(directory));
   BERTH_ASSIGN_OR_RETURN(survey.names.emplace_back(), CurrentTableList(directory, names));
   for (const std::string& name : names) {
     if (IsLog(name)) survey.names.push_back(name);
@@ -44,6 +44,11 @@ absl::StatusOr<LogSurvey> SurveyLogs(const Directory& directory) {
     BERTH_ASSIGN_OR_RETURN(const std::string log, directory.Read(name));
     const size_t intact = IntactSize(log);
     if (intact == log.size()) continue;
+    if (IsUnknownRecord(log, intact)) {
+      return absl::UnimplementedError(
+          Cat("the store in ", directory.path(), " is too new: ", name,
+              " holds a record of a type that this berth does not read; use a newer berth"));
+    }
     survey.bad_tails[name] = intact;
     if (!IsLog(name)) continue;
     for (const LoggedCommit& commit : ReadableCommits(log, intact)) {
@@ -62,14 +67,15 @@ std::string SuspectLogs(const LogSurvey& survey) {
   });
 }
 
-// RocksDB often blames the MANIFEST for a bad table, and a table or no file at all for a bad MANIFEST.
+// Adds the files that are really bad to an error. RocksDB often blames the MANIFEST for a bad table, and a table or no
+// file at all for a bad MANIFEST.
 absl::Status NameTheFile(const Directory& directory, const absl::Status& status, const LogSurvey& survey) {
   if (!absl::IsDataLoss(status)) return status;
-  const auto files = NewFileView(directory, {});
+  const auto files = rocksdb::NewCompositeEnv(directory.file_system());
   rocksdb::Options options;
   options.env = files.get();
   std::vector<std::string> suspects;
-  for (const std::string& name : directory.List().value_or(FileNames())) {
+  for (const std::string& name : ListStoreFiles(directory).value_or(FileNames())) {
     if (!IsTable(name)) continue;
     rocksdb::SstFileReader table(options);
     if (!table.Open(directory.PathOf(name)).ok() || !table.VerifyChecksum().ok()) {
@@ -107,7 +113,7 @@ absl::StatusOr<Ledger> AuditLedger(const Directory& directory, const Database& d
 }  // namespace
 
 absl::StatusOr<Probe> ProbeStore(const Directory& directory, Depth depth) {
-  // First, because a live writer moves it on.
+  // The mark is read before the logs. Otherwise a live writer could move it past the commits that were read.
   BERTH_ASSIGN_OR_RETURN(Mark mark, Mark::Read(directory));
   BERTH_ASSIGN_OR_RETURN(LogSurvey survey, SurveyLogs(directory));
   auto database = Database::Open(directory, Database::Access::kRead, survey.bad_tails);
@@ -116,7 +122,7 @@ absl::StatusOr<Probe> ProbeStore(const Directory& directory, Depth depth) {
   if (depth == Depth::kEveryByte || !ledger.ok()) BERTH_RETURN_IF_ERROR((*database)->VerifyTables());
   if (!ledger.ok()) return NameTheFile(directory, ledger.status(), survey);
 
-  // A commit is begun only when the one before it has been acknowledged.
+  // A sound commit beyond a bad record shows that the one before it was acknowledged, or it would not have begun.
   const uint64_t acknowledged = std::max(mark.commit(), std::max<uint64_t>(survey.stranded_commit, 1) - 1);
   if (ledger->commit < acknowledged) {
     return Damaged(directory.path(), Cat("it ends at commit ", ledger->commit, ", but commit ", acknowledged,

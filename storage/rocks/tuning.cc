@@ -4,6 +4,8 @@
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/table.h>
 
+#include <limits>
+
 #include "schema/records.h"
 #include "storage/integrity/ledger.h"
 #include "storage/rocks/lazy_memtable.h"
@@ -26,18 +28,25 @@ class SilentLogger final : public rocksdb::Logger {
 
 rocksdb::DBOptions DatabaseOptions() {
   rocksdb::DBOptions options;
-  // The default mode stops at a bad record, and reports success.
+  // The default mode stops at a bad record, even in the middle of a log, and reports success.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.track_and_verify_wals_in_manifest = true;
+  // Pinned, because each of these makes RocksDB write records of types that integrity/log_file.cc does not read.
+  options.wal_compression = rocksdb::kNoCompression;
+  options.recycle_log_file_num = 0;
+#if ROCKSDB_MAJOR >= 10
+  options.track_and_verify_wals = false;
+#endif
   // The checksums of a table's blocks leave out its footer.
   options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
   options.max_bgerror_resume_count = 0;
   // A reader keeps every table open, so a writer may delete them under it.
   options.max_open_files = -1;
 
-  // Every flush retires the log. The store says when, well before this limit.
+  // All families are flushed together, so that each flush lets the logs be deleted. DiskStore decides when.
   options.atomic_flush = true;
-  options.max_total_wal_size = 64 * kMiB;
+  options.max_total_wal_size = std::numeric_limits<int64_t>::max();
+  options.avoid_flush_during_shutdown = true;
   options.max_manifest_file_size = 256 * kKiB;
   options.allow_fallocate = false;
 
@@ -65,8 +74,14 @@ std::vector<rocksdb::ColumnFamilyDescriptor> FamilyDescriptors() {
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.merge_operator = NewTallyOperator();
   options.compression = rocksdb::kLZ4Compression;
-  // Out of reach: if a flush that this starts cannot create its log, RocksDB 7.8 aborts when it is closed.
+  // So high that RocksDB never starts a flush by itself: if such a flush cannot create its log, RocksDB 7.8 aborts the
+  // process when it is closed.
   options.write_buffer_size = 1024 * kMiB;
+  // RocksDB must never make a commit wait for background work, since it would wait for ever for work that has run out
+  // of memory. Database::Flush does the waiting instead.
+  options.max_write_buffer_number = 4;
+  options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 1 << 30;
+  options.soft_pending_compaction_bytes_limit = options.hard_pending_compaction_bytes_limit = 0;
   options.arena_block_size = 64 * kKiB;
   options.max_bytes_for_level_base = 32 * kMiB;
   options.target_file_size_base = 8 * kMiB;

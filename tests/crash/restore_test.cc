@@ -78,6 +78,11 @@ TEST_P(NewEpoch, RestoreIsPausedAndReusesNoId) {
 
 TEST_P(NewEpoch, RepairAfterRecordsOfEveryKindAreLost) {
   Random random(GetParam());
+  // A backup cannot be written, so an ordinary copy of it takes its place.
+  Must(Must(Must(storage::OpenStore({backup_, storage::Mode::kReadOnly}))->TakeSnapshot())
+           ->CopyTo(copy_, {}, storage::CopyKind::kStore));
+  std::filesystem::remove_all(backup_);
+  std::filesystem::rename(copy_, backup_);
   {
     const auto store = Must(storage::OpenStore({backup_}));
     RecordBatch losses;

@@ -1,6 +1,8 @@
 // Each file flipped, cut or deleted: what Open says, and what Salvage saves.
+#include <bit>
 #include <functional>
 
+#include "storage/files/bytes.h"
 #include "storage/repair/salvage.h"
 #include "tests/storage/model.h"
 
@@ -68,7 +70,7 @@ class Damage : public ::testing::Test {
 
 void Mount(const FaultyDisk::Files& files, FaultyDisk& disk) {
   FaultyDisk::Files by_path;
-  for (const auto& [name, contents] : files) by_path["/var/state/" + name] = contents;
+  for (const auto& [name, contents] : files) by_path["/state/" + name] = contents;
   disk.SetFiles(by_path);
 }
 
@@ -124,6 +126,52 @@ TEST_F(Damage, InTheMiddleOfALogShowsEvenIfTheMarkIsBehind) {
   EXPECT_THAT(OpenOn(disk, Mode::kMustExist).status().ToString(), HasSubstr(log + " is unreadable from byte"));
 }
 
+TEST_F(Damage, APassingIoErrorIsNotDamage) {
+  for (const Mode mode : {Mode::kReadOnly, Mode::kMustExist}) {
+    int refused = 0;
+    for (int count = 1;; count += kStride) {
+      FaultyDisk disk;
+      Mount(files_, disk);
+      disk.FailAtRead(count);
+      const auto use = [&]() -> absl::Status {
+        BERTH_ASSIGN_OR_RETURN(const auto store, OpenOn(disk, mode));
+        BERTH_ASSIGN_OR_RETURN(const Contents found, ReadAll(*store));
+        EXPECT_TRUE(found == model_) << count;
+        return mode == Mode::kReadOnly ? Verify(*store) : store->Commit(One(Family::kPods, "new", "pod"));
+      };
+      const absl::Status status = use();
+      if (!disk.failed()) break;
+      refused += status.ok() ? 0 : 1;
+      ASSERT_TRUE(status.ok() || absl::IsInternal(status)) << count << ": " << status;
+      ASSERT_OK(OpenOn(disk, Mode::kMustExist).status()) << count;
+    }
+    EXPECT_GT(refused, 30 / kStride);
+  }
+}
+
+TEST_F(Damage, ASoundRecordOfANewerTypeIsNotATornTail) {
+  // A record that turns on compression: its checksum, a size of 4, the type 9, and the kind of compression.
+  const std::string typed("\x09\x07\0\0\0", 5);
+  const uint32_t checksum = std::rotr(Crc32c(typed), 15) + 0xa282ead8;
+  const std::string log = NamesEndingIn(files_, ".log").back();
+  files_[log] += BytesOf(checksum) + BytesOf(uint16_t{4}) + typed;
+  FaultyDisk disk;
+  Mount(files_, disk);
+  const absl::Status status = OpenOn(disk, Mode::kMustExist).status();
+  EXPECT_TRUE(absl::IsUnimplemented(status)) << status;
+  EXPECT_THAT(status.ToString(), HasSubstr(log));
+}
+
+TEST_F(Damage, SalvageStepsOverAnUnreadableSectorOfALog) {
+  const std::string log = NamesEndingIn(files_, ".log").back();
+  FaultyDisk disk;
+  Mount(files_, disk);
+  disk.SpoilSector("/state/" + log, files_[log].size() / 2);
+  const Salvaged salvaged = Salvage("/state", disk.file_system()).value();
+  EXPECT_THAT(salvaged.losses, Contains("commit 15 is lost"));
+  EXPECT_EQ(ReadAll(*salvaged.store).value().size(), model_.size() - 3);
+}
+
 TEST_F(Damage, SalvageNeverLosesInSilence) {
   DamageEachFile(4, [&](const std::string& name, const FaultyDisk::Files& damaged) {
     Contents saved;
@@ -163,7 +211,7 @@ TEST_F(Damage, SalvageStepsOverABadBlock) {
   Contents saved;
   EXPECT_THAT(SalvageFrom(files_, saved), ElementsAre(::testing::AllOf(HasSubstr("pods: lost"), HasSubstr(table))));
   // A block holds 28 of these.
-  EXPECT_THAT(model_.size() - saved.size(), ::testing::AllOf(::testing::Gt(20), ::testing::Lt(35)));
+  EXPECT_THAT(model_.size() - saved.size(), ::testing::AllOf(::testing::Gt(20), ::testing::Le(28)));
 }
 
 }  // namespace

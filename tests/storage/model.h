@@ -96,7 +96,8 @@ inline RecordBatch RandomBatch(std::mt19937& random) {
 }
 
 inline absl::StatusOr<std::unique_ptr<Store>> OpenOn(const FaultyDisk& disk, Mode mode) {
-  return OpenStore({.directory = "/var/state", .mode = mode, .file_system = disk.file_system()});
+  return OpenStore(
+      {.directory = "/state", .mode = mode, .file_system = disk.file_system(), .clock = FaultyDisk::clock()});
 }
 
 // Opens, commits and closes.

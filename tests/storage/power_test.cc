@@ -209,11 +209,31 @@ TEST(PowerLoss, ACopyAppearsWholeOrNotAtAll) {
   }
 }
 
+TEST(PowerLoss, NoCommitOutlastsTheRaisedFormatThatItNeeds) {
+  const Start start = Prepared(TwoShortRuns);
+  bool reached_the_end = false;
+  for (int count = 1; !reached_the_end; ++count) {
+    for (uint64_t seed = 0; seed < (count < 5 ? 12U : 1U); ++seed) {
+      FaultyDisk disk(seed);
+      disk.SetFiles(start.files);
+      auto store = OpenOn(disk, Mode::kMustExist).value();
+      disk.FailAtSync(count);
+      const bool raised = store->RaiseFormat(2).ok();
+      reached_the_end = store->Commit(One(Family::kPods, "needs-2", "")).ok();
+      store.reset();
+      disk.Reboot();
+      store = OpenOn(disk, Mode::kMustExist).value();
+      EXPECT_TRUE(raised ? store->format_version() == 2 : !store->Get(Family::kPods, "needs-2").value()) << count;
+      ASSERT_OK(store->RaiseFormat(2));
+    }
+  }
+}
+
 TEST(PowerLoss, AGarbledLastRecordIsDamageOnlyIfItWasAcknowledged) {
   FaultyDisk disk;
   auto store = OpenOn(disk, Mode::kCreateIfMissing).value();
   ASSERT_OK(store->Commit(One(Family::kPods, "a", "1")));
-  const std::string earlier_mark = disk.files()["/var/state/berth.mark"];
+  const std::string earlier_mark = disk.files()["/state/berth.mark"];
   ASSERT_OK(store->Commit(One(Family::kPods, "b", "2")));
   store.reset();
   FaultyDisk::Files files = disk.files();
@@ -221,7 +241,7 @@ TEST(PowerLoss, AGarbledLastRecordIsDamageOnlyIfItWasAcknowledged) {
   disk.SetFiles(files);
   EXPECT_THAT(OpenOn(disk, Mode::kMustExist).status().ToString(), HasSubstr("commit 2 was acknowledged"));
 
-  files["/var/state/berth.mark"] = earlier_mark;
+  files["/state/berth.mark"] = earlier_mark;
   disk.SetFiles(files);
   ASSERT_OK(OpenOn(disk, Mode::kMustExist).value()->Commit(One(Family::kPods, "c", "3")));
   EXPECT_EQ(ReadAll(*OpenOn(disk, Mode::kReadOnly).value()).value(), (Contents{{"pods/a", "1"}, {"pods/c", "3"}}));

@@ -1,6 +1,7 @@
 #include "tests/support/faulty_disk.h"
 
 #include <rocksdb/file_system.h>
+#include <rocksdb/system_clock.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -20,6 +21,8 @@ using Debug = rocksdb::IODebugContext*;
 using FileOptions = const rocksdb::FileOptions&;
 using IoOptions = const rocksdb::IOOptions&;
 using Path = const std::string&;
+
+constexpr size_t kSectorSize = 512;
 
 std::string Normal(Path path) {
   std::string normal = ("/" / std::filesystem::path(path) / "").lexically_normal();
@@ -42,7 +45,6 @@ struct Inode {
   }
 
   void LosePower(std::mt19937_64& random) {
-    constexpr size_t kSectorSize = 512;
     if (random() % 3 == 0 && cached.size() > synced.size()) {
       cached.resize(synced.size() + random() % (cached.size() - synced.size()));
     }
@@ -72,7 +74,13 @@ struct Inode {
     dirty.clear();
   }
 
+  bool HasBadSectorIn(uint64_t offset, size_t size) const {
+    const auto bad = bad_sectors.lower_bound(offset / kSectorSize);
+    return bad != bad_sectors.end() && *bad * kSectorSize < offset + size;
+  }
+
   bool is_directory = false;
+  std::set<uint64_t> bad_sectors;
   std::string cached;
   std::string synced;
   std::vector<std::pair<size_t, size_t>> dirty;
@@ -106,8 +114,12 @@ struct State {
     return struck == Fault::kPowerCut ? Strike(*struck) : call();
   }
 
+  IOStatus RunRead(const std::function<IOStatus()>& call) {
+    return Run([&] { return reads_left > 0 && --reads_left == 0 ? Strike(Fault::kIoError) : call(); });
+  }
+
   IOStatus WithInode(Path path, const std::function<void(const InodePtr&)>& use) {
-    return Run([&] {
+    return RunRead([&] {
       const auto found = names.find(Normal(path));
       if (found == names.end()) return IOStatus::PathNotFound("No such file or directory", path);
       use(found->second);
@@ -167,6 +179,7 @@ struct State {
   std::optional<Fault> struck;
   int syncs_left = 0;
   int writes_left = 0;
+  int reads_left = 0;
   int64_t changes = 0;
 };
 
@@ -179,7 +192,9 @@ class File final : public rocksdb::FSSequentialFile,
   File(State& state, InodePtr inode) : state_(state), inode_(std::move(inode)) {}
 
   IOStatus Read(uint64_t offset, size_t size, IoOptions, rocksdb::Slice* result, char* scratch, Debug) const override {
-    return state_.Run([&] {
+    *result = {};
+    return state_.RunRead([&] {
+      if (inode_->HasBadSectorIn(offset, size)) return IOStatus::IOError("Input/output error");
       *result = {scratch, offset < inode_->cached.size() ? inode_->cached.copy(scratch, size, offset) : 0};
       return IOStatus::OK();
     });
@@ -243,6 +258,14 @@ struct NamedLock final : rocksdb::FileLock {
   std::string normal;
 };
 
+class HastyClock final : public rocksdb::SystemClockWrapper {
+ public:
+  HastyClock() : SystemClockWrapper(rocksdb::SystemClock::Default()) {}
+
+  const char* Name() const override { return "HastyClock"; }
+  void SleepForMicroseconds(int duration) override { target_->SleepForMicroseconds(std::min(duration, 1000)); }
+};
+
 InodePtr NewDirectoryInode() { return std::make_shared<Inode>(Inode{.is_directory = true}); }
 
 }  // namespace
@@ -272,10 +295,10 @@ class FaultyDisk::Disk final : public rocksdb::FileSystem, public State {
   }
 
   IOStatus FileExists(Path path, IoOptions, Debug) override {
-    return Run([&] { return names.contains(Normal(path)) ? IOStatus::OK() : IOStatus::NotFound(); });
+    return RunRead([&] { return names.contains(Normal(path)) ? IOStatus::OK() : IOStatus::NotFound(); });
   }
   IOStatus GetChildren(Path path, IoOptions, std::vector<std::string>* children, Debug) override {
-    return Run([&, normal = Normal(path)] {
+    return RunRead([&, normal = Normal(path)] {
       children->clear();
       for (const auto& [name, inode] : names) {
         if (name != normal && ParentOf(name) == normal) children->push_back(name.substr(name.rfind('/') + 1));
@@ -309,7 +332,7 @@ class FaultyDisk::Disk final : public rocksdb::FileSystem, public State {
 
   IOStatus LockFile(Path path, IoOptions, rocksdb::FileLock** lock, Debug) override {
     return Run([&] {
-      if (!locked.insert(Normal(path)).second) return IOStatus::IOError("locked", path);
+      if (!locked.insert(Normal(path)).second) return IOStatus::Busy();
       *lock = new NamedLock(Normal(path));
       return IOStatus::OK();
     });
@@ -339,6 +362,8 @@ FaultyDisk::FaultyDisk(uint64_t seed) : disk_(std::make_shared<Disk>()) {
 
 std::shared_ptr<rocksdb::FileSystem> FaultyDisk::file_system() const { return disk_; }
 
+std::shared_ptr<rocksdb::SystemClock> FaultyDisk::clock() { return std::make_shared<HastyClock>(); }
+
 void FaultyDisk::FailAtSync(int count, Fault fault) {
   const std::lock_guard lock(disk_->mutex);
   disk_->syncs_left = count;
@@ -349,6 +374,16 @@ void FaultyDisk::FailAtWrite(int count, Fault fault) {
   const std::lock_guard lock(disk_->mutex);
   disk_->writes_left = count;
   disk_->planned = fault;
+}
+
+void FaultyDisk::FailAtRead(int count) {
+  const std::lock_guard lock(disk_->mutex);
+  disk_->reads_left = count;
+}
+
+void FaultyDisk::SpoilSector(const std::string& path, uint64_t offset) {
+  const std::lock_guard lock(disk_->mutex);
+  disk_->names.at(path)->bad_sectors.insert(offset / kSectorSize);
 }
 
 void FaultyDisk::FailNow(Fault fault) {
@@ -364,7 +399,7 @@ bool FaultyDisk::failed() const {
 void FaultyDisk::Recover() {
   const std::lock_guard lock(disk_->mutex);
   disk_->struck.reset();
-  disk_->syncs_left = disk_->writes_left = 0;
+  disk_->syncs_left = disk_->writes_left = disk_->reads_left = 0;
 }
 
 void FaultyDisk::Reboot() {

@@ -8,7 +8,8 @@
 
 namespace rocksdb {
 class FileSystem;
-}
+class SystemClock;
+}  // namespace rocksdb
 
 namespace berth::test {
 
@@ -31,11 +32,17 @@ class FaultyDisk {
 
   // For StoreOptions.
   std::shared_ptr<rocksdb::FileSystem> file_system() const;
+  // For StoreOptions. It cuts short the second that RocksDB sleeps after a failed flush.
+  static std::shared_ptr<rocksdb::SystemClock> clock();
 
   // Counted from now, and from 1. RocksDB flushes and compacts on other threads, so the same count need not be the same
   // call twice. A write that fails may leave a part of its bytes.
   void FailAtSync(int count, Fault fault = Fault::kPowerCut);
   void FailAtWrite(int count, Fault fault = Fault::kPowerCut);
+  // Fails one call that opens, examines, lists or reads, with an I/O error.
+  void FailAtRead(int count);
+  // From now on, every read that touches the 512 bytes around this offset fails with an I/O error.
+  void SpoilSector(const std::string& path, uint64_t offset);
   void FailNow(Fault fault = Fault::kPowerCut);
   // Whether the fault has struck. A loop over the counts is finished when it has not.
   bool failed() const;

@@ -59,7 +59,8 @@ absl::Status Machine::Open() {
   } else {
     // Once it has been opened, a store that is not there has been lost.
     const storage::Mode mode = store_ == nullptr ? storage::Mode::kCreateIfMissing : storage::Mode::kMustExist;
-    BERTH_ASSIGN_OR_RETURN(store, storage::OpenStore({options_.directory, mode, "host", disk_->file_system()}));
+    BERTH_ASSIGN_OR_RETURN(
+        store, storage::OpenStore({options_.directory, mode, "host", disk_->file_system(), FaultyDisk::clock()}));
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler::Impl> impl, Scheduler::Impl::Recover(options_, std::move(store)));
   store_ = &impl->store();
