@@ -88,6 +88,18 @@ class StoredObject {
   std::string bytes_;
 };
 
+inline std::string ManifestKeyOf(const StoredObject& object) {
+  return Cat(View(object->kind()), "/", object.namespace_name(), "/", object.name());
+}
+
+// Null if the object has no controller.
+inline const fb::OwnerReference* ControllerOf(const StoredObject& object) {
+  for (const fb::OwnerReference* owner : Each(object.metadata().owner_references())) {
+    if (owner->controller()) return owner;
+  }
+  return nullptr;
+}
+
 // "namespace/name" in its two parts.
 inline std::pair<std::string_view, std::string_view> SplitKey(std::string_view key) {
   const size_t slash = key.find('/');

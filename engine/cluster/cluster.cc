@@ -1,13 +1,17 @@
 #include "engine/cluster/cluster.h"
 
+#include "schema/base/assertions.h"
+
 namespace berth::cluster {
 namespace {
 
 constexpr size_t kMaxCounters = 4096;
 constexpr size_t kMaxNodeIndexes = 128;
 
-void SwapErase(std::vector<Pod*>& pods, const Pod& pod) {
-  *std::ranges::find(pods, &pod) = pods.back();
+void SwapErase(std::vector<const Pod*>& pods, const Pod& pod) {
+  const auto found = std::ranges::find(pods, &pod);
+  BERTH_ASSERT(found != pods.end(), "a node lists the pods that name it");
+  *found = pods.back();
   pods.pop_back();
 }
 
@@ -19,7 +23,7 @@ void Tally(Map& counts, const Key& key, int delta) {
 }
 
 template <typename Index>
-void EraseFromIndex(Index& index, std::string_view key, Pod& pod) {
+void EraseFromIndex(Index& index, std::string_view key, const Pod& pod) {
   const auto found = index.find(ToAbsl(key));
   if (found != index.end() && found->second.erase(&pod) > 0 && found->second.empty()) index.erase(found);
 }
@@ -39,6 +43,7 @@ bool InNaglfarGroup(const Pod& pod) { return pod.group != nullptr && pod.group->
 
 bool Cluster::SetNode(StoredObject object) {
   const Slot slot = object.body<fb::Node>().slot();
+  manifests_.ForgetAnnotations();
   const bool layout_changed = nodes_.Set(std::move(object));
   if (layout_changed) counters_.Drop();
   RefreshNodeSets(nodes_.at(slot));
@@ -46,17 +51,22 @@ bool Cluster::SetNode(StoredObject object) {
 }
 
 void Cluster::RemoveNode(std::string_view name) {
-  NodeInfo* node = nodes_.Find(name);
+  const NodeInfo* node = nodes_.Find(name);
   if (node == nullptr) return;
   nodes_with_nominations_.Erase(node->slot);
   nodes_with_host_ports_.Erase(node->slot);
-  nodes_.Remove(*node);
+  nodes_.Remove(Edit(*node));
   counters_.Drop();
 }
 
-void Cluster::SetObject(std::string_view key, std::optional<StoredObject> object) {
+Events Cluster::SetObject(std::string_view key, std::optional<StoredObject> object) {
   if (key.starts_with("Namespace/")) counters_.Drop();
-  object ? catalog_.Set(key, *std::move(object)) : catalog_.Remove(key);
+  const bool removed = !object;
+  if (!removed) catalog_.Set(key, *std::move(object));
+  Events events = 0;
+  for (Ledger* ledger : ledgers_) events |= ledger->ObjectChanged(*catalog_.Find(key), removed);
+  if (removed) catalog_.Remove(key);
+  return events;
 }
 
 ShapePtr Cluster::FindShape(std::string_view bytes) const {
@@ -81,32 +91,42 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   return shape;
 }
 
-Pod* Cluster::FindPod(std::string_view key) const {
+const Pod* Cluster::FindPod(std::string_view key) const {
   if (last_found_ != nullptr && last_found_->key == key) return last_found_;
   const auto found = pods_.find(ToAbsl(key));
   return last_found_ = found == pods_.end() ? nullptr : found->second.get();
 }
 
-Pod& Cluster::SetPod(std::string_view key, PodRecord record) {
-  Pod* pod = FindPod(key);
-  if (pod == nullptr) {
-    auto added = std::make_unique<Pod>();
-    pod = last_found_ = added.get();
-    pod->key = key;
-    pods_.emplace(pod->key, std::move(added));
-  } else {
-    Vacate(*pod);
-    Unlink(*pod);
-    if (pod->nominated != nullptr) nodes_.Restamp(*pod->nominated);
-  }
-  static_cast<PodRecord&>(*pod) = std::move(record);
-  Link(*pod);
-  Sync(*pod);
-  return *pod;
+Cluster::PodsByArrival Cluster::PodsWhere(absl::FunctionRef<bool(const Pod&)> wanted) const {
+  PodsByArrival pods;
+  ForEachPod([&](const Pod& pod) {
+    if (wanted(pod)) pods.insert(&pod);
+  });
+  return pods;
+}
+
+Pod& Cluster::AddPod(std::string_view key, PodRecord record) {
+  auto added = std::make_unique<Pod>(Pod{std::move(record), std::string(key)});
+  Pod& pod = *added;
+  pods_.emplace(pod.key, std::move(added));
+  last_found_ = &pod;
+  manifests_.ForgetAnnotations();
+  Link(pod);
+  Sync(pod);
+  return pod;
+}
+
+void Cluster::UpdatePod(Pod& pod, PodRecord record) {
+  Vacate(pod);
+  Unlink(pod);
+  if (pod.nominated != nullptr) Restamp(*pod.nominated);
+  static_cast<PodRecord&>(pod) = std::move(record);
+  Link(pod);
+  Sync(pod);
 }
 
 void Cluster::RemovePod(Pod& pod) {
-  Nominate(pod, {});
+  Nominate(pod, {}, {});
   Vacate(pod);
   Unlink(pod);
   last_found_ = nullptr;
@@ -124,19 +144,19 @@ void Cluster::Link(Pod& pod) {
     if (added)
       found->second = {found->first, membership->dialect(), std::string(pod.namespace_name()), std::string(name)};
     pod.group = &found->second;
-    pod.group->members.insert(&pod);
+    found->second.members.insert(&pod);
   }
 }
 
 void Cluster::Unlink(Pod& pod) {
-  std::vector<Pod*>& alike = pod.shape->pods;
+  std::vector<const Pod*>& alike = pod.shape->pods;
   alike[pod.index_in_shape] = alike.back();
-  alike.back()->index_in_shape = pod.index_in_shape;
+  Edit(*alike.back()).index_in_shape = pod.index_in_shape;
   alike.pop_back();
   EraseFromIndex(by_owner_, OwnerUid(pod), pod);
   ForEachClaimKey(pod, [&](const std::string& claim) { EraseFromIndex(by_claim_, claim, pod); });
-  if (Group* group = std::exchange(pod.group, nullptr)) {
-    group->members.erase(&pod);
+  if (const Group* group = std::exchange(pod.group, nullptr)) {
+    Edit(*group).members.erase(&pod);
     if (group->members.empty()) groups_.erase(groups_.find(group->key));
   }
 }
@@ -152,50 +172,86 @@ void Cluster::Sync(Pod& pod) {
 }
 
 void Cluster::Vacate(Pod& pod) {
-  NodeInfo* node = pod.node;
+  const NodeInfo* node = pod.node;
   if (node == nullptr) return;
   Unplace(pod);
-  nodes_.Release(*node);
+  nodes_.Release(Edit(*node));
 }
 
-void Cluster::Place(Pod& pod, NodeInfo& node) {
-  pod.node = &node;
-  pod.counted_as_terminating = pod.terminating();
-  node.pods.push_back(&pod);
-  nodes_.Account(node, pod.shape->requests, 1);
+void Cluster::Place(const Pod& pod, const NodeInfo& node) {
+  Edit(pod).node = &node;
+  Edit(pod).counted_as_terminating = pod.terminating();
+  Edit(node).pods.push_back(&pod);
+  nodes_.Account(Edit(node), pod.shape->requests, 1);
   counters_.Count(pod, 1);
   Tally(placed_by_priority_, pod.priority(), 1);
   if (InNaglfarGroup(pod)) Tally(naglfar_hosts_, &node, 1);
   if (!pod.shape->host_ports.empty()) RefreshNodeSets(node);
 }
 
-void Cluster::Unplace(Pod& pod) {
-  NodeInfo& node = *pod.node;
+void Cluster::Unplace(const Pod& pod) {
+  NodeInfo& node = Edit(*pod.node);
   counters_.Count(pod, -1);
   nodes_.Account(node, pod.shape->requests, -1);
   SwapErase(node.pods, pod);
-  pod.node = nullptr;
+  Edit(pod).node = nullptr;
   Tally(placed_by_priority_, pod.priority(), -1);
   if (InNaglfarGroup(pod)) Tally(naglfar_hosts_, &node, -1);
   if (!pod.shape->host_ports.empty()) RefreshNodeSets(node);
 }
 
-void Cluster::Nominate(Pod& pod, const Symbol& node) {
-  NodeInfo* before = pod.nominated;
-  SetNominated(pod, node ? &nodes_.Obtain(node) : nullptr);
-  if (before != nullptr) nodes_.Release(*before);
+void Cluster::CountInGroup(const Pod& pod, int sign) {
+  if (pod.group == nullptr || (pod.node == nullptr && pod.nominated == nullptr)) return;
+  Group& group = Edit(*pod.group);
+  Tally(group.priorities, pod.priority(), sign);
+  if (!pod.bound()) group.unbound += sign;
 }
 
-void Cluster::SetNominated(Pod& pod, NodeInfo* node) {
-  if (NodeInfo* before = std::exchange(pod.nominated, node)) {
-    SwapErase(before->nominated, pod);
-    nodes_.Restamp(*before);
+void Cluster::Nominate(Pod& pod, const Symbol& node, Reservation reservation) {
+  if (pod.nominated_reservation != nullptr) ReleaseForNominee(pod);
+  const NodeInfo* before = pod.nominated;
+  SetNominated(pod, node ? &nodes_.Obtain(node) : nullptr);
+  if (before != nullptr) nodes_.Release(Edit(*before));
+  pod.nominated_reservation = reservation.empty() ? nullptr : std::make_unique<Reservation>(std::move(reservation));
+  if (pod.nominated_reservation != nullptr) HoldForNominee(pod, *pod.nominated);
+}
+
+void Cluster::SetNominated(const Pod& pod, const NodeInfo* node) {
+  if (const NodeInfo* before = std::exchange(Edit(pod).nominated, node)) {
+    SwapErase(Edit(*before).nominated, pod);
+    Restamp(*before);
     RefreshNodeSets(*before);
   }
   if (node == nullptr) return;
-  node->nominated.push_back(&pod);
-  nodes_.Restamp(*node);
+  Edit(*node).nominated.push_back(&pod);
+  Restamp(*node);
   RefreshNodeSets(*node);
+}
+
+void Cluster::Hold(const Pod& pod, const Symbol& node, const Reservation& reservation) {
+  for (const Promise& promise : reservation) {
+    ledgers_[static_cast<size_t>(promise.kind)]->Hold(pod.namespace_name(), promise, node);
+  }
+}
+
+void Cluster::Release(const Pod& pod, const Reservation& reservation) {
+  for (const Promise& promise : reservation) {
+    ledgers_[static_cast<size_t>(promise.kind)]->Release(pod.namespace_name(), promise);
+  }
+}
+
+void Cluster::HoldForNominee(const Pod& pod, const NodeInfo& node) {
+  reserving_nominees_.insert(&pod);
+  Hold(pod, node.name, *pod.nominated_reservation);
+}
+
+void Cluster::ReleaseForNominee(const Pod& pod) {
+  reserving_nominees_.erase(&pod);
+  Release(pod, *pod.nominated_reservation);
+}
+
+bool Cluster::AreInterchangeable(const Shape& shape) const {
+  return std::ranges::none_of(ledgers_, [&](const Ledger* ledger) { return ledger->TellsApart(shape); });
 }
 
 void Cluster::RefreshNodeSets(const NodeInfo& node) {
@@ -211,12 +267,13 @@ const Cluster::PodsByArrival& Cluster::PodsMounting(std::string_view claim_key) 
   return LookUp(by_claim_, claim_key);
 }
 
-Group* Cluster::FindGroup(std::string_view key) {
+const Group* Cluster::FindGroup(std::string_view key) const {
   const auto found = groups_.find(ToAbsl(key));
   return found == groups_.end() ? nullptr : &found->second;
 }
 
 void Cluster::TrimCaches() {
+  manifests_.ForgetAnnotations();
   const bool too_many_indexes = nodes_.index_count() > kMaxNodeIndexes;
   if (too_many_indexes || counters_.size() > kMaxCounters) counters_.Drop();
   if (too_many_indexes) nodes_.DropIndexes();

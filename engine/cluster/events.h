@@ -7,7 +7,7 @@ namespace berth::cluster {
 
 using Events = uint32_t;
 
-// These two can help only on the node where they happen.
+// A node changed, or a pod left it. These two can help a waiting pod only on that node.
 inline constexpr Events kNodeChanged = 1 << 0;
 inline constexpr Events kRoomFreed = 1 << 1;
 // A node came, went, or had its labels or taints changed, which can matter on other nodes.

@@ -72,10 +72,10 @@ bool GoesTogether(const Catalog& catalog, const Pod& pod) {
   return rules && rules->pod_group->disrupt_together();
 }
 
-void AddThoseThatGoTogether(const Catalog& catalog, std::vector<Pod*>& pods) {
+void AddThoseThatGoTogether(const Catalog& catalog, std::vector<const Pod*>& pods) {
   for (size_t i = 0, chosen = pods.size(); i < chosen; ++i) {
     if (!GoesTogether(catalog, *pods[i])) continue;
-    for (Pod* member : pods[i]->group->members) {
+    for (const Pod* member : pods[i]->group->members) {
       if (member->node != nullptr && std::ranges::count(pods, member) == 0) pods.push_back(member);
     }
   }

@@ -3,6 +3,7 @@
 
 #include <absl/container/btree_set.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,20 @@ struct Group {
   fb::Dialect dialect;
   std::string namespace_name;
   std::string name;
-  absl::btree_set<Pod*, ByArrival> members;
+  absl::btree_set<const Pod*, ByArrival> members;
+
+  // How many members of each priority are placed or nominated, and how many of all those are not bound yet.
+  std::map<int32_t, int> priorities;
+  int unbound = 0;
 };
+
+// The priority that others must exceed to take the pod's room, placed or nominated. While a gang is on its way to
+// being bound, all its members have that of the highest. Otherwise a pod that the gang has preempted could take the
+// room of a lower member, break the gang, and be preempted again for ever.
+inline int32_t DefendedPriority(const Pod& pod) {
+  if (pod.group == nullptr || pod.group->unbound == 0) return pod.priority();
+  return std::max(pod.priority(), pod.group->priorities.rbegin()->first);
+}
 
 std::string GroupKey(fb::Dialect dialect, std::string_view namespace_name, std::string_view name);
 // The PodGroup that a pod's membership names, without any subgroups.
@@ -49,6 +62,6 @@ std::optional<GroupRules> RulesOf(const Catalog& catalog, const Pod& pod);
 // Whether the pod's group must be disrupted as a whole.
 bool GoesTogether(const Catalog& catalog, const Pod& pod);
 // Adds to `pods` the placed members that must go with them.
-void AddThoseThatGoTogether(const Catalog& catalog, std::vector<Pod*>& pods);
+void AddThoseThatGoTogether(const Catalog& catalog, std::vector<const Pod*>& pods);
 
 }  // namespace berth::cluster

@@ -78,7 +78,7 @@ void NodeTable::Remove(NodeInfo& node) {
   Unindex(node);
   node.labels = {};
   node.object = {};
-  // The log must not lead anyone to the empty slot.
+  // Skipping past the whole log makes its readers start afresh, so that none visits the empty slot.
   log_position_ += kLogSize + 1;
   Release(node);
 }
@@ -88,7 +88,7 @@ void NodeTable::Grow(Slot slot) {
   slots_.resize((slot / 64 + 1) * 64);
   for (auto& [key, topology] : topologies_) topology.domain_of_.resize(stride());
   for (auto& [resource, column] : columns_) column.Resize(stride());
-  // Results that others hold are now too short.
+  // Cached results have one entry for each slot, so make their holders start afresh.
   log_position_ += kLogSize + 1;
 }
 
@@ -113,7 +113,7 @@ void NodeTable::Index(NodeInfo& node) {
   for (const fb::ContainerImage* image : Each(spec.images())) {
     for (const flatbuffers::String* name : Each(image->names())) images_[name->str()][slot] = image->size_bytes();
   }
-  // With room for the two scored resources.
+  // Two more for the CPU and memory as scoring counts them.
   node.resources.reserve(Each(spec.allocatable()).size() + 2);
   for (const fb::Amount* amount : Each(spec.allocatable())) {
     ObtainResource(node, symbols_.Intern(View(amount->name()))).allocatable = std::max<int64_t>(amount->value(), 0);
@@ -155,7 +155,7 @@ Slot NodeTable::FirstFreeSlot() const {
   return slot;
 }
 
-NodeInfo* NodeTable::Find(std::string_view name) const {
+const NodeInfo* NodeTable::Find(std::string_view name) const {
   const auto found = by_name_.find(symbols_.Find(name));
   return found != by_name_.end() && found->second->exists() ? found->second.get() : nullptr;
 }
@@ -173,8 +173,8 @@ void NodeTable::Release(NodeInfo& node) {
   if (!node.exists() && node.pods.empty() && node.nominated.empty()) by_name_.erase(Symbol(node.name));
 }
 
-std::vector<NodeInfo*> NodeTable::SortedByName() const {
-  std::vector<NodeInfo*> nodes;
+std::vector<const NodeInfo*> NodeTable::SortedByName() const {
+  std::vector<const NodeInfo*> nodes;
   for (const Slot slot : all_) nodes.push_back(slots_[slot]);
   std::ranges::sort(nodes, {}, [](const NodeInfo* node) { return node->name.text(); });
   return nodes;

@@ -19,7 +19,7 @@ inline constexpr Slot kMaxNodes = 1 << 20;
 inline constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 inline constexpr std::string_view kZoneLabel = "topology.kubernetes.io/zone";
 
-// A node; or, without a slot, only the name of one, under which pods wait for it or outlive it.
+// A node. Without a slot, it is a placeholder for one that pods name, and that has not come yet or has been deleted.
 struct NodeInfo {
   struct Resource {
     Symbol name;
@@ -44,8 +44,8 @@ struct NodeInfo {
   uint64_t stamp = 0;
   std::vector<Resource> resources;
   // In no useful order.
-  std::vector<Pod*> pods;
-  std::vector<Pod*> nominated;
+  std::vector<const Pod*> pods;
+  std::vector<const Pod*> nominated;
   Labels labels;
   StoredObject object;
 };
@@ -93,28 +93,18 @@ class NodeTable {
 
   explicit NodeTable(SymbolTable& symbols) : symbols_(symbols) {}
 
-  // Adds or updates the node, whose slot must be its own or free. Returns whether its labels or taints changed.
-  bool Set(StoredObject object);
-  void Remove(NodeInfo& node);
   bool IsFree(Slot slot) const { return slot < kMaxNodes && !all_.contains(slot); }
   Slot FirstFreeSlot() const;
 
   // Null unless the node exists.
-  NodeInfo* Find(std::string_view name) const;
-  // The node, or a placeholder for it, which Release drops once nothing refers to it.
-  NodeInfo& Obtain(const Symbol& name);
-  void Release(NodeInfo& node);
+  const NodeInfo* Find(std::string_view name) const;
 
-  NodeInfo& at(Slot slot) const { return *slots_[slot]; }
+  const NodeInfo& at(Slot slot) const { return *slots_[slot]; }
   const NodeSet& all() const { return all_; }
   size_t size() const { return size_; }
   // The length of every column: a multiple of 64.
   size_t stride() const { return slots_.size(); }
-  std::vector<NodeInfo*> SortedByName() const;
-
-  // Adds or, with a `sign` of -1, takes away what a pod uses.
-  void Account(NodeInfo& node, const Requests& requests, int sign);
-  void Restamp(NodeInfo& node) { node.stamp = ++last_stamp_; }
+  std::vector<const NodeInfo*> SortedByName() const;
 
   // Made on first use. They last until DropIndexes.
   const Column& column(const Symbol& resource);
@@ -135,6 +125,19 @@ class NodeTable {
   Slot logged(uint64_t position) const { return log_[position % kLogSize]; }
 
  private:
+  // Nodes change only through the cluster, which keeps its counters in step.
+  friend class Cluster;
+
+  // Adds or updates the node, whose slot must be its own or free. Returns whether its labels or taints changed.
+  bool Set(StoredObject object);
+  void Remove(NodeInfo& node);
+  // The node, or a placeholder for it, which Release drops once nothing refers to it.
+  NodeInfo& Obtain(const Symbol& name);
+  void Release(NodeInfo& node);
+  // Adds or, with a `sign` of -1, takes away what a pod uses.
+  void Account(NodeInfo& node, const Requests& requests, int sign);
+  void Restamp(NodeInfo& node) { node.stamp = ++last_stamp_; }
+
   void Grow(Slot slot);
   std::vector<Taint> TaintsOf(const NodeInfo& node) const;
   void Index(NodeInfo& node);

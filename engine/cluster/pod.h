@@ -7,18 +7,13 @@
 #include <vector>
 
 #include "engine/cluster/events.h"
+#include "engine/cluster/reservation.h"
 #include "engine/cluster/shape.h"
 
 namespace berth::cluster {
 
 struct Group;
 struct NodeInfo;
-
-// An empty `volume` is to be provisioned.
-struct VolumeMatch {
-  std::string claim;
-  std::string volume;
-};
 
 // The in-memory forms of the tables of the same names in schema/records.fbs.
 
@@ -35,6 +30,7 @@ struct PodRecord {
   std::optional<int64_t> deletion_time;
   fb::PodPhase phase = fb::PodPhase::Unset;
   bool unready = false;
+  bool reported = false;
 
   bool operator==(const PodRecord&) const = default;
 };
@@ -46,13 +42,15 @@ struct Assumed {
   };
 
   Symbol node;
-  std::vector<VolumeMatch> volumes;
+  Reservation reservation;
   std::vector<Wait> waits;
 };
 
 struct QueueEntry {
   fb::QueueName queue = fb::QueueName::Active;
-  bool errored = false;
+  // The backoff is served in full, even when there is nothing else to try: after an error, a refusal or a delay.
+  bool serves_backoff = false;
+  // It replaces a member of a running gang, and goes before its equals.
   bool ahead = false;
   uint32_t attempts = 0;
   Events wake_on = 0;
@@ -64,6 +62,7 @@ struct QueueEntry {
   std::string refusal;
 };
 
+// Only the replay of a record changes a pod: everyone else is given it const.
 struct Pod : PodRecord {
   std::string_view namespace_name() const { return SplitKey(key).first; }
   std::string_view name() const { return SplitKey(key).second; }
@@ -73,6 +72,8 @@ struct Pod : PodRecord {
   bool bound() const { return applied_node || bound_node; }
   bool pending() const { return !bound() && !assumed && !finished(); }
   bool terminating() const { return deletion_time || evict_effect != 0; }
+  // Whether the host may be running it, so that it can go only through an evict effect.
+  bool may_be_running() const { return !finished() && (bound() || bind_effect != 0); }
   // Where it is bound or assumed.
   const Symbol& assigned_node() const { return applied_node ? applied_node : assumed ? assumed->node : bound_node; }
 
@@ -81,16 +82,18 @@ struct Pod : PodRecord {
 
   Symbol bound_node;
   int64_t bound_time = 0;
-  std::unique_ptr<Assumed> assumed;
+  std::unique_ptr<const Assumed> assumed;
   // Kept until it is bound, so that a refusal goes on from the attempts before it.
-  std::unique_ptr<QueueEntry> entry;
+  std::unique_ptr<const QueueEntry> entry;
+  // What its nomination holds besides room; null if nothing.
+  std::unique_ptr<const Reservation> nominated_reservation;
   uint64_t bind_effect = 0;
   uint64_t evict_effect = 0;
 
   // Cluster keeps these. `node` is where it takes room, which a trial may change.
-  NodeInfo* node = nullptr;
-  NodeInfo* nominated = nullptr;
-  Group* group = nullptr;
+  const NodeInfo* node = nullptr;
+  const NodeInfo* nominated = nullptr;
+  const Group* group = nullptr;
   uint32_t index_in_shape = 0;
   fb::NominationCause nomination_cause = fb::NominationCause::Preemption;
   bool counted_as_terminating = false;
@@ -103,18 +106,20 @@ struct ByArrival {
   bool operator()(const Pod* a, const Pod* b) const { return a->arrival < b->arrival; }
 };
 
-// The claim that one of the pod's volumes mounts, or empty.
-inline std::string ClaimNameOf(const Pod& pod, const fb::Volume& volume) {
-  return volume.ephemeral() != nullptr ? Cat(pod.name(), "-", View(volume.name()))
+// The claim that one of a pod's volumes mounts, or empty.
+inline std::string ClaimNameOf(std::string_view pod_name, const fb::Volume& volume) {
+  return volume.ephemeral() != nullptr ? Cat(pod_name, "-", View(volume.name()))
                                        : std::string(View(volume.claim_name()));
 }
+inline std::string ClaimNameOf(const Pod& pod, const fb::Volume& volume) { return ClaimNameOf(pod.name(), volume); }
 
-// Visits the "namespace/name" of each claim that the pod mounts.
-template <typename Visitor>
-void ForEachClaimKey(const Pod& pod, Visitor visit) {
+// Visits the "namespace/name" of each claim that a pod mounts. `pod` needs only a `key` and a `shape`.
+template <typename AnyPod, typename Visitor>
+void ForEachClaimKey(const AnyPod& pod, Visitor visit) {
   for (const fb::Volume* volume : Each(pod.shape->spec().volumes())) {
-    const std::string claim = ClaimNameOf(pod, *volume);
-    if (!claim.empty()) visit(Cat(pod.namespace_name(), "/", claim));
+    const auto [namespace_name, name] = SplitKey(pod.key);
+    const std::string claim = ClaimNameOf(name, *volume);
+    if (!claim.empty()) visit(Cat(namespace_name, "/", claim));
   }
 }
 

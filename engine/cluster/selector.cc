@@ -35,7 +35,7 @@ bool Selector::Matches(const Labels& labels) const {
   return !nothing_ && std::ranges::all_of(requirements_, [&](const Requirement& requirement) {
     const Symbol* value = labels.Find(requirement.key);
     const bool listed = value != nullptr && std::ranges::count(requirement.values, *value) > 0;
-    return Meets(requirement.op, value != nullptr, listed);
+    return schema::Meets(requirement.op, value != nullptr, listed);
   });
 }
 

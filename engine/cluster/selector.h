@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/cluster/symbol.h"
-#include "schema/flat.h"
+#include "schema/labels.h"
 
 namespace berth::cluster {
 
@@ -36,22 +36,6 @@ class Labels {
  private:
   std::vector<Label> labels_;
 };
-
-// Whether a requirement is met by a label that is `present`, with a value that it has `listed`. False for Gt and Lt.
-inline bool Meets(fb::Operator op, bool present, bool listed) {
-  switch (op) {
-    case fb::Operator::In:
-      return listed;
-    case fb::Operator::NotIn:
-      return !listed;
-    case fb::Operator::Exists:
-      return present;
-    case fb::Operator::DoesNotExist:
-      return !present;
-    default:
-      return false;
-  }
-}
 
 class Selector {
  public:

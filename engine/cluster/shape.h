@@ -72,7 +72,7 @@ struct Shape : std::enable_shared_from_this<Shape> {
   // One for each of `affinity`.
   std::vector<SharedTerm*> shared_terms;
   // Every stored pod of this shape, in no useful order.
-  std::vector<Pod*> pods;
+  std::vector<const Pod*> pods;
 };
 
 using ShapePtr = std::shared_ptr<Shape>;

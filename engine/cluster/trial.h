@@ -16,56 +16,46 @@ class TrialObserver {
   ~TrialObserver() = default;
 };
 
-// Trials nest. No record may be written while one is open.
+// Trials nest. No record may be written while one has a move that is not undone.
 class Trial {
  public:
   explicit Trial(Cluster& cluster, TrialObserver* observer = nullptr) : cluster_(cluster), observer_(observer) {}
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
-  ~Trial() { RollBackTo(0); }
+  ~Trial() {
+    if (!steps_.empty()) End();
+  }
 
-  void Place(Pod& pod, NodeInfo& node) {
-    steps_.push_back({Step::kPlaced, &pod, &node, node.stamp});
-    Move(pod, node, true);
-  }
-  void Unplace(Pod& pod) {
-    steps_.push_back({Step::kUnplaced, &pod, pod.node, pod.node->stamp});
-    Move(pod, *pod.node, false);
-  }
-  void LiftNomination(Pod& pod) {
-    steps_.push_back({Step::kLifted, &pod, pod.nominated, pod.nominated->stamp});
-    cluster_.SetNominated(pod, nullptr);
-  }
+  void Place(const Pod& pod, const NodeInfo& node, Reservation reservation = {});
+  void Unplace(const Pod& pod);
+  // With what the nomination has reserved.
+  void LiftNomination(const Pod& pod);
+  // Frees what is reserved by the nomination of `pod`, and by those that a pod of this priority may override.
+  void LiftReservations(const Pod* pod, int32_t priority);
 
   size_t mark() const { return steps_.size(); }
-  void RollBackTo(size_t mark) {
-    for (; steps_.size() > mark; steps_.pop_back()) {
-      const Step& step = steps_.back();
-      if (step.kind == Step::kLifted) {
-        cluster_.SetNominated(*step.pod, step.node);
-      } else {
-        Move(*step.pod, *step.node, step.kind == Step::kUnplaced);
-      }
-      step.node->stamp = step.stamp;
-    }
-  }
+  void RollBackTo(size_t mark);
 
  private:
   struct Step {
-    enum Kind { kPlaced, kUnplaced, kLifted } kind;
-    Pod* pod;
-    NodeInfo* node;
+    enum Kind { kPlaced, kUnplaced, kReserved, kNominationLifted, kReservationLifted } kind;
+    const Pod* pod;
+    const NodeInfo* node;
     uint64_t stamp;
   };
 
-  void Move(Pod& pod, NodeInfo& node, bool add) {
-    add ? cluster_.Place(pod, node) : cluster_.Unplace(pod);
-    if (observer_ != nullptr) observer_->PodMoved(pod, node, add);
-  }
+  void Note(Step::Kind kind, const Pod& pod, const NodeInfo& node);
+  void Move(const Pod& pod, const NodeInfo& node, bool add);
+  void LiftReservation(const Pod& pod);
+  void End() noexcept;
 
   Cluster& cluster_;
   TrialObserver* observer_;
   absl::InlinedVector<Step, 8> steps_;
+  // One for each kReserved step.
+  std::vector<Reservation> reservations_;
+  // How many exceptions were on their way when the first move was made.
+  int exceptions_ = 0;
 };
 
 }  // namespace berth::cluster

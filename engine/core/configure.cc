@@ -1,10 +1,13 @@
 // Builds profiles, extenders and the queue's order from the configuration and the host's plugins.
 #include "engine/core/core.h"
 #include "engine/plugins/plugins.h"
+#include "engine/queue/order.h"
 #include "schema/base/status_macros.h"
 
 namespace berth::core {
 namespace {
+
+using cluster::Pod;
 
 // So that totals stay within 32 bits, beside the plugins'.
 constexpr int64_t kMaxExtenderWeights = 10'000'000;
@@ -16,10 +19,9 @@ absl::Status AddExtenders(const schema::Configuration& configuration, const Opti
     if (!options.connect_extender) {
       return absl::InvalidArgumentError(Cat("extender ", entry.url_prefix, " needs Options::connect_extender"));
     }
-    BERTH_ASSIGN_OR_RETURN(Extender extender, framework::Guard([&] { return options.connect_extender(entry.json); },
-                                                               [](const std::string& cause) {
-                                                                 return absl::InvalidArgumentError(cause);
-                                                               }));
+    BERTH_ASSIGN_OR_RETURN(Extender extender,
+                           Guard([&] { return options.connect_extender(entry.json); },
+                                 [](const std::string& cause) { return absl::InvalidArgumentError(cause); }));
     extender.name = entry.url_prefix;
     extender.weight = entry.weight;
     extender.ignorable = entry.ignorable;
@@ -46,9 +48,8 @@ absl::Status ConfigureHostPlugins(const schema::ProfileConfiguration& profile, c
   for (const std::shared_ptr<Plugin>& plugin : options.plugins) {
     const auto args = profile.plugin_args.find(plugin->name());
     if (args == profile.plugin_args.end()) continue;
-    const absl::Status status =
-        framework::Guard([&] { return plugin->Configure(profile.scheduler_name, args->second); },
-                         [](const std::string& cause) { return absl::UnknownError(cause); });
+    const absl::Status status = Guard([&] { return plugin->Configure(profile.scheduler_name, args->second); },
+                                      [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!status.ok()) {
       return absl::InvalidArgumentError(
           Cat("profile ", profile.scheduler_name, ": plugin \"", plugin->name(), "\": ", status.message()));
@@ -65,26 +66,27 @@ std::pair<bool, int64_t> NaglfarPlace(const cluster::Catalog& catalog, const Pod
   return {false, rules->reschedule_time.value_or(FindPodGroup(catalog, *pod.group)->metadata().creation_timestamp())};
 }
 
-absl::Status ChooseQueueOrder(State& state) {
-  const framework::Profile& first = *state.framework.profiles.front();
-  for (const auto& profile : state.framework.profiles) {
+absl::Status ChooseQueueOrder(state::State& state) {
+  const framework::Profile& first = *state.framework().profiles.front();
+  for (const auto& profile : state.framework().profiles) {
     if (profile->queue_sort != first.queue_sort) {
       return absl::InvalidArgumentError(Cat("profiles ", first.name, " and ", profile->name, " differ in queueSort"));
     }
   }
   if (first.queue_sort.empty()) return absl::OkStatus();
-  const cluster::Cluster& cluster = state.cluster;
+  const cluster::Cluster& cluster = state.cluster();
+  const auto sort_by = [&](const auto& less) { state.UseOrder([&] { return queue::MakeSortedOrder(less); }); };
   if (first.queue_sort == framework::kNaglfarPlugin) {
-    state.queue.SortBy([&cluster](const Pod& a, const Pod& b) {
+    sort_by([&cluster](const Pod& a, const Pod& b) {
       return NaglfarPlace(cluster.catalog(), a) < NaglfarPlace(cluster.catalog(), b);
     });
     return absl::OkStatus();
   }
   for (const framework::HostPlugin* plugin : first.hosts) {
     if (plugin->traits().name != first.queue_sort) continue;
-    state.queue.SortBy([&cluster, plugin](const Pod& a, const Pod& b) {
-      return framework::Guard([&] { return plugin->host().Less(PodView(cluster, a), PodView(cluster, b)); },
-                              [](const std::string&) { return false; });
+    sort_by([&cluster, plugin](const Pod& a, const Pod& b) {
+      return Guard([&] { return plugin->host().Less(ViewOf(cluster, a), ViewOf(cluster, b)); },
+                   [](const std::string&) { return false; });
     });
     return absl::OkStatus();
   }
@@ -93,29 +95,39 @@ absl::Status ChooseQueueOrder(State& state) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Core>> Core::Make(Settings settings, const Options& options,
+Core::Core(Setup setup, state::Backoff backoff)
+    : state_(std::move(setup.settings), backoff,
+             [this, stored = std::move(setup.stored_manifests)](std::string_view key) -> absl::StatusOr<std::string> {
+               if (const RecordValue uncommitted = journal_.FindManifest(key)) return std::string(*uncommitted);
+               return stored(key);
+             }),
+      intake_(journal_, lifecycle_, setup.visiting) {
+  AddFeatures();
+  reporter_.emplace(
+      report::Reporter::Parts{state_, lifecycle_, intake_, preemptor_, controllers_, *gangs_, setup.lacks_plugins});
+}
+
+absl::StatusOr<std::unique_ptr<Core>> Core::Make(Setup setup, const Options& options,
                                                  std::vector<std::string>& warnings) {
   BERTH_ASSIGN_OR_RETURN(schema::Configuration configuration,
-                         schema::ReadConfiguration(settings.configuration, "configuration"));
+                         schema::ReadConfiguration(setup.settings.configuration, "configuration"));
   warnings = std::move(configuration.warnings);
-  std::unique_ptr<Core> core(new Core());
-  State& state = core->state_;
-  state.settings = std::move(settings);
-  state.initial_backoff_ms = configuration.initial_backoff_ms;
-  state.max_backoff_ms = configuration.max_backoff_ms;
-  state.framework.takes_every_pod = !configuration.given;
-  BERTH_RETURN_IF_ERROR(AddExtenders(configuration, options, state.framework.extenders));
+  std::unique_ptr<Core> core(
+      new Core(std::move(setup), {configuration.initial_backoff_ms, configuration.max_backoff_ms}));
+  state::State& state = core->state_;
+  state.framework().takes_every_pod = !configuration.given;
+  BERTH_RETURN_IF_ERROR(AddExtenders(configuration, options, state.framework().extenders));
 
   for (schema::ProfileConfiguration& profile : configuration.profiles) {
-    for (const Extender& extender : state.framework.extenders) {
+    for (const Extender& extender : state.framework().extenders) {
       for (const auto& [resource, ignored] : extender.managed_resources) {
         if (ignored) profile.fit.ignored_resources.push_back(resource);
       }
     }
     BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
     BERTH_ASSIGN_OR_RETURN(
-        state.framework.profiles.emplace_back(),
-        framework::Profile::Make(profile, plugins::MakeDefaultPlugins(state.cluster, profile), options.plugins));
+        state.framework().profiles.emplace_back(),
+        framework::Profile::Make(profile, plugins::MakeDefaultPlugins(state.cluster(), profile), options.plugins));
   }
   BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));
   return core;

@@ -1,207 +1,222 @@
 // Recovery, time, and the scheduling loop.
 #include "engine/core/core.h"
 
-#include <absl/strings/numbers.h>
-
-#include "engine/core/claims.h"
-#include "engine/core/decision.h"
-#include "engine/core/waker.h"
-#include "engine/core/workload_controller.h"
+#include "engine/lifecycle/decision.h"
+#include "schema/base/assertions.h"
 
 namespace berth::core {
 namespace {
 
-// No delay is longer, so a clock that has jumped further gains nothing by it.
-constexpr int64_t kMaxRestartCreditMs = 86'400'000;
-// While a hold is being timed, a crash loses no more of the time served than has passed since the last step and this.
-constexpr int64_t kClockSaveMs = 1000;
+using cluster::Pod;
+using state::Clock;
 
-std::vector<Pod*> PodsWhere(const cluster::Cluster& cluster, absl::FunctionRef<bool(const Pod&)> wanted) {
-  std::vector<Pod*> pods;
-  cluster.ForEachPod([&](Pod& pod) {
-    if (wanted(pod)) pods.push_back(&pod);
-  });
-  std::ranges::sort(pods, cluster::ByArrival());
-  return pods;
-}
+// Decisions share a sync up to here. It bounds memory, and how long other calls wait for the lock.
+constexpr size_t kAttemptsPerCommit = 4096;
+constexpr size_t kBytesPerCommit = 2 << 20;
+// No delay is longer, so a wall clock that has jumped further gains nothing by it.
+constexpr int64_t kMaxRestartCreditMs = 86'400'000;
+// Less time than this is not worth a commit of its own.
+constexpr int64_t kLeastTimeSavedMs = 1000;
 
 }  // namespace
 
 absl::Status Core::CheckCounts() const {
-  for (size_t family = 0; family < state_.counts.size(); ++family) {
-    const uint64_t expected = family < state_.header.counts.size() ? state_.header.counts[family] : 0;
-    if (state_.counts[family] != expected) {
+  const std::vector<uint64_t>& counts = state_.header().counts;
+  if (counts.empty()) return absl::DataLossError("its header is missing");
+  for (size_t family = 0; family < kRecoveredFamilyCount; ++family) {
+    const uint64_t expected = family < counts.size() ? counts[family] : 0;
+    if (const uint64_t found = state_.count(static_cast<Family>(family)); found != expected) {
       return absl::DataLossError(
-          Cat(kFamilyNames[family], " has ", state_.counts[family], " records, and the last commit left ", expected));
+          Cat(kFamilyNames[family], " has ", found, " records, and the last commit left ", expected));
     }
   }
   return absl::OkStatus();
 }
 
-void Core::GoLive(int64_t wall_ms) {
-  Header& header = state_.header;
-  if (header.wall_ms != 0)
-    header.retry_clock_ms += std::clamp<int64_t>(wall_ms - header.wall_ms, 0, kMaxRestartCreditMs);
-  stored_hold_clock_ms_ = header.hold_clock_ms;
-  state_.GoLive();
-  AdvanceTime(wall_ms, 0);
+void Core::GoLive(Moment now) {
+  const state::Header last = state_.header();
+  const bool same_boot = now.boot != 0 && now.boot == last.boot;
+  const int64_t seen_ms = same_boot ? std::max<int64_t>(now.monotonic_ms - last.monotonic_ms, 0) : 0;
+  const int64_t wall_ms =
+      last.wall_ms == 0 ? 0 : std::clamp<int64_t>(now.wall_ms - last.wall_ms, 0, kMaxRestartCreditMs);
+  stored_hold_clock_ms_ = last.hold_clock_ms + seen_ms;
+  journal_.GoLive();
+  journal_.AdvanceClocks(seen_ms, std::max(seen_ms, wall_ms), now.wall_ms, now.boot, now.monotonic_ms);
+  clocks_are_stale_ = (now.wall_ms < last.wall_ms && FirstDue(Clock::kRetry)) ||
+                      (now.boot != 0 && !same_boot && (FirstDue(Clock::kHold) || FirstDue(Clock::kRetry)));
 }
 
-void Core::ReserveAgain() {
-  if (state_.framework.profiles.front()->hosts.empty()) return;
-  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed != nullptr; })) {
-    lifecycle_.ReserveAgain(*pod);
+void Core::BeginWriting(uint64_t uid_seed, bool new_settings) {
+  state::Header header = state_.header();
+  if (header.uid_seed == 0) header.uid_seed = uid_seed;
+  if (clocks_are_stale_ || header.uid_seed != state_.header().uid_seed) journal_.PutHeader(header);
+  if (!state_.framework().profiles.front()->hosts.empty()) {
+    for (const Pod* pod : state_.cluster().PodsWhere([](const Pod& pod) { return pod.assumed != nullptr; }))
+      lifecycle_.ReserveAgain(*pod);
   }
-}
-
-void Core::StoreSettings() {
-  journal_.PutSettings(state_.settings);
-  ReviewEverything();
-}
-
-void Core::ReviewEverything() {
-  state_.changes.events |= cluster::kSettingsChanged | cluster::kVolumesChanged;
-  TouchAllWorkloads(state_, journal_);
+  if (!new_settings) return;
+  journal_.BeginTurn();
+  journal_.PutSettings();
+  journal_.RevisitEverything();
   Converge();
 }
 
-void Core::BeginEpoch(uint64_t first_effect) {
-  state_.header.paused = true;
-  ++state_.header.epoch;
-  state_.header.next_effect = std::max(state_.header.next_effect, first_effect);
-  journal_.TouchHeader();
-  for (Pod* pod : PodsWhere(state_.cluster, [](const Pod& pod) { return pod.assumed || pod.nominated != nullptr; })) {
-    if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "the store was restored");
-    journal_.ClearNomination(*pod);
+void Core::AdvanceTime(Moment now) {
+  const int64_t last_ms = state_.header().monotonic_ms;
+  const int64_t elapsed_ms = std::max<int64_t>(now.monotonic_ms - last_ms, 0);
+  journal_.AdvanceClocks(elapsed_ms, elapsed_ms, now.wall_ms, now.boot, last_ms + elapsed_ms);
+  journal_.BeginTurn();
+}
+
+void Core::SaveClocks() {
+  const bool timing = FirstDue(Clock::kHold) || FirstDue(Clock::kRetry);
+  if (timing && state_.Now(Clock::kHold) - stored_hold_clock_ms_ >= kLeastTimeSavedMs)
+    journal_.PutHeader(state_.header());
+}
+
+Ready Core::ready() {
+  if (CostlyAssertionsEnabled() && has_records()) {
+    const std::vector<std::string> faults = reporter().BrokenInvariants();
+    if (!faults.empty()) throw BrokenInvariant("a fault in berth: " + faults.front());
   }
-  while (!state_.effects.all().empty()) journal_.DeleteEffect(state_.effects.all().begin()->first);
-  Converge();
+  return {journal_.Seal(), state_.FormatNeeded()};
 }
 
-void Core::Resume() {
-  if (!std::exchange(state_.header.paused, false)) return;
-  journal_.TouchHeader();
-  ReviewEverything();
-}
+void Core::CheckUnchanged() const { BERTH_ASSERT(!state_.cluster().in_trial(), "a report leaves no trial open"); }
 
-void Core::AdvanceTime(int64_t wall_ms, int64_t elapsed_ms) {
-  state_.header.wall_ms = wall_ms;
-  state_.header.hold_clock_ms += elapsed_ms;
-  state_.header.retry_clock_ms += elapsed_ms;
-  state_.queue.AdvanceTo(state_.header.retry_clock_ms);
-}
-
-void Core::Committed() {
-  stored_hold_clock_ms_ = state_.header.hold_clock_ms;
+void Core::Advance() {
+  stored_hold_clock_ms_ = state_.Now(Clock::kHold);
   journal_.Clear();
   lifecycle_.AfterCommit();
 }
 
 void Core::Converge() {
-  while (!state_.changes.empty()) {
+  actions_.BeginChange();
+  while (journal_.has_changes()) {
     lifecycle_.ResumeEvictions();
-    Changes changes = std::exchange(state_.changes, {});
-    if ((changes.events & cluster::kVolumesChanged) != 0) ReconcileClaims(state_, journal_);
-    for (const std::string& key : changes.claims) ReviewClaim(state_, journal_, lifecycle_, key);
-    ReviewWorkloads(state_, journal_, lifecycle_, intake_, changes);
-    for (const std::string& key : changes.groups) gangs_.Review(key);
-    WakePods(state_, lifecycle_, changes);
+    state::Changes changes = journal_.TakeChanges();
+    intake_.deletion().Review(changes);
+    for (const auto& controller : controllers_) controller->Reconcile(changes);
+    lifecycle_.WakeFor(std::move(changes.wake));
   }
 }
 
-void Core::FireTimers() {
-  if (state_.header.paused) return;
-  const Header& header = state_.header;
-  const auto fire_first = [&](const Timers& timers, bool on_retry_clock) {
-    const auto* first = timers.First(on_retry_clock);
-    if (first == nullptr || first->first > (on_retry_clock ? header.retry_clock_ms : header.hold_clock_ms))
-      return false;
-    Fire(std::string(first->second));
-    Converge();
-    return true;
-  };
-  while (fire_first(state_.deadlines, false) || fire_first(state_.timers, false) || fire_first(state_.timers, true)) {
-  }
-  const bool timing = state_.timers.First(false) != nullptr || state_.deadlines.First(false) != nullptr;
-  if (timing && header.hold_clock_ms - stored_hold_clock_ms_ >= kClockSaveMs) journal_.TouchHeader();
+std::optional<int64_t> Core::FirstDue(Clock clock) const {
+  std::optional<int64_t> due_ms;
+  if (clock == Clock::kRetry) due_ms = state_.queue().NextBackoffEnd();
+  if (clock == Clock::kHold && !state_.deadlines().empty()) due_ms = state_.deadlines().begin()->due_ms;
+  if (const auto* first = state_.timers().First(clock)) due_ms = std::min(due_ms.value_or(first->first), first->first);
+  return due_ms;
 }
 
-// Each removes the timer, or its due time.
-void Core::Fire(const std::string& key) {
-  const auto [purpose, subject] = SplitKey(key);
-  EffectId id = 0;
-  if (purpose == "permit") {
-    Pod& pod = *state_.cluster.FindPod(subject);
-    const auto wait = std::ranges::min_element(pod.assumed->waits, {}, &cluster::Assumed::Wait::deadline_ms);
-    lifecycle_.Refuse(pod, "rejected", framework::PluginError("Permit", wait->plugin, "the wait timed out"));
-  } else if (purpose == "ttl" && absl::SimpleAtoi(ToAbsl(subject), &id)) {
-    lifecycle_.Refuse(*state_.effects.Find(id)->pod, "expired", "its bind was sent, and not confirmed in time");
-  } else if (purpose.starts_with("gang-")) {
-    gangs_.Fire(key);
-  } else if (purpose.starts_with(kWorkloadTimers)) {
-    FireWorkloadTimer(state_, journal_, key);
-  } else {
-    Timer timer = *state_.timers.Find(key);
-    timer.due_ms.reset();
-    journal_.PutTimer(key, timer);
-    if (key.starts_with(kProvisionRetryTimer)) state_.changes.events |= cluster::kVolumesChanged;
-  }
+bool Core::IsTimerDue() const {
+  return !state_.header().paused && std::ranges::any_of(state::kClocks, [&](Clock clock) {
+    return FirstDue(clock).value_or(INT64_MAX) <= state_.Now(clock);
+  });
 }
 
 std::optional<int64_t> Core::IdleMs() const {
-  const Header& header = state_.header;
-  if (header.paused) return std::nullopt;
-  if (state_.queue.Next() != nullptr) return 0;
+  if (state_.header().paused) return std::nullopt;
+  if (state_.queue().Next() != nullptr) return 0;
   std::optional<int64_t> idle_ms;
-  const auto consider = [&](int64_t wait_ms) {
-    idle_ms = std::max<int64_t>(std::min(idle_ms.value_or(wait_ms), wait_ms), 0);
-  };
-  if (const auto end_ms = state_.queue.NextBackoffEnd()) consider(*end_ms - header.retry_clock_ms);
-  if (const auto* first = state_.deadlines.First(false)) consider(first->first - header.hold_clock_ms);
-  if (const auto* first = state_.timers.First(false)) consider(first->first - header.hold_clock_ms);
-  if (const auto* first = state_.timers.First(true)) consider(first->first - header.retry_clock_ms);
+  for (const Clock clock : state::kClocks) {
+    const std::optional<int64_t> due_ms = FirstDue(clock);
+    if (due_ms) idle_ms = std::clamp<int64_t>(*due_ms - state_.Now(clock), 0, idle_ms.value_or(INT64_MAX));
+  }
   return idle_ms;
 }
 
-bool Core::ScheduleNext() {
-  Pod* pod = state_.header.paused ? nullptr : state_.queue.Next();
-  if (pod == nullptr) return false;
-  state_.queue.Prefetch();
-  if (std::optional<framework::Hold> hold = state_.framework.HoldOn(*pod)) {
-    hold->error ? Fail(*pod, *hold) : lifecycle_.Hold(*pod, std::move(hold->message), hold->wake_on);
-  } else if (const std::optional<gang::Gang> gang = gangs_.GangOf(*pod)) {
-    gangs_.Try(*gang);
-  } else {
-    ScheduleAlone(*pod);
+void Core::Step(size_t& attempts_left) {
+  if (state_.header().paused) return;
+  for (size_t attempts = 0; attempts < kAttemptsPerCommit && journal_.byte_size() < kBytesPerCommit;) {
+    journal_.BeginTurn();
+    if (!FireNext()) {
+      if (attempts_left == 0 || !ScheduleNext()) break;
+      --attempts_left;
+      ++attempts;
+    }
+    Converge();
   }
+  // A crash loses the time that was served since the last commit. Saving it whenever that is as much as is left to
+  // serve bounds the loss to half of the wait, at the cost of a few commits however long the wait is.
+  const int64_t now_ms = state_.Now(Clock::kHold);
+  if (const std::optional<int64_t> due_ms = FirstDue(Clock::kHold);
+      due_ms && now_ms - stored_hold_clock_ms_ >= *due_ms - now_ms)
+    SaveClocks();
+}
+
+bool Core::Continue() {
+  const auto* first = state_.timers().First(state::kNextCommit.clock);
+  if (state_.header().paused || first == nullptr || first->first != state::kNextCommit.ms) return false;
+  journal_.BeginTurn();
+  Fire(std::string(first->second));
   Converge();
   return true;
 }
 
-void Core::Fail(Pod& pod, const framework::Hold& cause) {
+bool Core::FireNext() {
+  if (!state_.deadlines().empty() && state_.deadlines().begin()->due_ms <= state_.Now(Clock::kHold)) {
+    const state::Deadline deadline = *state_.deadlines().begin();
+    lifecycle_.Expire(deadline);
+    BERTH_ASSERT(!state_.deadlines().contains(deadline), "a deadline that has passed is gone");
+    return true;
+  }
+  for (const Clock clock : state::kClocks) {
+    const auto* first = state_.timers().First(clock);
+    if (first == nullptr || first->first > state_.Now(clock)) continue;
+    Fire(std::string(first->second));
+    return true;
+  }
+  return false;
+}
+
+// A timer that no controller here knows, because that one is off or is a later release's, is only disarmed.
+void Core::Fire(const std::string& key) {
+  journal_.SetTimer(key, std::nullopt);
+  const auto [topic, subject] = SplitKey(key);
+  if (const auto handler = wiring_.timers.find(topic); handler != wiring_.timers.end())
+    handler->second(std::string(subject));
+  const state::Due* again = state_.timers().FindByKey(key);
+  BERTH_ASSERT(again == nullptr || again->ms > state_.Now(again->clock),
+               "a timer that has fired is not due again at once");
+}
+
+bool Core::ScheduleNext() {
+  const Pod* pod = state_.queue().Next();
+  if (pod == nullptr) return false;
+  if (std::optional<framework::Rejection> wait = state_.framework().PreEnqueue(*pod)) {
+    wait->error ? Fail(*pod, *wait) : lifecycle_.ParkUntried(*pod, std::move(wait->message), wait->wake_on);
+  } else if (const std::optional<gang::Gang> gang = gangs_->GangOf(*pod)) {
+    gangs_->Try(*gang);
+  } else {
+    ScheduleAlone(*pod);
+  }
+  return true;
+}
+
+void Core::Fail(const Pod& pod, const framework::Rejection& cause) {
   if (cause.error) {
     ++metrics_.attempts_error;
     journal_.AddHistory(pod, "error", {}, cause.message);
     lifecycle_.BackOff(pod, cause.message);
   } else {
     ++metrics_.attempts_unschedulable;
-    // To a member that is tried alone, the others matter only for where they keep it.
-    const bool confined = pod.group != nullptr && gang::DomainOf(state_.cluster, pod);
+    // Only a topology key ties a member that is tried alone to the other members.
+    const bool confined = pod.group != nullptr && gang::DomainOf(state_.cluster(), pod);
     lifecycle_.Park(pod, cause.message, cause.wake_on | (confined ? cluster::kGroupChanged : 0));
   }
 }
 
-void Core::ScheduleAlone(Pod& pod) {
-  gang::Seat seat{&pod};
-  Decision decision;
+void Core::ScheduleAlone(const Pod& pod) {
+  lifecycle::Decision decision;
   {
-    framework::Attempt attempt(state_.framework, pod);
-    decision = Decide(state_, preemptor_, attempt);
-    seat.node = decision.node;
-    if (seat.node != nullptr) seat.volumes = attempt.VolumeMatches(*seat.node);
+    framework::Attempt attempt(state_.framework(), pod);
+    decision = lifecycle::Decide(state_, preemptor_, attempt);
   }
-  if (seat.node != nullptr) {
-    if (const std::optional<framework::Hold> objection = lifecycle_.Assume({&seat, 1})) return Fail(pod, *objection);
+  if (decision.node != nullptr) {
+    const framework::Seat seat{&pod, decision.node, std::move(decision.reservation)};
+    if (const std::optional<framework::Rejection> objection = lifecycle_.Assume({&seat, 1}))
+      return Fail(pod, *objection);
     ++metrics_.attempts_scheduled;
     return;
   }
@@ -209,12 +224,26 @@ void Core::ScheduleAlone(Pod& pod) {
   metrics_.preemption_attempts += decision.tried_preemption ? 1 : 0;
   Fail(pod, {std::move(decision.message), decision.wake_on, decision.error});
   if (decision.nomination) {
-    lifecycle_.Nominate(pod, *decision.nomination->node, fb::NominationCause::Preemption);
+    lifecycle_.Nominate({&pod, decision.nomination->node, std::move(decision.reservation)},
+                        fb::NominationCause::Preemption);
     metrics_.preemption_victims += decision.nomination->victims.size();
-    for (Pod* victim : decision.nomination->victims) lifecycle_.Evict(*victim, fb::EvictReason::Preempted, &pod);
+    for (const Pod* victim : decision.nomination->victims) lifecycle_.Evict(*victim, fb::EvictReason::Preempted, &pod);
   } else if (!decision.keeps_nomination && !decision.error) {
-    gangs_.DropNomination(pod);
+    gangs_->DropNomination(pod);
   }
+}
+
+bool Core::has_binders() const {
+  return std::ranges::any_of(state_.framework().extenders, [](const Extender& extender) { return !!extender.bind; });
+}
+
+std::optional<const Extender*> Core::BinderOf(EffectId bind) const {
+  const state::OpenEffect* open = state_.effects().Find(bind);
+  if (open == nullptr) return std::nullopt;
+  for (const Extender& extender : state_.framework().extenders) {
+    if (extender.bind && state_.framework().Concerns(extender, *open->pod->shape)) return &extender;
+  }
+  return nullptr;
 }
 
 }  // namespace berth::core

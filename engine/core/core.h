@@ -1,4 +1,4 @@
-// One step: changes and time in, records and effects out. It does no I/O, reads no clock and starts no thread.
+// One step: changes and time in, records and effects out. It reads no clock, starts no thread and writes no file.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -8,80 +8,153 @@
 #include <vector>
 
 #include "berth/scheduler.h"
-#include "engine/core/batch_contents.h"
-#include "engine/core/gangs.h"
-#include "engine/core/intake.h"
+#include "engine/api/batch_contents.h"
+#include "engine/api/settings.h"
+#include "engine/report/reporter.h"
 
 namespace berth::core {
 
-// After any call that changes something, the caller commits journal().Seal(), and then calls Committed. A call that
-// fails has changed nothing.
+// The host's clocks.
+struct Moment {
+  int64_t wall_ms = 0;
+  int64_t monotonic_ms = 0;
+  // Names the boot that `monotonic_ms` counts from; 0 if that is not known.
+  uint64_t boot = 0;
+};
+
+// What the caller must put on disk, as one commit, before it calls Advance and before anyone hears of it.
+struct Ready {
+  // Empty if nothing has changed.
+  const RecordBatch& records;
+  // The store's format must be at least this first.
+  uint32_t format;
+};
+
+// The runtime's whole view of the engine. After a call that may change something, it commits `ready()`, and calls
+// Advance. A call that returns an error has changed nothing; after one that throws, the Core must not be used.
 class Core {
  public:
-  // Builds the profiles. `options` gives the plugins and extenders; `warnings` gets the configuration's.
-  static absl::StatusOr<std::unique_ptr<Core>> Make(Settings settings, const Options& options,
+  struct Setup {
+    Settings settings;
+    // Reads a manifest as of the last commit.
+    cluster::Manifests::Source stored_manifests;
+    // The store is another host's; and some of that host's plugins or extenders are not here.
+    bool visiting = false;
+    bool lacks_plugins = false;
+  };
+
+  // `options` gives the plugins and extenders; `warnings` gets the configuration's.
+  static absl::StatusOr<std::unique_ptr<Core>> Make(Setup setup, const Options& options,
                                                     std::vector<std::string>& warnings);
 
-  State& state() { return state_; }
-  Journal& journal() { return journal_; }
-  Metrics& metrics() { return metrics_; }
+  // Recovery: Load for every record, family by family; then CheckCounts; then GoLive.
 
-  // Recovery: state().Load for every record, family by family, and then this. DataLoss if records are missing.
+  absl::Status Load(Family family, std::string_view key, std::string_view value) {
+    return journal_.Load(family, key, value);
+  }
+  // DataLoss if the header or other records are missing.
   absl::Status CheckCounts() const;
-  // Ends recovery. Wall time that has passed since the last commit shortens backoff.
-  void GoLive(int64_t wall_ms);
-  void ReserveAgain();
-  // Stores the settings, and has everything looked at again in their light.
-  void StoreSettings();
-  // Withdraws every open effect and hold, and pauses. Effect ids go on from no lower than `first_effect`.
-  void BeginEpoch(uint64_t first_effect);
-  void Resume();
+  void GoLive(Moment now);
+  // For a writer. `uid_seed` is for a store that has none, and `new_settings` has everything looked at again.
+  void BeginWriting(uint64_t uid_seed, bool new_settings);
 
-  void AdvanceTime(int64_t wall_ms, int64_t elapsed_ms);
-  void Committed();
+  // Restoring and repairing (epochs.cc).
 
-  absl::StatusOr<CommitResult> Commit(Batch::Contents batch);
-  absl::Status Evict(Pod& pod);
-  absl::Status Cordon(std::string_view name, bool unschedulable);
-  absl::StatusOr<DrainResult> Drain(std::string_view name);
+  struct Epoch {
+    // Effect ids go on from no lower than this.
+    uint64_t first_effect;
+    // Makes UIDs and generated names differ from all that the original store, or another copy, may have given.
+    uint64_t randomness;
+  };
+  // Withdraws every open effect, assumption and nomination, and pauses.
+  void BeginEpoch(const Epoch& epoch);
+  // In place of CheckCounts, for what was salvaged: pauses, puts the header past the records, and says what is off.
+  std::vector<std::string> MendHeader();
+  // Deletes a record that belongs to no object.
+  void Drop(Family family, std::string_view key) { journal_.Delete(family, key); }
+
+  // The host's calls (calls.cc).
+
+  absl::StatusOr<CommitResult> Apply(BatchContents batch);
+  absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message);
+  absl::Status Evict(const ObjectRef& pod, std::string_view if_uid);
+  absl::Status Cordon(std::string_view node, bool unschedulable);
+  absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options);
   // Without a `rejection`, allows.
-  absl::Status EndWait(Pod& pod, std::string_view plugin, std::optional<std::string_view> rejection);
+  absl::Status EndWait(const ObjectRef& pod, std::string_view if_uid, std::string_view plugin,
+                       std::optional<std::string_view> rejection);
+  void Resume();
+  // Upgrading: Reread for every stored manifest, and then FinishUpgrade.
+  void Reread(std::string_view key, std::string_view manifest, UpgradeResult& result);
+  void FinishUpgrade();
 
-  void FireTimers();
-  // Tries the next pod or gang. False if there is none.
-  bool ScheduleNext();
+  // Time and scheduling.
+
+  void AdvanceTime(Moment now);
+  // Fires timers and makes attempts until nothing can move, `attempts_left` is 0 or the commit is full.
+  void Step(size_t& attempts_left);
+  // Goes on with work that controllers put off to the next commit. False if there is none.
+  bool Continue();
   // How long until there is something to do, if nothing else changes.
   std::optional<int64_t> IdleMs() const;
+  bool IsTimerDue() const;
+  // Before closing: makes a commit happen if time has been served that is not on disk.
+  void SaveClocks();
 
-  // With its canonical kind, and a namespace exactly if that has one. NotFound if there is no such object.
-  absl::StatusOr<ObjectRef> Resolve(const ObjectRef& ref) const;
-  // Aborted if `if_uid` is set and is not its UID.
-  absl::StatusOr<Pod*> FindPod(const ObjectRef& ref, std::string_view if_uid = {}) const;
+  // Output.
 
-  Explanation Explain(Pod& pod, const ExplainOptions& options);
-  absl::StatusOr<std::vector<Explanation>> Explain(Batch::Contents batch, const ExplainOptions& options);
+  Ready ready();
+  bool has_records() const { return journal_.byte_size() > 0; }
+  void Advance();
+  // The effects that have become offerable since the last call. Only after Advance.
+  std::vector<Effect> TakeOffers() { return journal_.TakeOffers(); }
+  // The extender that is to carry out an open bind in the host's place, or null. Nothing if the bind has been closed.
+  std::optional<const Extender*> BinderOf(EffectId bind) const;
+  bool has_binders() const;
+
+  const report::Reporter& reporter() const { return *reporter_; }
+  // After a report: throws if memory ran out while it was undoing a trial.
+  void CheckUnchanged() const;
+  // The counters. The reporter fills in the gauges.
+  const Metrics& metrics() const { return metrics_; }
 
  private:
-  Core() = default;
+  Core(Setup setup, state::Backoff backoff);
 
-  absl::Status Validate(Batch::Contents& batch) const;
-  void Settle(const Batch::Contents::Settle& settle);
+  // features.cc
+  void AddFeatures();
+
   // Lets controllers and waiting pods hear of what has changed, until nothing more does.
   void Converge();
-  void ReviewEverything();
-  void Fire(const std::string& key);
-  void ScheduleAlone(Pod& pod);
-  void Fail(Pod& pod, const framework::Hold& cause);
-  void ExplainAlone(Pod& pod, const ExplainOptions& options, Explanation& explanation);
+  void Settle(const BatchContents::Settle& settle);
+  template <typename Change>
+  absl::Status ChangePod(const ObjectRef& ref, std::string_view if_uid, Change change);
 
-  State state_;
+  // The earliest moment on the clock at which something is due.
+  std::optional<int64_t> FirstDue(state::Clock clock) const;
+  // Each returns false if there was nothing to do.
+  bool FireNext();
+  bool ScheduleNext();
+  void Fire(const std::string& key);
+  void ScheduleAlone(const cluster::Pod& pod);
+  void Fail(const cluster::Pod& pod, const framework::Rejection& cause);
+
+  state::State state_;
+  state::Journal journal_{state_};
   Metrics metrics_;
-  Journal journal_{state_};
-  Lifecycle lifecycle_{state_, journal_, metrics_};
-  Intake intake_{state_, journal_, lifecycle_};
+  lifecycle::Lifecycle lifecycle_{journal_, metrics_};
+  intake::Intake intake_;
   preemption::Preemptor preemptor_;
-  Gangs gangs_{state_, journal_, lifecycle_, preemptor_, metrics_};
+  controllers::Actions actions_{journal_, lifecycle_, intake_};
+  controllers::Wiring wiring_{state_, actions_, intake_.admission(), intake_.deletion()};
+  controllers::Controllers controllers_;
+  controllers::GangController* gangs_ = nullptr;
+  std::optional<report::Reporter> reporter_;
+
+  // The hold clock as the last commit has it.
   int64_t stored_hold_clock_ms_ = 0;
+  // The next run could not measure the time that has passed from what the header says of the last.
+  bool clocks_are_stale_ = false;
 };
 
 }  // namespace berth::core

@@ -18,7 +18,7 @@ void Diagnosis::Tally::Add(const Status& status, int nodes) {
 }
 
 cluster::Events Diagnosis::Tally::wake_on() const {
-  // A node that does not exist yet has rejected nobody.
+  // Whatever today's nodes say, a new one may fit.
   cluster::Events events = cluster::kNodeChanged;
   for (const auto& [status, nodes] : counts_) {
     if (status.plugin != nullptr) {
@@ -34,8 +34,10 @@ cluster::Events Diagnosis::Tally::wake_on() const {
 Attempt::Attempt(Framework& framework, const cluster::Pod& pod)
     : framework_(framework),
       profile_(*framework.ProfileOf(*pod.shape)),
+      lifted_(framework.cluster),
       context_{framework.cluster, framework.volumes, pod, framework.cluster.nodes().all()} {
   framework.cluster.TrimCaches();
+  if (!framework.cluster.reserving_nominees().empty()) lifted_.LiftReservations(&pod, pod.priority());
   PreFilter();
 }
 
@@ -74,8 +76,8 @@ bool Attempt::Failed(const Status& status) {
   return !error_.empty();
 }
 
-void Attempt::Fail(std::string error) {
-  if (error_.empty()) error_ = std::move(error);
+void Attempt::Fail(std::string_view error) {
+  if (error_.empty()) error_ = Abridged(error);
 }
 
 bool Attempt::filters_are_node_local() const {
@@ -86,15 +88,17 @@ void Attempt::PodMoved(const cluster::Pod& pod, const NodeInfo& node, bool added
   for (Plugin* plugin : active_) plugin->PodMoved(context_, pod, node, added);
 }
 
-NodeInfo* Attempt::FindNode(const NodeSet& avoided) {
-  if (NodeInfo* nominated = pod().nominated; nominated != nullptr && nominated->exists() && Verdict(*nominated).ok()) {
+const NodeInfo* Attempt::FindNode() {
+  if (const NodeInfo* nominated = pod().nominated;
+      nominated != nullptr && nominated->exists() && StatusOf(*nominated).ok()) {
     NodeSet only;
     only.Insert(nominated->slot);
     RunExtenderFilters(only);
     if (!only.empty()) return nominated;
   }
   NodeSet feasible = Feasible(true);
-  if (feasible.Intersects(avoided) && !(feasible - avoided).empty()) feasible -= avoided;
+  const NodeInfo* avoided = framework_.NodeAvoidedBy(pod());
+  if (avoided != nullptr && feasible.HasSeveral()) feasible.Erase(avoided->slot);
   return Best(feasible);
 }
 
@@ -143,12 +147,15 @@ Status Attempt::RunFilters(const NodeInfo& node, std::vector<Status>* every) {
   return first;
 }
 
-Status Attempt::Check(NodeInfo& node, std::vector<Status>* every) {
+Status Attempt::Check(const NodeInfo& node, std::vector<Status>* every) {
   if (!node.nominated.empty()) {
-    // The pod must fit with those that will come; and without them too, since they may not.
+    // As in kube-scheduler, the pod must fit with the nominated pods on the node, and also without them, since they
+    // may never come.
     cluster::Trial trial(framework_.cluster, this);
-    for (cluster::Pod* other : node.nominated) {
-      if (other != &pod() && other->node == nullptr && other->priority() >= pod().priority()) trial.Place(*other, node);
+    for (const cluster::Pod* other : node.nominated) {
+      if (other != &pod() && other->node == nullptr && DefendedPriority(*other) >= pod().priority()) {
+        trial.Place(*other, node);
+      }
     }
     if (trial.mark() > 0) {
       if (const Status status = RunFilters(node, every); !status.ok()) return status;
@@ -157,7 +164,7 @@ Status Attempt::Check(NodeInfo& node, std::vector<Status>* every) {
   return RunFilters(node, every);
 }
 
-Status Attempt::Verdict(NodeInfo& node) {
+Status Attempt::StatusOf(const NodeInfo& node) {
   if (!rejection_.ok()) return rejection_;
   if (!context_.eligible.contains(node.slot)) return narrowed_;
   if (domain_ && !domain_->contains(node.slot)) return Status::Unresolvable(Reason::kOutsideGroupDomain);
@@ -172,9 +179,9 @@ Diagnosis Attempt::Diagnose() {
   const bool reusable = node_local() && extender_rejections_.empty();
   profile_.verdicts.Use(pod().shape->id, nodes.stride());
   for (const Slot slot : nodes.all()) {
-    NodeInfo& node = nodes.at(slot);
+    const NodeInfo& node = nodes.at(slot);
     const Status& status =
-        profile_.verdicts.Get(node, reusable && &node != pod().nominated, [&] { return Verdict(node); });
+        profile_.verdicts.Get(node, reusable && &node != pod().nominated, [&] { return StatusOf(node); });
     if (status.ok()) continue;
     diagnosis.tally.Add(status);
     if (status.code == Status::kUnschedulable) diagnosis.resolvable.Insert(slot);
@@ -182,7 +189,7 @@ Diagnosis Attempt::Diagnose() {
   return diagnosis;
 }
 
-NodeInfo* Attempt::PostFilter() {
+const NodeInfo* Attempt::PostFilter() {
   for (HostPlugin* plugin : profile_.post_filter) {
     std::string name;
     const Status status = plugin->PostFilter(context_, name);
@@ -192,7 +199,7 @@ NodeInfo* Attempt::PostFilter() {
   return nullptr;
 }
 
-NodeInfo* Attempt::Best(const NodeSet& feasible) {
+const NodeInfo* Attempt::Best(const NodeSet& feasible) {
   if (feasible.empty()) return nullptr;
   if (!feasible.HasSeveral()) return &context_.nodes().at(*feasible.begin());
   Scores& scores = profile_.scores;
@@ -244,11 +251,10 @@ std::string Attempt::FitMessage(const Diagnosis& diagnosis) const {
   return Cat("0/", context_.nodes().size(), " nodes are available: ", absl::StrJoin(Reasons(rejection_), ", "), ".");
 }
 
-std::vector<cluster::VolumeMatch> Attempt::VolumeMatches(const NodeInfo& node) {
-  std::vector<cluster::VolumeMatch> matches;
-  const bool binds = std::ranges::any_of(active_, [](Plugin* plugin) { return plugin->traits().binds_volumes; });
-  if (binds) context_.claims()->Check(node, &matches);
-  return matches;
+cluster::Reservation Attempt::ReservationOn(const NodeInfo& node) {
+  cluster::Reservation reservation;
+  for (Plugin* plugin : active_) plugin->Reserve(context_, node, reservation);
+  return reservation;
 }
 
 }  // namespace berth::framework

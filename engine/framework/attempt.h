@@ -43,34 +43,35 @@ class Attempt : public cluster::TrialObserver {
   // Rejects every other node: the pod's gang is in one topology domain.
   void ConfineTo(NodeSet nodes) { domain_ = std::move(nodes); }
 
-  // The pod's nominated node if that fits, else the best feasible one that is not `avoided`, else an avoided one.
+  // The pod's nominated node if that fits, else the best feasible one; one that it avoids only if there is no other.
   // Null if there is none, or on an error.
-  NodeInfo* FindNode(const NodeSet& avoided = {});
+  const NodeInfo* FindNode();
 
   // The steps of FindNode. With `sample`, stops at as many nodes as the profile asks for.
   NodeSet Feasible(bool sample = false);
-  NodeInfo* Best(const NodeSet& feasible);
+  const NodeInfo* Best(const NodeSet& feasible);
   // What each plugin and extender adds to the total of each feasible node.
   void ScoreByPlugin(const NodeSet& feasible, absl::FunctionRef<void(std::string_view, const Scores&)> visit);
 
   // One node's verdict from the plugins, with the pods that are nominated for it. Given `every`, goes on past the
   // first rejection and lists them all.
-  Status Check(NodeInfo& node, std::vector<Status>* every = nullptr);
+  Status Check(const NodeInfo& node, std::vector<Status>* every = nullptr);
   // The same, or what an extender said during Feasible.
-  Status Verdict(NodeInfo& node);
+  Status StatusOf(const NodeInfo& node);
   Diagnosis Diagnose();
   // A node for which a host's PostFilter nominates the pod.
-  NodeInfo* PostFilter();
+  const NodeInfo* PostFilter();
 
   std::vector<std::string> Reasons(const Status& status) const;
   // "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) were unschedulable."
   std::string Message(const Diagnosis::Tally& tally) const;
   std::string FitMessage(const Diagnosis& diagnosis) const;
-  std::vector<cluster::VolumeMatch> VolumeMatches(const NodeInfo& node);
+  // What the pod is to be promised with a node that it fits.
+  cluster::Reservation ReservationOn(const NodeInfo& node);
 
   // A plugin or extender has failed, and with it the attempt.
   const std::string& error() const { return error_; }
-  void Fail(std::string error);
+  void Fail(std::string_view error);
   // Every verdict depends on nothing but the pod's shape and that one node.
   bool node_local() const { return rejection_.ok() && narrowed_.ok() && !domain_ && filters_are_node_local(); }
   bool filters_are_node_local() const;
@@ -91,9 +92,11 @@ class Attempt : public cluster::TrialObserver {
 
   Framework& framework_;
   Profile& profile_;
+  // The reservations of nominations that do not bind this pod are lifted for as long as the attempt lasts.
+  cluster::Trial lifted_;
   Context context_;
   absl::InlinedVector<Plugin*, 12> active_;
-  // Holds for every node.
+  // From PreFilter: the status of every node, and that of the nodes outside `Context::eligible`.
   Status rejection_;
   Status narrowed_;
   std::optional<NodeSet> domain_;

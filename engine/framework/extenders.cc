@@ -5,7 +5,7 @@ namespace berth::framework {
 
 std::vector<NodeView> Attempt::Views(const NodeSet& nodes) const {
   std::vector<NodeView> views;
-  for (const Slot slot : nodes) views.emplace_back(framework_.cluster, context_.nodes().at(slot));
+  for (const Slot slot : nodes) views.push_back(ViewOf(framework_.cluster, context_.nodes().at(slot)));
   return views;
 }
 
@@ -14,7 +14,7 @@ void Attempt::RunExtenderFilters(NodeSet& feasible) {
     if (feasible.empty()) return;
     if (!extender.filter || !framework_.Concerns(extender, *pod().shape)) continue;
     const absl::StatusOr<Extender::Rejections> rejections =
-        Guard([&] { return extender.filter(PodView(framework_.cluster, pod()), Views(feasible)); },
+        Guard([&] { return extender.filter(ViewOf(framework_.cluster, pod()), Views(feasible)); },
               [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!rejections.ok()) {
       if (extender.ignorable) continue;
@@ -35,7 +35,7 @@ void Attempt::RunExtenderFilters(NodeSet& feasible) {
 
 bool Attempt::ScoreWith(const Extender& extender, const NodeSet& feasible, Scores& scores) {
   if (!extender.prioritize || !framework_.Concerns(extender, *pod().shape)) return false;
-  const auto given = Guard([&] { return extender.prioritize(PodView(framework_.cluster, pod()), Views(feasible)); },
+  const auto given = Guard([&] { return extender.prioritize(ViewOf(framework_.cluster, pod()), Views(feasible)); },
                            [](const std::string& cause) { return absl::UnknownError(cause); });
   if (!given.ok()) return false;
   scores.set_weight(static_cast<int32_t>(extender.weight));

@@ -10,18 +10,23 @@ Profile* Framework::ProfileOf(const cluster::Shape& shape) const {
   return found == profiles.end() ? nullptr : found->get();
 }
 
-std::optional<Hold> Framework::HoldOn(const cluster::Pod& pod) const {
-  if (pod.missing_class) return Hold{Cat(pod.missing_class.text(), " not found")};
+std::optional<Rejection> Framework::PreEnqueue(const cluster::Pod& pod) const {
+  if (pod.missing_class) return Rejection{Cat(pod.missing_class.text(), " not found")};
   if (Each(pod.shape->spec().resource_claims()).size() > 0) {
-    return Hold{"spec.resourceClaims: device claims are not supported"};
+    return Rejection{"spec.resourceClaims: device claims are not supported"};
   }
   for (const HostPlugin* plugin : ProfileOf(*pod.shape)->pre_enqueue) {
-    const Verdict verdict = GuardVerdict([&] { return plugin->host().PreEnqueue(PodView(cluster, pod)); });
+    const Verdict verdict = GuardVerdict([&] { return plugin->host().PreEnqueue(ViewOf(cluster, pod)); });
     if (verdict.code == Verdict::Code::kOk || verdict.code == Verdict::Code::kSkip) continue;
-    return Hold{PluginError("PreEnqueue", plugin->traits().name, verdict.reason), plugin->traits().wake_on,
-                verdict.code == Verdict::Code::kError};
+    return Rejection{PluginError("PreEnqueue", plugin->traits().name, verdict.reason), plugin->traits().wake_on,
+                     verdict.code == Verdict::Code::kError};
   }
   return std::nullopt;
+}
+
+const NodeInfo* Framework::NodeAvoidedBy(const cluster::Pod& pod) const {
+  const bool avoids = pod.entry != nullptr && pod.entry->avoid_until_ms > retry_clock_ms;
+  return avoids ? cluster.nodes().Find(pod.entry->refused_node) : nullptr;
 }
 
 bool Framework::Concerns(const Extender& extender, const cluster::Shape& shape) const {

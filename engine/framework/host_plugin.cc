@@ -29,7 +29,7 @@ Verdict ScoreAll(PluginAttempt& attempt, std::span<const NodeView> nodes, std::v
 }  // namespace
 
 std::string PluginError(std::string_view point, std::string_view plugin, std::string_view cause) {
-  return Cat("running ", point, " plugin \"", plugin, "\": ", cause);
+  return Cat("running ", point, " plugin \"", plugin, "\": ", Abridged(cause));
 }
 
 HostPlugin::HostPlugin(std::shared_ptr<berth::Plugin> plugin)
@@ -40,7 +40,7 @@ Status HostPlugin::Run(Context& context, std::string_view point, Call call) {
   Verdict verdict = GuardVerdict([&] {
     if (!thrown_.empty()) return Verdict::Error(thrown_);
     if (!views_) {
-      views_.emplace(PodView(context.cluster, context.pod), ClusterView(context.cluster));
+      views_.emplace(ViewOf(context.cluster, context.pod), ViewOf(context.cluster));
       attempt_ = plugin_->Begin(views_->first, views_->second);
     }
     return attempt_ == nullptr ? Verdict::Skip() : call(*attempt_);
@@ -79,14 +79,14 @@ Status HostPlugin::PreFilter(Context& context) {
 
 Status HostPlugin::Check(Context& context, const NodeInfo& node) {
   const Status status =
-      Run(context, "Filter", [&](PluginAttempt& attempt) { return attempt.Filter(NodeView(context.cluster, node)); });
+      Run(context, "Filter", [&](PluginAttempt& attempt) { return attempt.Filter(ViewOf(context.cluster, node)); });
   return status.code == Status::kSkip ? Status() : status;
 }
 
 void HostPlugin::PodMoved(Context& context, const cluster::Pod& pod, const NodeInfo& node, bool added) {
   if (attempt_ == nullptr) return;
-  const PodView other(context.cluster, pod);
-  const NodeView where(context.cluster, node);
+  const PodView other = ViewOf(context.cluster, pod);
+  const NodeView where = ViewOf(context.cluster, node);
   Guard([&] { added ? attempt_->AddPod(other, where) : attempt_->RemovePod(other, where); },
         [&](const std::string& cause) { thrown_ = Cat(added ? "AddPod: " : "RemovePod: ", cause); });
 }
@@ -99,7 +99,7 @@ Status HostPlugin::Score(Context& context, const NodeSet& feasible, Scores& scor
   std::vector<int64_t> given;
   const Status status = Run(context, "Score", [&](PluginAttempt& attempt) {
     std::vector<NodeView> nodes;
-    for (const Slot slot : feasible) nodes.emplace_back(context.cluster, context.nodes().at(slot));
+    for (const Slot slot : feasible) nodes.push_back(ViewOf(context.cluster, context.nodes().at(slot)));
     Verdict verdict = ScoreAll(attempt, nodes, given);
     if (verdict.code != Verdict::Code::kOk && verdict.code != Verdict::Code::kSkip)
       verdict.code = Verdict::Code::kError;

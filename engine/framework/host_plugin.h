@@ -1,25 +1,13 @@
 // Runs a host's plugin among the engine's own.
 #pragma once
 
-#include <exception>
 #include <memory>
 
-#include "berth/plugin.h"
+#include "engine/cluster/views.h"
 #include "engine/framework/plugin.h"
+#include "schema/base/guard.h"
 
 namespace berth::framework {
-
-// Runs a host's code, and gives `on_error` the text of whatever it throws.
-template <typename Call, typename OnError>
-auto Guard(Call call, OnError on_error) -> decltype(call()) {
-  try {
-    return call();
-  } catch (const std::exception& exception) {
-    return on_error(std::string(exception.what()));
-  } catch (...) {
-    return on_error(std::string("unknown exception"));
-  }
-}
 
 template <typename Call>
 Verdict GuardVerdict(Call call) {

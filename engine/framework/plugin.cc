@@ -3,6 +3,7 @@
 namespace berth::framework {
 
 Status Context::Say(Status::Code code, std::string text) {
+  text = Abridged(text);
   if (texts.empty() || texts.back() != text) texts.push_back(std::move(text));
   return {.text = static_cast<uint32_t>(texts.size()), .code = code};
 }

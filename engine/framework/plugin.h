@@ -89,8 +89,6 @@ class Plugin {
     bool node_local = false;
     bool filters = false;
     bool scores = false;
-    // A pod that it passes is promised volumes for its claims.
-    bool binds_volumes = false;
   };
 
   explicit Plugin(Traits traits) : traits_(std::move(traits)) {}
@@ -106,7 +104,12 @@ class Plugin {
   virtual Status PostFilter(Context& /*context*/, std::string& /*nominated_node*/) { return Status::Skip(); }
   // Skip: it gives no score for this pod.
   virtual Status Score(Context& /*context*/, const NodeSet& /*feasible*/, Scores& /*scores*/) { return Status::Skip(); }
+  // Adds what the pod is to be promised on a node that it has passed. Each kind of promise has a cluster::Ledger.
+  virtual void Reserve(Context& /*context*/, const NodeInfo& /*node*/, cluster::Reservation& /*reservation*/) {}
   virtual void EndAttempt() {}
+
+  // Whether it will go on rejecting the pod on every node until an object changes, whatever other pods do.
+  virtual bool Blocks(const volumes::VolumeCache& /*volumes*/, const cluster::Pod& /*waiting*/) const { return false; }
 
   // Whether the placing or removal of a pod like `other` could end this plugin's rejection of a pod like `waiting`.
   virtual bool Counts(const cluster::Cluster& /*cluster*/, const cluster::Shape& /*waiting*/,

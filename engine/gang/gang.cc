@@ -35,8 +35,8 @@ Gang::Gang(framework::Framework& framework, const Pod& pod)
       subgroup_(SubgroupOf(pod)),
       key_(KeyOf(group_, subgroup_)),
       rules_(RulesOf(framework.cluster.catalog(), pod)) {
-  for (Pod* member : group_.members) {
-    if (!member->queue || framework.HoldOn(*member)) continue;
+  for (const Pod* member : group_.members) {
+    if (!member->queue || framework.PreEnqueue(*member)) continue;
     const std::string_view path = SubgroupOf(*member);
     if (path == subgroup_ ||
         (rules_ && cluster::IsWithin(path, subgroup_) && cluster::RulesOf(*rules_->pod_group, path))) {

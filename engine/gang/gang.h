@@ -39,7 +39,7 @@ struct Need {
 };
 
 struct Member {
-  Pod* pod;
+  const Pod* pod;
   // Indexes of the needs that it counts toward, and of the one that placing it makes binding.
   std::vector<size_t> counts_toward;
   std::optional<size_t> commits_to;

@@ -22,7 +22,7 @@ Domains DomainsFor(cluster::Cluster& cluster, const Gang& gang) {
     if (!topology.nodes(domain).Intersects(*allowed)) continue;
     NodeSet nodes;
     topology.nodes(domain).AddTo(nodes);
-    // In members like the first.
+    // How many members like the first would fit, by resources alone.
     double room = 0;
     for (const cluster::Slot slot : nodes) {
       double members = 1e18;
@@ -86,7 +86,7 @@ Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Pre
 
   for (const std::optional<NodeSet>& domain : domains) {
     Search search(framework, gang, seating, domain, budget);
-    std::vector<Pod*> victims;
+    std::vector<const Pod*> victims;
     const bool fits = search.SeatMinimumByPreempting(preemptor, budgets, victims);
     if (!search.error().empty()) return {.kind = Plan::Kind::kError, .message = search.error()};
     plan.wake_on |= search.shortfall().wake_on;
@@ -118,7 +118,7 @@ std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& ga
       Search search(framework, gang, seating, domain, budget);
       if (from_what_fits_now) search.SeatWhatHelps();
       for (const cluster::Slot slot : domain.value_or(nodes.all())) {
-        for (Pod* pod : std::vector<Pod*>(nodes.at(slot).pods)) {
+        for (const Pod* pod : std::vector<const Pod*>(nodes.at(slot).pods)) {
           if (pod->group != group && !pod->shape->IsOwnedBy("DaemonSet")) seating.trial().Unplace(*pod);
         }
       }

@@ -22,7 +22,7 @@ struct Plan {
 
   Kind kind = Kind::kFail;
   std::vector<Seat> seats;
-  std::vector<Pod*> victims;
+  std::vector<const Pod*> victims;
   // Unless it is placed.
   std::string message;
   cluster::Events wake_on = 0;

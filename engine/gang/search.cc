@@ -10,8 +10,6 @@ using framework::Attempt;
 // How many other beginnings are tried for a gang whose first member decides where the rest can go.
 constexpr int kMaxRestarts = 16;
 
-bool AreAlike(const Member& a, const Member& b) { return a.pod->shape == b.pod->shape && !a.pod->shape->has_volumes(); }
-
 bool AskTheSame(const cluster::Requests& a, const cluster::Requests& b) {
   return std::ranges::equal(
       a.taken, b.taken, [](const auto& x, const auto& y) { return x.resource == y.resource && x.amount == y.amount; });
@@ -41,11 +39,13 @@ Search::Search(framework::Framework& framework, const Gang& gang, Seating& seati
                int& budget)
     : framework_(framework), gang_(gang), seating_(seating), domain_(std::move(domain)), budget_(budget) {
   for (const Member& member : gang.waiting()) {
-    if (member.pod->entry == nullptr || member.pod->entry->refused_node.empty()) continue;
-    if (const NodeInfo* node = framework.cluster.nodes().Find(member.pod->entry->refused_node))
-      avoided_.Insert(node->slot);
+    if (const NodeInfo* node = framework.NodeAvoidedBy(*member.pod)) avoided_.Insert(node->slot);
   }
   Rank();
+}
+
+bool Search::AreAlike(const Member& a, const Member& b) const {
+  return a.pod->shape == b.pod->shape && framework_.cluster.AreInterchangeable(*a.pod->shape);
 }
 
 void Search::Rank() {
@@ -78,13 +78,13 @@ bool Search::TrySeat(const Member& member, const NodeSet& excluded, Choice choic
   Attempt attempt(framework_, *member.pod);
   if (domain_) attempt.ConfineTo(*domain_);
   NodeSet nodes = attempt.Feasible() - excluded;
-  NodeInfo* node = seating_.NominationOf(member);
+  const NodeInfo* node = seating_.NominationOf(member);
   if (node == nullptr || !nodes.contains(node->slot)) {
     if (nodes.Intersects(avoided_) && !(nodes - avoided_).empty()) nodes -= avoided_;
     node = choice == Choice::kBestScore ? attempt.Best(nodes) : nullptr;
     double least_room = 2;
     for (const cluster::Slot slot : choice == Choice::kTightest ? nodes : NodeSet()) {
-      NodeInfo& candidate = framework_.cluster.nodes().at(slot);
+      const NodeInfo& candidate = framework_.cluster.nodes().at(slot);
       if (const double room = RoomLeft(candidate, member.pod->shape->requests); room < least_room) {
         least_room = room;
         node = &candidate;
@@ -93,7 +93,7 @@ bool Search::TrySeat(const Member& member, const NodeSet& excluded, Choice choic
   }
   if (error_.empty()) error_ = attempt.error();
   if (node == nullptr) return false;
-  seating_.Place(member, *node, attempt.VolumeMatches(*node));
+  seating_.Place(member, *node, attempt.ReservationOn(*node));
   return true;
 }
 
@@ -135,7 +135,7 @@ void Search::Diagnose(const Member& stuck) {
   Attempt attempt(framework_, *stuck.pod);
   if (domain_) attempt.ConfineTo(*domain_);
   const framework::Diagnosis diagnosis = attempt.Diagnose();
-  // It was left out with its subgroup, and no node has anything against it.
+  // No node rejects this member: it was skipped because its subgroup could not reach its own minimum.
   if (diagnosis.tally.counts().empty() && framework_.cluster.nodes().size() > 0) return;
   const cluster::Requests& requests = stuck.pod->shape->requests;
   int most_nodes = 0;
@@ -158,7 +158,7 @@ bool Search::MayFitLater(const Member& member, const NodeSet& excluded) {
   if (attempt.filters_are_node_local()) return false;
   cluster::NodeTable& nodes = framework_.cluster.nodes();
   for (const cluster::Slot slot : domain_.value_or(nodes.all()) - excluded) {
-    const Status status = attempt.Verdict(nodes.at(slot));
+    const Status status = attempt.StatusOf(nodes.at(slot));
     if ((status.reasons & (Status::Bit(Reason::kPodAffinity) | Status::Bit(Reason::kSpreadSkew))) != 0) return true;
     if (status.plugin != nullptr && (status.plugin->traits().wake_on & cluster::kAnyPodPlaced) != 0) return true;
   }
@@ -173,7 +173,7 @@ class Search::Backtracking {
     absl::flat_hash_map<const cluster::Shape*, Kind*> by_shape;
     for (const Member* member : search.order_) {
       Kind*& kind = by_shape[member->pod->shape.get()];
-      if (kind == nullptr || !AreAlike(*kind->members.front(), *member)) kind = &kinds_.emplace_back();
+      if (kind == nullptr || !search.AreAlike(*kind->members.front(), *member)) kind = &kinds_.emplace_back();
       kind->members.push_back(member);
     }
   }
@@ -197,7 +197,9 @@ class Search::Backtracking {
       step.what = Step::kGaveUp;
       trail_.push_back(step);
       while (kind->decided < kind->members.size()) seating_.Skip(*kind->members[kind->decided++]);
-      // Whoever ends a descent goes first from now on, and so passes over the steps that made no difference to it.
+      // The last-conflict heuristic: the kind that made the minimum unreachable is tried first from now on. If a large
+      // member fails after ten small ones are seated, it is then tried after each of those is undone, and the search
+      // does not go through every arrangement of the small ones first.
       if (!seating_.Reachable()) kinds_.splice(kinds_.begin(), kinds_, kind);
     }
     return false;
@@ -242,7 +244,7 @@ class Search::Backtracking {
 
 bool Search::Backtrack() {
   Backtracking backtracking(*this);
-  // One descent is always paid for.
+  // Add enough budget for one full pass over the members, however much earlier searches have used.
   budget_ = std::max(budget_, 0) + static_cast<int>(order_.size());
   while (budget_ > 0 && error_.empty() && !seating_.Satisfied()) {
     if (!backtracking.Advance() && !backtracking.Retreat()) break;
@@ -263,7 +265,8 @@ bool Search::SeatMinimum() {
   }
   if (uniform_ || !error_.empty()) return false;
 
-  // Where some members may be left out, the easiest are likelier to reach the minimum; so each order gets half.
+  // Where some members may be left out, seating the easiest first is likelier to reach the minimum. So half of the
+  // budget is kept for a second search in the opposite order.
   const Need& whole = gang_.needs().front();
   const bool has_spares = std::ssize(order_) > whole.minimum - whole.placed;
   const int kept = has_spares ? budget_ / 2 : 0;
@@ -279,7 +282,7 @@ bool Search::SeatMinimum() {
 }
 
 bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, const preemption::Budgets& budgets,
-                                     std::vector<Pod*>& victims) {
+                                     std::vector<const Pod*>& victims) {
   if (PreemptInOrder(preemptor, budgets, victims)) return true;
   // Leave the free room to the members that can evict the least.
   const auto priority = [](const Member* member) { return member->pod->priority(); };
@@ -288,7 +291,8 @@ bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, const pre
   return PreemptInOrder(preemptor, budgets, victims);
 }
 
-bool Search::PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<Pod*>& victims) {
+bool Search::PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets,
+                            std::vector<const Pod*>& victims) {
   for (const Member* member : order_) {
     if (seating_.Satisfied() || !seating_.Reachable() || !error_.empty()) break;
     if (!seating_.Helps(*member)) {
@@ -306,11 +310,11 @@ bool Search::PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budget
       seating_.Skip(*member);
       continue;
     }
-    for (Pod* victim : outcome.chosen->victims) {
+    for (const Pod* victim : outcome.chosen->victims) {
       budgets.Spend(*victim);
       victims.push_back(victim);
     }
-    seating_.Place(*member, *outcome.chosen->node, attempt.VolumeMatches(*outcome.chosen->node),
+    seating_.Place(*member, *outcome.chosen->node, attempt.ReservationOn(*outcome.chosen->node),
                    outcome.chosen->victims);
   }
   if (seating_.Satisfied() && error_.empty()) return true;

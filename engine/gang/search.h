@@ -26,7 +26,7 @@ class Search {
   // On success the seating holds the minimum, and otherwise nothing.
   bool SeatMinimum();
   bool SeatMinimumByPreempting(preemption::Preemptor& preemptor, const preemption::Budgets& budgets,
-                               std::vector<Pod*>& victims);
+                               std::vector<const Pod*>& victims);
   // Seats whichever other members fit.
   void SeatSpares();
   // Seats those that fit and bring the minimum nearer, and leaves the rest undecided.
@@ -40,12 +40,13 @@ class Search {
   enum class Choice { kBestScore, kTightest };
   class Backtracking;
 
+  bool AreAlike(const Member& a, const Member& b) const;
   void Rank();
   bool TrySeat(const Member& member, const NodeSet& excluded, Choice choice);
   bool Greedy(const NodeSet& excluded_first, bool diagnose);
   bool MayFitLater(const Member& member, const NodeSet& excluded);
   bool Backtrack();
-  bool PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<Pod*>& victims);
+  bool PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budgets budgets, std::vector<const Pod*>& victims);
   void Diagnose(const Member& stuck);
   std::vector<const Member*> Unseated() const;
 
@@ -54,12 +55,13 @@ class Search {
   Seating& seating_;
   std::optional<NodeSet> domain_;
   int& budget_;
-  // Nodes that have refused a member. Any member takes another if there is one.
+  // Nodes that have lately refused a member. Any member takes another if there is one.
   NodeSet avoided_;
   // Hardest first.
   std::vector<const Member*> order_;
-  // The members are interchangeable and blind to each other, so that greed is as good as any search.
+  // All members ask for the same and are blind to each other, so a greedy pass is as good as any search.
   bool uniform_ = true;
+  // Seating a member changes no verdict on any other node: there is no affinity or spread between them.
   bool blind_ = true;
   Shortfall shortfall_;
   std::string error_;

@@ -3,15 +3,21 @@
 namespace berth::gang {
 
 Seating::Seating(framework::Framework& framework, const Gang& gang)
-    : volumes_(framework.volumes), gang_(gang), trial_(framework.cluster), progress_(gang.needs().size()) {
+    : gang_(gang), trial_(framework.cluster), progress_(gang.needs().size()) {
+  int32_t top_priority = INT32_MIN;
   for (const Member& member : gang.waiting()) {
+    top_priority = std::max(top_priority, member.pod->priority());
     for (const size_t need : member.counts_toward) ++progress_[need].undecided;
     nominations_.push_back(member.pod->nominated);
     if (member.pod->nominated != nullptr) trial_.LiftNomination(*member.pod);
   }
+  // Once for the gang: if each attempt put them back, they would clash with what members have been given meanwhile.
+  trial_.LiftReservations(nullptr, top_priority);
 }
 
-NodeInfo* Seating::NominationOf(const Member& member) const { return nominations_[&member - gang_.waiting().data()]; }
+const NodeInfo* Seating::NominationOf(const Member& member) const {
+  return nominations_[&member - gang_.waiting().data()];
+}
 
 void Seating::Count(const Move& move, int sign) {
   for (const size_t need : move.member->counts_toward) {
@@ -21,13 +27,12 @@ void Seating::Count(const Move& move, int sign) {
   if (move.seated && move.member->commits_to) progress_[*move.member->commits_to].commitments += sign;
 }
 
-void Seating::Place(const Member& member, NodeInfo& node, std::vector<cluster::VolumeMatch> volumes,
-                    const std::vector<Pod*>& victims) {
+void Seating::Place(const Member& member, const NodeInfo& node, cluster::Reservation reservation,
+                    const std::vector<const Pod*>& victims) {
   Count(moves_.emplace_back(Move{&member, true, trial_.mark()}), 1);
-  for (Pod* victim : victims) trial_.Unplace(*victim);
-  trial_.Place(*member.pod, node);
-  volumes_.Assume(member.pod->namespace_name(), volumes, node.name);
-  seats_.push_back({member.pod, &node, std::move(volumes)});
+  for (const Pod* victim : victims) trial_.Unplace(*victim);
+  trial_.Place(*member.pod, node, reservation);
+  seats_.push_back({member.pod, &node, std::move(reservation)});
 }
 
 void Seating::Skip(const Member& member) { Count(moves_.emplace_back(Move{&member, false, trial_.mark()}), 1); }
@@ -37,9 +42,7 @@ void Seating::UndoTo(size_t depth) {
     const Move& move = moves_.back();
     Count(move, -1);
     trial_.RollBackTo(move.mark);
-    if (!move.seated) continue;
-    volumes_.Revert(move.member->pod->namespace_name(), seats_.back().volumes);
-    seats_.pop_back();
+    if (move.seated) seats_.pop_back();
   }
 }
 

@@ -1,4 +1,4 @@
-// Members of a gang put on nodes in a trial, with their volumes, and how that stands against the gang's minimums.
+// Members of a gang put on nodes in a trial, with their reservations, and how that stands against the gang's minimums.
 #pragma once
 
 #include <vector>
@@ -8,11 +8,7 @@
 
 namespace berth::gang {
 
-struct Seat {
-  Pod* pod;
-  NodeInfo* node;
-  std::vector<cluster::VolumeMatch> volumes;
-};
+using framework::Seat;
 
 // Everything is undone when it goes. Meanwhile the members' own nominations are lifted.
 class Seating {
@@ -20,11 +16,10 @@ class Seating {
   Seating(framework::Framework& framework, const Gang& gang);
   Seating(const Seating&) = delete;
   Seating& operator=(const Seating&) = delete;
-  ~Seating() { UndoTo(0); }
 
   // Each member gets at most one of these. Victims are taken off their nodes first.
-  void Place(const Member& member, NodeInfo& node, std::vector<cluster::VolumeMatch> volumes,
-             const std::vector<Pod*>& victims = {});
+  void Place(const Member& member, const NodeInfo& node, cluster::Reservation reservation,
+             const std::vector<const Pod*>& victims = {});
   void Skip(const Member& member);
 
   // How many members have been placed or skipped.
@@ -42,7 +37,7 @@ class Seating {
 
   const std::vector<Seat>& seats() const { return seats_; }
   // Where it was nominated, or null.
-  NodeInfo* NominationOf(const Member& member) const;
+  const NodeInfo* NominationOf(const Member& member) const;
   cluster::Trial& trial() { return trial_; }
 
  private:
@@ -63,10 +58,9 @@ class Seating {
     return gang_.needs()[need].minimum - gang_.needs()[need].placed - progress_[need].seated;
   }
 
-  volumes::VolumeCache& volumes_;
   const Gang& gang_;
   cluster::Trial trial_;
-  std::vector<NodeInfo*> nominations_;
+  std::vector<const NodeInfo*> nominations_;
   std::vector<Progress> progress_;
   std::vector<Move> moves_;
   std::vector<Seat> seats_;

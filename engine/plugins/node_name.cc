@@ -1,4 +1,5 @@
-// Rejects every node but the one in spec.nodeName. Such a pod is bound already, so only explain comes here.
+// Rejects every node but the one in spec.nodeName. A stored pod with that field is bound, and its shape does not have
+// it, so this only acts when explain is given a workload whose template names a node.
 #include "engine/plugins/plugins.h"
 
 namespace berth::plugins {
@@ -6,13 +7,14 @@ namespace {
 
 class NodeName : public framework::Plugin {
  public:
-  // Not node-local: the name is no part of a pod's shape, so pods that are alike cannot share this verdict.
-  NodeName() : Plugin({.name = "NodeName", .wake_on = cluster::kNodeChanged, .filters = true}) {}
+  NodeName() : Plugin({.name = "NodeName", .wake_on = cluster::kNodeChanged, .node_local = true, .filters = true}) {}
 
-  Status PreFilter(Context& context) override { return context.pod.applied_node ? Status() : Status::Skip(); }
+  Status PreFilter(Context& context) override {
+    return View(context.spec().node_name()).empty() ? Status::Skip() : Status();
+  }
 
   Status Check(Context& context, const NodeInfo& node) override {
-    return node.name == context.pod.applied_node ? Status() : Status::Unresolvable(Reason::kNodeName);
+    return node.name.text() == View(context.spec().node_name()) ? Status() : Status::Unresolvable(Reason::kNodeName);
   }
 };
 

@@ -1,14 +1,13 @@
 // Rejects nodes that cannot reach the pod's volumes, or where its unbound claims cannot get any.
 #include "engine/plugins/plugins.h"
+#include "engine/volumes/binder.h"
 
 namespace berth::plugins {
 namespace {
 
 class VolumeBinding : public framework::Plugin {
  public:
-  VolumeBinding()
-      : Plugin({.name = "VolumeBinding", .wake_on = cluster::kVolumesChanged, .filters = true, .binds_volumes = true}) {
-  }
+  VolumeBinding() : Plugin({.name = "VolumeBinding", .wake_on = cluster::kVolumesChanged, .filters = true}) {}
 
   Status PreFilter(Context& context) override {
     const volumes::PodVolumes* claims = context.claims();
@@ -28,9 +27,19 @@ class VolumeBinding : public framework::Plugin {
   Status Filter(Context& context, NodeSet& nodes) override {
     nodes &= context.pod_volumes->reachable();
     if (context.pod_volumes->has_unbound_claims()) return CheckEach(context, nodes, nodes);
-    // What is left holds for all of them or for none.
+    // With every claim bound, the only other rejection is a missing volume, which is the same on every node.
     if (!nodes.empty() && !Check(context, context.nodes().at(*nodes.begin())).ok()) nodes.Clear();
     return {};
+  }
+
+  void Reserve(Context& context, const NodeInfo& node, cluster::Reservation& reservation) override {
+    context.pod_volumes->Check(node, &reservation);
+  }
+
+  bool Blocks(const volumes::VolumeCache& volumes, const cluster::Pod& waiting) const override {
+    bool missing = false;
+    cluster::ForEachClaimKey(waiting, [&](const std::string& key) { missing |= volumes.FindClaim(key) == nullptr; });
+    return missing;
   }
 };
 

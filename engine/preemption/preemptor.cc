@@ -19,7 +19,7 @@ bool MoreImportant(const Pod* a, const Pod* b) {
 }
 
 bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
-  if (pod.priority() >= preemptor.priority()) return false;
+  if (DefendedPriority(pod) >= preemptor.priority()) return false;
   if (pod.group == nullptr) return true;
   if (pod.group == preemptor.group) return false;
   return !GoesTogether(catalog, pod) || std::ranges::all_of(pod.group->members, [&](const Pod* member) {
@@ -28,7 +28,7 @@ bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& 
 }
 
 // For each of `pods`, which are on nodes: whether its gang would be short without it and those after it.
-std::vector<bool> NeededMembers(const cluster::Catalog& catalog, std::span<Pod* const> pods) {
+std::vector<bool> NeededMembers(const cluster::Catalog& catalog, std::span<const Pod* const> pods) {
   std::vector<bool> needed(pods.size());
   std::map<std::pair<const cluster::Group*, std::string_view>, int64_t> spare;
   for (size_t i = pods.size(); i-- > 0;) {
@@ -49,7 +49,7 @@ std::vector<bool> NeededMembers(const cluster::Catalog& catalog, std::span<Pod* 
 
 // Adds the rest of each gang that is disrupted together, and counts what the victims break.
 void Appraise(const cluster::Catalog& catalog, const Budgets& budgets, Candidate& candidate) {
-  std::vector<Pod*>& victims = candidate.victims;
+  std::vector<const Pod*>& victims = candidate.victims;
   const size_t chosen = victims.size();
   AddThoseThatGoTogether(catalog, victims);
   std::ranges::sort(victims, MoreImportant);
@@ -58,12 +58,6 @@ void Appraise(const cluster::Catalog& catalog, const Budgets& budgets, Candidate
     candidate.broken_budgets =
         std::max<int>(candidate.broken_budgets, std::ranges::count(budgets.Violations(victims), true));
   }
-}
-
-// Where the pod's last attempt ended in a refusal, if it did.
-const NodeInfo* RefusingNode(const cluster::Cluster& cluster, const Pod& pod) {
-  const bool refused = pod.entry != nullptr && !pod.entry->refusal.empty() && pod.entry->refusal == pod.entry->message;
-  return refused ? cluster.nodes().Find(pod.entry->refused_node) : nullptr;
 }
 
 }  // namespace
@@ -87,10 +81,10 @@ Preemptor::Cost Preemptor::CostOf(const Candidate& candidate) {
           candidate.victims.size(), -earliest_start};
 }
 
-Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, NodeInfo& node, const Budgets& budgets) {
+Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets) {
   cluster::Cluster& cluster = attempt.framework().cluster;
-  std::vector<Pod*> pods;
-  for (Pod* pod : node.pods) {
+  std::vector<const Pod*> pods;
+  for (const Pod* pod : node.pods) {
     if (MayEvict(cluster.catalog(), attempt.pod(), *pod)) pods.push_back(pod);
   }
   if (pods.empty()) return {Status::Unresolvable(Reason::kNoVictims)};
@@ -109,25 +103,25 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, NodeInf
   Candidate candidate{&node};
   {
     cluster::Trial trial(cluster, &attempt);
-    for (Pod* pod : pods) trial.Unplace(*pod);
+    for (const Pod* pod : pods) trial.Unplace(*pod);
     if (const Status status = attempt.Check(node); !status.ok()) return {status};
     for (const auto& [unprotected, rank, spare, index] : order) {
-      Pod& pod = *pods[index];
+      const Pod& pod = *pods[index];
       if (pod.node != nullptr || std::ranges::count(candidate.victims, &pod) > 0) continue;
-      std::vector<Pod*> unit = {&pod};
+      std::vector<const Pod*> unit = {&pod};
       if (GoesTogether(cluster.catalog(), pod)) {
         std::ranges::copy_if(pods, std::back_inserter(unit),
-                             [&](Pod* p) { return p != &pod && p->group == pod.group; });
+                             [&](const Pod* p) { return p != &pod && p->group == pod.group; });
       }
       const size_t mark = trial.mark();
-      for (Pod* member : unit) trial.Place(*member, node);
+      for (const Pod* member : unit) trial.Place(*member, node);
       if (attempt.Check(node).ok()) continue;
       trial.RollBackTo(mark);
       candidate.victims.insert(candidate.victims.end(), unit.begin(), unit.end());
       candidate.broken_budgets += unprotected ? 0 : 1;
     }
   }
-  // It was an extender that turned the node down.
+  // The pod fits here with no eviction at all, so it was an extender that turned the node down.
   if (candidate.victims.empty()) return {Status::Unresolvable(Reason::kNoVictims)};
   Appraise(cluster.catalog(), budgets, candidate);
   const Cost cost = CostOf(candidate);
@@ -142,11 +136,10 @@ void Preemptor::ConsultExtenders(framework::Attempt& attempt, const Budgets& bud
     Extender::Victims kept;
     for (const Candidate& candidate : candidates) {
       std::vector<PodView>& views = kept[std::string(candidate.node->name.text())];
-      for (const Pod* victim : candidate.victims) views.emplace_back(framework.cluster, *victim);
+      for (const Pod* victim : candidate.victims) views.push_back(ViewOf(framework.cluster, *victim));
     }
-    const absl::Status status =
-        framework::Guard([&] { return extender.preempt(PodView(framework.cluster, attempt.pod()), kept); },
-                         [](const std::string& cause) { return absl::UnknownError(cause); });
+    const absl::Status status = Guard([&] { return extender.preempt(ViewOf(framework.cluster, attempt.pod()), kept); },
+                                      [](const std::string& cause) { return absl::UnknownError(cause); });
     if (!status.ok() && extender.ignorable) continue;
     if (!status.ok()) return attempt.Fail(Cat("running extender \"", extender.name, "\": ", status.message()));
 
@@ -187,14 +180,14 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
       std::ranges::any_of(attempt.framework().extenders, [](const Extender& e) { return !!e.preempt; });
   const bool reusable = attempt.node_local() && budgets.empty() && !cluster.has_groups();
   findings_.Use(pod.shape->id, cluster.nodes().stride());
-  // Victims that the host would not evict are asked for again only if that spares a budget, or there are no others.
-  const auto rank = [refusing = RefusingNode(cluster, pod)](const Candidate& candidate, const Cost& cost) {
+  // A node where the host has just refused an eviction comes last among those that break equally many budgets.
+  const auto rank = [refusing = attempt.framework().NodeAvoidedBy(pod)](const Candidate& candidate, const Cost& cost) {
     return std::tuple(candidate.broken_budgets, candidate.node == refusing, cost);
   };
   std::vector<Candidate> candidates;
   const Finding* best = nullptr;
   for (const cluster::Slot slot : diagnosis.resolvable) {
-    NodeInfo& node = cluster.nodes().at(slot);
+    const NodeInfo& node = cluster.nodes().at(slot);
     const Finding& finding =
         findings_.Get(node, reusable && &node != pod.nominated, [&] { return SelectVictims(attempt, node, budgets); });
     if (!finding.status.ok()) {

@@ -13,9 +13,9 @@ namespace berth::preemption {
 using cluster::NodeInfo;
 
 struct Candidate {
-  NodeInfo* node = nullptr;
+  const NodeInfo* node = nullptr;
   // The most important first. A gang that is disrupted together brings its members on other nodes.
-  std::vector<Pod*> victims;
+  std::vector<const Pod*> victims;
   int broken_budgets = 0;
   // Victims that leave their gang below its minimum.
   int needed_members = 0;
@@ -48,7 +48,7 @@ class Preemptor {
   };
 
   static Cost CostOf(const Candidate& candidate);
-  static Finding SelectVictims(framework::Attempt& attempt, NodeInfo& node, const Budgets& budgets);
+  static Finding SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets);
   static void ConsultExtenders(framework::Attempt& attempt, const Budgets& budgets, std::vector<Candidate>& candidates);
 
   framework::NodeMemo<Finding> findings_;

@@ -2,20 +2,6 @@
 
 namespace berth::queue {
 
-bool SchedulingQueue::InOrder::operator()(const Pod* a, const Pod* b) const {
-  if (*less) {
-    if ((*less)(*a, *b)) return true;
-    if ((*less)(*b, *a)) return false;
-  } else if (a->priority() != b->priority()) {
-    return a->priority() > b->priority();
-  }
-  const auto place = [](const Pod* pod) {
-    return pod->entry ? std::tuple(!pod->entry->ahead, pod->entry->sequence, pod->arrival)
-                      : std::tuple(true, pod->arrival, pod->arrival);
-  };
-  return place(a) < place(b);
-}
-
 bool SchedulingQueue::ByBackoffEnd::operator()(const Pod* a, const Pod* b) const {
   return std::tie(a->entry->backoff_until_ms, a->arrival) < std::tie(b->entry->backoff_until_ms, b->arrival);
 }
@@ -26,10 +12,10 @@ void SchedulingQueue::Insert(Pod& pod) {
     unschedulable_[pod.entry->wake_on].insert(&pod);
   } else if (pod.queue == fb::QueueName::Backoff && pod.entry->backoff_until_ms > now_ms_) {
     backoff_.insert(&pod);
-    if (!pod.entry->errored) early_.insert(&pod);
+    if (!pod.entry->serves_backoff) early_->Insert(pod);
   } else {
     pod.queue = fb::QueueName::Active;
-    active_.insert(&pod);
+    active_->Insert(pod);
   }
 }
 
@@ -40,19 +26,11 @@ void SchedulingQueue::InsertGated(Pod& pod) {
 
 void SchedulingQueue::Remove(Pod& pod) {
   gated_ -= std::exchange(pod.gated, false) ? 1 : 0;
-  // A host's order may have changed its mind, or thrown, since the pod went in. It must come out all the same.
-  const auto erase = [&](auto& ordered) {
-    if (!ordered.empty() && *ordered.begin() == &pod) {
-      ordered.erase(ordered.begin());
-    } else if (ordered.erase(&pod) == 0) {
-      ordered.erase(std::find(ordered.begin(), ordered.end(), &pod));
-    }
-  };
   if (pod.queue == fb::QueueName::Active) {
-    erase(active_);
+    active_->Erase(pod);
   } else if (pod.queue == fb::QueueName::Backoff) {
     backoff_.erase(&pod);
-    if (!pod.entry->errored) erase(early_);
+    if (!pod.entry->serves_backoff) early_->Erase(pod);
   } else if (pod.queue == fb::QueueName::Unschedulable) {
     const auto waiting = unschedulable_.find(pod.entry->wake_on);
     waiting->second.erase(&pod);
@@ -70,32 +48,17 @@ void SchedulingQueue::AdvanceTo(int64_t now_ms) {
   }
 }
 
-Pod* SchedulingQueue::Next() const {
-  if (!active_.empty()) return *active_.begin();
-  return early_.empty() ? nullptr : *early_.begin();
-}
-
-void SchedulingQueue::Prefetch() const {
-  const auto fetch = [](const void* start, size_t size) {
-    for (size_t at = 0; at < std::min<size_t>(size, 512); at += 64)
-      __builtin_prefetch(static_cast<const char*>(start) + at);
-  };
-  if (active_.size() < 4) return;
-  // Each is reached through what the last call fetched.
-  auto pod = std::next(active_.begin());
-  const cluster::Shape& shape = *(*pod)->shape;
-  fetch(shape.bytes.data(), shape.bytes.size());
-  fetch(shape.requests.taken.data(), shape.requests.taken.size() * sizeof(cluster::Request));
-  fetch((*++pod)->shape.get(), sizeof(cluster::Shape));
-  fetch(*++pod, sizeof(Pod));
+const Pod* SchedulingQueue::Next() const {
+  const Pod* active = active_->First();
+  return active != nullptr ? active : early_->First();
 }
 
 std::optional<int64_t> SchedulingQueue::NextBackoffEnd() const {
   return backoff_.empty() ? std::nullopt : std::optional((*backoff_.begin())->entry->backoff_until_ms);
 }
 
-std::vector<Pod*> SchedulingQueue::WaitingFor(cluster::Events events) const {
-  std::vector<Pod*> pods;
+std::vector<const Pod*> SchedulingQueue::WaitingFor(cluster::Events events) const {
+  std::vector<const Pod*> pods;
   for (const auto& [wake_on, waiting] : unschedulable_) {
     if (((wake_on | cluster::kSettingsChanged) & events) == 0) continue;
     const auto merged = pods.insert(pods.end(), waiting.begin(), waiting.end());
@@ -105,7 +68,7 @@ std::vector<Pod*> SchedulingQueue::WaitingFor(cluster::Events events) const {
 }
 
 size_t SchedulingQueue::size(fb::QueueName queue) const {
-  if (queue == fb::QueueName::Active) return active_.size();
+  if (queue == fb::QueueName::Active) return active_->size();
   if (queue == fb::QueueName::Backoff) return backoff_.size();
   size_t count = 0;
   for (const auto& [wake_on, waiting] : unschedulable_) count += waiting.size();

@@ -3,29 +3,26 @@
 
 #include <absl/container/btree_set.h>
 
-#include <array>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "engine/cluster/pod.h"
+#include "engine/queue/order.h"
 
 namespace berth::queue {
-
-using cluster::Pod;
 
 // Which queue a pod is in, and where, follows from the pod's fields and the time. So it must be removed before those
 // change, and inserted again afterwards.
 class SchedulingQueue {
  public:
-  using Less = std::function<bool(const Pod&, const Pod&)>;
+  using OrderMaker = std::function<std::unique_ptr<Order>()>;
 
-  SchedulingQueue() = default;
-  SchedulingQueue(const SchedulingQueue&) = delete;
-  SchedulingQueue& operator=(const SchedulingQueue&) = delete;
-
-  // Replaces the order by priority. The queue must be empty.
-  void SortBy(Less less) { less_ = std::move(less); }
+  // The queue must be empty.
+  void UseOrder(const OrderMaker& make) {
+    active_ = make();
+    early_ = make();
+  }
 
   void Insert(Pod& pod);
   // For a pending pod that is in no queue, which is only counted.
@@ -35,32 +32,25 @@ class SchedulingQueue {
   void AdvanceTo(int64_t now_ms);
 
   // The pod to try next, or null. When nothing is active, a pod that is backing off from a failed fit is tried early.
-  Pod* Next() const;
-  // Has the pods that are to follow Next brought into the processor's cache while that one is tried.
-  void Prefetch() const;
+  const Pod* Next() const;
   std::optional<int64_t> NextBackoffEnd() const;
   // The unschedulable pods that any of these could wake, in order of arrival.
-  std::vector<Pod*> WaitingFor(cluster::Events events) const;
+  std::vector<const Pod*> WaitingFor(cluster::Events events) const;
 
   size_t size(fb::QueueName queue) const;
   size_t gated() const { return gated_; }
 
  private:
-  struct InOrder {
-    bool operator()(const Pod* a, const Pod* b) const;
-    const Less* less;
-  };
   struct ByBackoffEnd {
     bool operator()(const Pod* a, const Pod* b) const;
   };
 
-  Less less_;
   int64_t now_ms_ = 0;
   size_t gated_ = 0;
-  absl::btree_set<Pod*, InOrder> active_{InOrder{&less_}};
+  std::unique_ptr<Order> active_ = MakeSortedOrder();
   absl::btree_set<Pod*, ByBackoffEnd> backoff_;
   // Those of `backoff_` that may be tried early.
-  absl::btree_set<Pod*, InOrder> early_{InOrder{&less_}};
+  std::unique_ptr<Order> early_ = MakeSortedOrder();
   // By what wakes them, so that an event does not visit the pods that wait for others.
   std::map<cluster::Events, absl::btree_set<Pod*, cluster::ByArrival>> unschedulable_;
 };

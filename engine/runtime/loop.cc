@@ -1,207 +1,163 @@
-// Stepping, committing, and the thread that does both.
-#include <bit>
+#include "engine/runtime/loop.h"
 
-#include "engine/core/inspect.h"
-#include "engine/runtime/impl.h"
-#include "schema/base/status_macros.h"
+#include <absl/cleanup/cleanup.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <set>
+
+#include "schema/base/text.h"
+#include "schema/json/json.h"
 
 namespace berth {
 namespace {
 
-using std::chrono::milliseconds;
+// How long an exit waits for the turns under way. One that takes longer is blocked in the host's own code.
+constexpr std::chrono::seconds kExitPatience(2);
 
-// Decisions share a sync up to here. It bounds memory, and how long other calls wait for the lock.
-constexpr size_t kAttemptsPerCommit = 4096;
-constexpr size_t kBytesPerCommit = 2 << 20;
+// The loops of this process that have been started. Never destroyed, since it is needed at exit.
+struct StartedLoops {
+  Mutex mutex;
+  std::set<Loop*> loops ABSL_GUARDED_BY(mutex);
+  const pid_t process = getpid();
+};
 
-void Observe(Metrics::Histogram& histogram, std::chrono::steady_clock::duration duration) {
-  const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(duration).count();
-  const size_t bucket = std::bit_width(static_cast<uint64_t>(std::max<int64_t>(microseconds - 1, 0)));
-  ++histogram.buckets[std::min(bucket, std::size(histogram.buckets) - 1)];
-  ++histogram.count;
-  histogram.sum_seconds += std::chrono::duration<double>(duration).count();
+StartedLoops& Started() {
+  static auto* const started = new StartedLoops();
+  return *started;
 }
+
+// A new thread inherits its mask, so that is the only way to leave it no moment in which to take a signal.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    // These report a fault of the thread itself, and the host's handlers must still see them.
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&all, own);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_;
+};
 
 }  // namespace
 
-Time Time::Now() { return {std::chrono::system_clock::now(), std::chrono::steady_clock::now()}; }
-
-void Scheduler::Impl::Log(LogLevel level, std::string_view message) const {
-  if (options_.log) framework::Guard([&] { options_.log(level, message); }, [](const std::string&) {});
-}
-
-absl::Status Scheduler::Impl::CheckWritable() const {
-  return options_.mode == OpenMode::kReadOnly ? absl::FailedPreconditionError("the store was opened read-only")
-                                              : failure_;
-}
-
-void Scheduler::Impl::AdvanceTime(Time now) {
-  // Whole milliseconds are taken, and the rest is left for next time.
-  const milliseconds elapsed = std::max(std::chrono::floor<milliseconds>(now.monotonic - clock_read_), milliseconds(0));
-  clock_read_ += elapsed;
-  core_->AdvanceTime(WallMs(now), elapsed.count());
-}
-
-absl::Status Scheduler::Impl::Commit() {
-  const RecordBatch& batch = core_->journal().Seal();
-  if (batch.empty()) return absl::OkStatus();
-  const auto start = std::chrono::steady_clock::now();
-  failure_ = store_->Commit(batch);
-  ++commits_;
-  changed_.notify_all();
-  if (!failure_.ok()) {
-    Log(LogLevel::kError, ToStd(failure_.message()));
-    return failure_;
-  }
-  Observe(core_->metrics().commit_latency, std::chrono::steady_clock::now() - start);
-  core_->Committed();
-  return absl::OkStatus();
-}
-
-absl::StatusOr<StepResult> Scheduler::Impl::StepOnce(Time now, size_t& attempts_left) {
-  const std::lock_guard lock(mutex_);
-  BERTH_RETURN_IF_ERROR(CheckWritable());
-  BERTH_RETURN_IF_ERROR(cannot_schedule_);
-  return Contain([&]() -> absl::StatusOr<StepResult> {
-    AdvanceTime(now);
-    core_->FireTimers();
-    for (size_t i = 0; i < kAttemptsPerCommit && attempts_left > 0 && core_->journal().byte_size() < kBytesPerCommit;
-         ++i) {
-      if (!core_->ScheduleNext()) break;
-      --attempts_left;
-    }
-    BERTH_RETURN_IF_ERROR(Commit());
-    StepResult result{core_->state().effects.TakeOffers()};
-    if (const std::optional<int64_t> idle_ms = core_->IdleMs()) result.again_in = milliseconds(*idle_ms);
-    return result;
-  });
-}
-
-absl::StatusOr<bool> Scheduler::Impl::RunBinders(std::vector<Effect>& effects) {
-  const framework::Framework& framework = core_->state().framework;
-  if (std::ranges::none_of(framework.extenders, [](const Extender& extender) { return !!extender.bind; })) return false;
-  Batch::Contents settlements;
-  std::erase_if(effects, [&](Effect& effect) {
-    const Extender* binder = nullptr;
-    if (effect.type == EffectType::kBind) {
-      const std::lock_guard lock(mutex_);
-      const core::OpenEffect* open = core_->state().effects.Find(effect.id);
-      if (open == nullptr) return true;
-      for (const Extender& extender : framework.extenders) {
-        if (binder == nullptr && extender.bind && framework.Concerns(extender, *open->pod->shape)) binder = &extender;
-      }
-    }
-    if (binder == nullptr) return false;
-    std::string reason;
-    const Outcome outcome = framework::Guard([&] { return binder->bind(effect, reason); },
-                                             [](const std::string&) { return Outcome::kSent; });
-    settlements.changes.emplace_back(Batch::Contents::Settle{effect.id, outcome, std::move(reason)});
-    effect.sent = outcome == Outcome::kSent;
-    return !effect.sent;
-  });
-  if (settlements.changes.empty()) return false;
-  BERTH_RETURN_IF_ERROR(Write([&](core::Core& core) { return core.Commit(std::move(settlements)); }).status());
-  return true;
-}
-
-absl::StatusOr<StepResult> Scheduler::Impl::Step(Time now, size_t max_attempts) try {
-  StepResult all;
-  bool more = true;
-  while (more) {
-    BERTH_ASSIGN_OR_RETURN(StepResult part, StepOnce(now, max_attempts));
-    BERTH_ASSIGN_OR_RETURN(const bool settled, RunBinders(part.effects));
-    if (all.effects.empty()) {
-      all.effects = std::move(part.effects);
-    } else {
-      std::ranges::move(part.effects, std::back_inserter(all.effects));
-    }
-    all.again_in = part.again_in;
-    more = settled || (max_attempts > 0 && part.again_in == milliseconds(0));
-  }
-  return all;
-} catch (const std::exception& exception) {
-  // Effects that were taken to be offered are lost with it, and only Open offers them again.
-  const std::lock_guard lock(mutex_);
-  return Fail(exception);
-}
-
-void Scheduler::Impl::RunLoop(const Handler& handler, uint64_t run) {
-  std::unique_lock lock(mutex_);
-  loop_thread_ = std::this_thread::get_id();
-  while (run_ == run) {
-    const uint64_t commits_seen = commits_;
-    lock.unlock();
-    absl::StatusOr<StepResult> step = Step(Now(), kAttemptsPerCommit);
-    if (!step.ok() || !step->effects.empty()) {
-      framework::Guard([&] { step.ok() ? handler(std::move(step->effects)) : handler(step.status()); },
-                       [&](const std::string& cause) { Log(LogLevel::kError, "the handler threw: " + cause); });
-    }
-    if (!step.ok()) return;
-    lock.lock();
-    const auto roused = [&] { return run_ != run || commits_ != commits_seen || !failure_.ok(); };
-    if (step->again_in) {
-      changed_.wait_for(lock, std::min<milliseconds>(*step->again_in, std::chrono::hours(24)), roused);
-    } else {
-      changed_.wait(lock, roused);
+// exit() destroys the statics of the libraries that a turn calls, so the turns must end first.
+void Loop::StopAllAtExit() {
+  StartedLoops& started = Started();
+  // A forked child has none of the threads.
+  if (started.process != getpid()) return;
+  const Lock all(started.mutex);
+  const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
+  for (Loop* loop : started.loops) {
+    Lock lock(loop->mutex_);
+    loop->run_ += loop->run_ % 2;
+    loop->changed_.notify_all();
+    while (loop->ended_run_ != loop->run_ && loop->running_ != std::this_thread::get_id()) {
+      if (loop->changed_.wait_until(lock.native(), deadline) == std::cv_status::timeout) break;
     }
   }
 }
 
-absl::Status Scheduler::Impl::Start(Handler handler) {
-  if (!handler) return absl::InvalidArgumentError("Start needs a handler");
-  const std::lock_guard lock(mutex_);
-  BERTH_RETURN_IF_ERROR(CheckWritable());
+Loop::~Loop() {
+  Stop();
+  if (!was_started_) return;
+  const Lock lock(Started().mutex);
+  Started().loops.erase(this);
+}
+
+absl::Status Loop::Start(Turn turn) {
+  if (!was_started_.exchange(true)) {
+    // Exit handlers and the destructors of statics run in reverse order. simdjson makes its statics on first use, so
+    // that must come before this handler is registered.
+    schema::Json::Parse("{}").IgnoreError();
+    [[maybe_unused]] static const int registered = std::atexit(StopAllAtExit);
+    const Lock lock(Started().mutex);
+    Started().loops.insert(this);
+  }
+  const Lock lock(mutex_);
   if (run_ % 2 == 1) return absl::FailedPreconditionError("the scheduler has been started already");
-  const uint64_t run = ++run_;
   // A loop that stopped itself is still to be joined.
   const auto earlier = std::make_shared<std::thread>(std::move(thread_));
   try {
-    thread_ = std::thread([this, run, earlier, handler = std::move(handler)] {
+    const SignalsBlocked blocked;
+    thread_ = std::thread([this, run = run_ + 1, earlier, turn = std::move(turn)] {
       if (earlier->joinable()) earlier->join();
-      RunLoop(handler, run);
-      const std::lock_guard ending(mutex_);
-      loop_thread_ = {};
-      ended_run_ = run + 1;
-      changed_.notify_all();
+      Run(turn, run);
     });
-  } catch (const std::system_error& error) {
-    --run_;
+  } catch (const std::exception& error) {
     thread_ = std::move(*earlier);
     return absl::InternalError(Cat("starting the loop's thread: ", error.what()));
   }
+  ++run_;
   return absl::OkStatus();
 }
 
-void Scheduler::Impl::Stop() {
-  std::unique_lock lock(mutex_);
-  // The handler may start another loop before it returns.
-  while (true) {
-    if (run_ % 2 == 1) {
-      ++run_;
-      changed_.notify_all();
+void Loop::Run(const Turn& turn, uint64_t run) {
+  // Also when pthread_exit unwinds the thread from within a turn.
+  const absl::Cleanup say_so = [&] {
+    const Lock lock(mutex_);
+    running_ = {};
+    ended_run_ = run + 1;
+    changed_.notify_all();
+  };
+  Next next{.sleep = std::chrono::milliseconds(0)};
+  while (!next.ends) {
+    {
+      Lock lock(mutex_);
+      running_ = std::this_thread::get_id();
+      const auto wait =
+          std::min<std::chrono::milliseconds>(next.sleep.value_or(std::chrono::hours(24)), std::chrono::hours(24));
+      const auto deadline = std::chrono::steady_clock::now() + wait;
+      while (run_ == run && !roused_) {
+        if (!next.sleep) {
+          changed_.wait(lock.native());
+        } else if (changed_.wait_until(lock.native(), deadline) == std::cv_status::timeout) {
+          break;
+        }
+      }
+      if (run_ != run) return;
+      roused_ = false;
     }
-    if (loop_thread_ == std::this_thread::get_id()) return;
-    if (ended_run_ == run_) break;
-    changed_.wait(lock);
+    try {
+      next = turn();
+    } catch (const std::bad_alloc&) {
+      // Only the logging of what the handler threw can get here.
+      next = {.sleep = std::chrono::milliseconds(0)};
+    }
   }
-  std::thread thread = std::move(thread_);
-  lock.unlock();
+}
+
+void Loop::Rouse() {
+  const Lock lock(mutex_);
+  roused_ = true;
+  changed_.notify_all();
+}
+
+void Loop::Stop() {
+  std::thread thread;
+  {
+    Lock lock(mutex_);
+    // The handler may start another loop before it returns.
+    while (true) {
+      if (run_ % 2 == 1) {
+        ++run_;
+        changed_.notify_all();
+      }
+      if (running_ == std::this_thread::get_id()) return;
+      if (ended_run_ == run_) break;
+      changed_.wait(lock.native());
+    }
+    thread = std::move(thread_);
+  }
   if (thread.joinable()) thread.join();
-}
-
-Metrics Scheduler::Impl::metrics() {
-  const std::lock_guard lock(mutex_);
-  Metrics metrics = core_->metrics();
-  core::FillGauges(core_->state(), metrics);
-  metrics.bytes_written = store_->bytes_written();
-  return metrics;
-}
-
-StoreInfo Scheduler::Impl::info() {
-  const std::lock_guard lock(mutex_);
-  const core::State& state = core_->state();
-  return {state.settings.host, store_->format_version(), state.header.epoch, store_->commit_number(),
-          state.header.paused};
 }
 
 }  // namespace berth

@@ -1,11 +1,13 @@
 // Opening: whose settings hold, and replaying the store.
+#include "engine/runtime/recovery.h"
+
 #include <absl/strings/str_join.h>
 
 #include <filesystem>
 
-#include "engine/runtime/impl.h"
+#include "engine/runtime/runtime.h"
 #include "schema/base/scalars.h"
-#include "schema/base/status_macros.h"
+#include "storage/rocks/open.h"
 
 namespace berth {
 namespace {
@@ -20,14 +22,17 @@ class AbsentPlugin : public Plugin {
   std::string name_;
 };
 
-core::Settings SettingsFor(const Options& options, const std::optional<core::Settings>& stored) {
-  core::Settings settings = stored.value_or(core::Settings{options.host});
+Settings SettingsFor(const Options& options, const std::optional<Settings>& stored) {
+  Settings settings = stored.value_or(Settings{options.host});
   if (options.configuration) settings.configuration = *options.configuration;
   const bool takes_over = options.if_foreign == IfForeign::kTakeOver && options.mode != OpenMode::kReadOnly;
   if (settings.host != options.host && !takes_over) return settings;
   settings.host = options.host;
   settings.host_plugins.clear();
   for (const std::shared_ptr<Plugin>& plugin : options.plugins) settings.host_plugins.push_back(plugin->name());
+  settings.host_extenders.clear();
+  for (const Extender& extender : options.extenders) settings.host_extenders.push_back(extender.name);
+  settings.deprovisions = options.deprovision_effects;
   settings.admission = options.admission;
   settings.workload_controllers = options.workload_controllers;
   settings.volume_controller = options.volume_controller;
@@ -49,10 +54,48 @@ absl::Status CheckOptions(const Options& options) {
   return absl::OkStatus();
 }
 
-// With stand-ins for the host's plugins and extenders, which hear of it only once.
+// Plugins and extenders that the store's host has and `options` lacks are stood in for, and named in `missing`.
+absl::StatusOr<std::unique_ptr<core::Core>> MakeCore(const storage::Reader* store, const Settings& settings,
+                                                     Options options, std::vector<std::string>& warnings,
+                                                     std::vector<std::string>& missing) {
+  for (const std::string& name : settings.host_plugins) {
+    if (std::ranges::any_of(options.plugins, [&](const auto& plugin) { return plugin->name() == name; })) continue;
+    options.plugins.push_back(std::make_shared<AbsentPlugin>(name));
+    missing.push_back(name);
+  }
+  for (const std::string& name : settings.host_extenders) {
+    if (std::ranges::count(options.extenders, name, &Extender::name) == 0)
+      missing.push_back(Cat("the extender \"", name, "\""));
+  }
+  const bool visiting = settings.host != options.host;
+  if (!options.connect_extender && (visiting || options.mode == OpenMode::kReadOnly)) {
+    options.connect_extender = [&](std::string_view) {
+      missing.emplace_back("an extender");
+      return Extender();
+    };
+  }
+  const auto read_manifest = [store](std::string_view key) -> absl::StatusOr<std::string> {
+    BERTH_ASSIGN_OR_RETURN(std::optional<std::string> stored, store->Get(Family::kManifests, key));
+    if (!stored) return absl::NotFoundError(Cat("there is no manifest ", key));
+    return *std::move(stored);
+  };
+  return core::Core::Make({settings, read_manifest, visiting, !missing.empty()}, options, warnings);
+}
+
+// With stand-ins for the host's plugins and extenders, so that each of those is configured only once.
 absl::Status TryConfiguration(const Options& options) {
   std::vector<std::string> unheeded;
-  return MakeCore(SettingsFor(options, std::nullopt), {.mode = OpenMode::kReadOnly}, unheeded, unheeded).status();
+  return MakeCore(nullptr, SettingsFor(options, std::nullopt), {.mode = OpenMode::kReadOnly}, unheeded, unheeded)
+      .status();
+}
+
+absl::Status LoadRecords(const storage::Reader& store, core::Core& core) {
+  for (size_t index = 0; index < kRecoveredFamilyCount; ++index) {
+    const auto family = static_cast<Family>(index);
+    BERTH_RETURN_IF_ERROR(store.Scan(
+        family, "", [&](std::string_view key, std::string_view value) { return core.Load(family, key, value); }));
+  }
+  return store.commit_number() == 0 ? absl::OkStatus() : core.CheckCounts();
 }
 
 absl::Status WithNextStep(const absl::Status& status, const std::string& directory) {
@@ -63,95 +106,78 @@ absl::Status WithNextStep(const absl::Status& status, const std::string& directo
 
 }  // namespace
 
-int64_t WallMs(Time time) {
-  return std::chrono::duration_cast<std::chrono::milliseconds>(time.wall.time_since_epoch()).count();
-}
-
-absl::StatusOr<std::optional<core::Settings>> ReadSettings(const storage::Store& store) {
-  BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> record, store.Get(Family::kDefault, core::kSettingsKey));
+absl::StatusOr<std::optional<Settings>> ReadSettings(const storage::Reader& store) {
+  BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> record, store.Get(Family::kDefault, kSettingsKey));
   if (!record) return std::nullopt;
-  return core::DecodeSettings(*record);
+  return DecodeSettings(*record);
 }
 
-absl::StatusOr<std::unique_ptr<core::Core>> MakeCore(const core::Settings& settings, Options options,
-                                                     std::vector<std::string>& warnings,
-                                                     std::vector<std::string>& missing) {
-  for (const std::string& name : settings.host_plugins) {
-    if (std::ranges::any_of(options.plugins, [&](const auto& plugin) { return plugin->name() == name; })) continue;
-    options.plugins.push_back(std::make_shared<AbsentPlugin>(name));
-    missing.push_back(name);
-  }
-  if (!options.connect_extender && (settings.host != options.host || options.mode == OpenMode::kReadOnly)) {
-    options.connect_extender = [&](std::string_view) {
-      missing.emplace_back("an extender");
-      return Extender();
-    };
-  }
-  return core::Core::Make(settings, options, warnings);
+absl::StatusOr<std::unique_ptr<core::Core>> MakeCaretaker(const storage::Reader& store, const Settings& settings) {
+  std::vector<std::string> unheeded;
+  return MakeCore(&store, settings, {.mode = OpenMode::kReadOnly, .host = settings.host}, unheeded, unheeded);
 }
 
-absl::Status LoadRecords(const storage::Store& store, core::Core& core) {
-  for (size_t index = 0; index < kRecoveredFamilyCount; ++index) {
-    const auto family = static_cast<Family>(index);
-    BERTH_RETURN_IF_ERROR(store.Scan(family, "", [&](std::string_view key, std::string_view value) {
-      return core.state().Load(family, key, value);
-    }));
-  }
-  if (store.commit_number() > 0 && core.state().header.counts.empty())
-    return absl::DataLossError("its header is missing");
-  return core.CheckCounts();
+absl::StatusOr<std::unique_ptr<core::Core>> LoadCaretaker(const storage::Reader& store) {
+  BERTH_ASSIGN_OR_RETURN(const std::optional<Settings> settings, ReadSettings(store));
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<core::Core> core, MakeCaretaker(store, settings.value_or(Settings())));
+  BERTH_RETURN_IF_ERROR(LoadRecords(store, *core));
+  core->GoLive({WallMs(Time::Now())});
+  return core;
 }
 
-absl::StatusOr<std::unique_ptr<Scheduler::Impl>> Scheduler::Impl::Recover(Options options,
-                                                                          std::unique_ptr<storage::Store> store) {
-  const absl::StatusOr<std::optional<core::Settings>> stored = ReadSettings(*store);
-  if (!stored.ok()) return WithNextStep(stored.status(), options.directory);
-  // A repair has lost the settings. The store waits for its host, and a visitor must not become that by accident.
-  const bool ownerless = !*stored && store->commit_number() > 0 &&
-                         (options.if_foreign == IfForeign::kVisit || options.mode == OpenMode::kReadOnly);
-  const core::Settings settings = SettingsFor(options, ownerless ? core::Settings() : *stored);
-  if (settings.host != options.host && options.mode != OpenMode::kReadOnly && options.if_foreign != IfForeign::kVisit) {
-    return absl::FailedPreconditionError(Cat("the store in ", options.directory, " belongs to \"", settings.host,
-                                             "\", and this host, \"", options.host,
-                                             "\", has not asked to visit it or take it over"));
-  }
-  std::vector<std::string> warnings;
-  std::vector<std::string> missing;
+absl::Status Runtime::RecoverCore() {
+  const Lock lock(mutex_);
+  try {
+    const absl::StatusOr<std::optional<Settings>> stored = ReadSettings(*store_);
+    if (!stored.ok()) return WithNextStep(stored.status(), options_.directory);
+    const bool reads_only = options_.mode == OpenMode::kReadOnly;
+    // A repair has lost the settings. The store waits for its host, and a visitor must not become that by accident.
+    const bool ownerless =
+        !*stored && store_->commit_number() > 0 && (options_.if_foreign == IfForeign::kVisit || reads_only);
+    const Settings settings = SettingsFor(options_, ownerless ? Settings() : *stored);
+    const bool own = settings.host == options_.host;
+    if (!own && !reads_only && options_.if_foreign != IfForeign::kVisit) {
+      return absl::FailedPreconditionError(Cat("the store in ", options_.directory, " belongs to \"", settings.host,
+                                               "\", and this host, \"", options_.host,
+                                               "\", has not asked to visit it or take it over"));
+    }
+    // A visitor's runs say nothing of the time for which the host was there to act.
+    if (own && !options_.boot_id.empty()) boot_ = schema::StableHash(options_.boot_id);
 
-  auto impl = std::make_unique<Impl>();
-  BERTH_ASSIGN_OR_RETURN(impl->core_, MakeCore(settings, options, warnings, missing));
-  core::Core& core = *impl->core_;
-  core.state().cluster.read_manifest = [&core, &store = *store](const std::string& key) -> absl::StatusOr<std::string> {
-    if (const RecordValue uncommitted = core.journal().FindManifest(key)) return std::string(*uncommitted);
-    BERTH_ASSIGN_OR_RETURN(std::optional<std::string> stored, store.Get(Family::kManifests, key));
-    if (!stored) return absl::NotFoundError(Cat("there is no manifest ", key));
-    return *std::move(stored);
-  };
-  BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store, core), options.directory));
-  impl->options_ = std::move(options);
-  impl->store_ = std::move(store);
+    std::vector<std::string> warnings;
+    std::vector<std::string> missing;
+    BERTH_ASSIGN_OR_RETURN(core_, MakeCore(store_.get(), settings, options_, warnings, missing));
+    BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store_, *core_), options_.directory));
+    has_binders_ = core_->has_binders();
+    if (options_.configuration) {
+      for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);
+    }
+    if (!missing.empty()) {
+      cannot_schedule_ = absl::FailedPreconditionError(
+          Cat("host \"", settings.host, "\" schedules with plugins that are not here: ", absl::StrJoin(missing, ", ")));
+      Log(LogLevel::kWarning, ToStd(cannot_schedule_.message()));
+    }
 
-  if (impl->options_.configuration) {
-    for (const std::string& warning : warnings) impl->Log(LogLevel::kWarning, warning);
+    const Time now = Now();
+    core_->GoLive(MomentOf(now));
+    Publish();
+    if (reads_only) return absl::OkStatus();
+    if (info().paused) Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
+    core_->BeginWriting(schema::StableHash(Cat(now.wall.time_since_epoch().count())), own && settings != *stored);
+    return CommitAll();
+  } catch (const std::exception& exception) {
+    return Abandon(exception);
   }
-  if (!missing.empty()) {
-    impl->cannot_schedule_ = absl::FailedPreconditionError(
-        Cat("host \"", settings.host, "\" schedules with plugins that are not here: ", absl::StrJoin(missing, ", ")));
-    impl->Log(LogLevel::kWarning, ToStd(impl->cannot_schedule_.message()));
-  }
+}
 
-  const Time now = impl->Now();
-  impl->clock_read_ = now.monotonic;
-  core.GoLive(WallMs(now));
-  if (impl->options_.mode == OpenMode::kReadOnly) return impl;
-  if (core.state().header.paused) {
-    impl->Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
+absl::StatusOr<std::unique_ptr<Scheduler>> Runtime::Recover(Options options, std::unique_ptr<storage::Store> store) {
+  std::unique_ptr<Runtime> runtime(new Runtime(std::move(options), std::move(store)));
+  if (absl::Status status = runtime->RecoverCore(); !status.ok()) {
+    // So that closing writes nothing.
+    const Lock lock(runtime->mutex_);
+    return runtime->failure_ = status;
   }
-  core.ReserveAgain();
-  if (!*stored) core.state().header.uid_seed = schema::StableHash(Cat(now.wall.time_since_epoch().count()));
-  if (settings.host == impl->options_.host && settings != *stored) core.StoreSettings();
-  BERTH_RETURN_IF_ERROR(impl->Commit());
-  return impl;
+  return std::unique_ptr<Scheduler>(new Scheduler(std::move(runtime)));
 }
 
 absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try {
@@ -174,8 +200,9 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try 
                                                                       : storage::Mode::kCreateIfMissing;
     BERTH_ASSIGN_OR_RETURN(store, storage::OpenStore({options.directory, mode, options.host}));
   }
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Impl> impl, Impl::Recover(std::move(options), std::move(store)));
-  return std::make_unique<Scheduler>(std::move(impl));
+  return Runtime::Recover(std::move(options), std::move(store));
+} catch (const std::bad_alloc&) {
+  return NoMemory();
 } catch (const std::exception& exception) {
   return absl::InternalError(Cat("opening the store: ", exception.what()));
 }

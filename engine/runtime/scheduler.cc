@@ -1,78 +1,93 @@
 // The calls that change something.
-#include "engine/runtime/impl.h"
-#include "schema/base/status_macros.h"
+#include "engine/runtime/runtime.h"
 
 namespace berth {
 namespace {
 
-absl::Status LogWarnings(const Scheduler::Impl& impl, const absl::StatusOr<CommitResult>& result) {
+absl::Status LogWarnings(const Runtime& runtime, const absl::StatusOr<CommitResult>& result) {
   if (!result.ok()) return result.status();
-  for (const std::string& warning : result->warnings) impl.Log(LogLevel::kWarning, warning);
+  for (const std::string& warning : result->warnings) runtime.Log(LogLevel::kWarning, warning);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-Scheduler::Scheduler(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Scheduler::Scheduler(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
+// The handler may call this Scheduler until it has stopped.
 Scheduler::~Scheduler() { Stop(); }
 
 absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
-  return impl_->Write([&](core::Core& core) { return core.Commit(std::move(batch.contents())); });
+  return runtime_->Write([&](core::Core& core) { return core.Apply(std::move(BatchContents::Of(batch))); });
 }
 
 absl::Status Scheduler::Apply(std::string_view manifests) {
-  Batch batch;
-  BERTH_RETURN_IF_ERROR(batch.Apply(manifests));
-  for (const std::string& warning : batch.warnings()) impl_->Log(LogLevel::kWarning, warning);
-  return LogWarnings(*impl_, Commit(std::move(batch)));
+  return Contain([&]() -> absl::Status {
+    Batch batch;
+    BERTH_RETURN_IF_ERROR(batch.Apply(manifests));
+    if (BatchContents::Of(batch).skipped_secrets > 0 && !runtime_->has_log()) {
+      return absl::InvalidArgumentError(
+          "the input has a Secret, which is stored only on request, and there is no log to say that it was skipped; "
+          "apply it with the option to keep Secrets, or leave it out");
+    }
+    return LogWarnings(*runtime_, Commit(std::move(batch)));
+  });
 }
 
 absl::Status Scheduler::Delete(const ObjectRef& object) {
-  Batch batch;
-  batch.Delete(object);
-  return LogWarnings(*impl_, Commit(std::move(batch)));
+  return Contain([&] {
+    Batch batch;
+    batch.Delete(object);
+    return LogWarnings(*runtime_, Commit(std::move(batch)));
+  });
 }
 
 absl::StatusOr<bool> Scheduler::Settle(EffectId id, Outcome outcome, std::string_view reason) {
-  Batch batch;
-  batch.Settle(id, outcome, std::string(reason));
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, Commit(std::move(batch)));
-  return result.already_closed.empty();
+  return Contain([&]() -> absl::StatusOr<bool> {
+    Batch batch;
+    batch.Settle(id, outcome, std::string(reason));
+    BERTH_ASSIGN_OR_RETURN(const CommitResult result, Commit(std::move(batch)));
+    return result.already_closed.empty();
+  });
+}
+
+absl::Status Scheduler::SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message) {
+  if (uid.empty()) return absl::InvalidArgumentError("SetPhase needs the pod's UID");
+  return runtime_->Write([&](core::Core& core) { return core.SetPhase(pod, uid, phase, message); });
 }
 
 absl::Status Scheduler::Evict(const ObjectRef& pod, std::string_view if_uid) {
-  return impl_->WritePod(pod, if_uid, [](core::Core& core, core::Pod& found) { return core.Evict(found); });
+  return runtime_->Write([&](core::Core& core) { return core.Evict(pod, if_uid); });
 }
 
 absl::Status Scheduler::Cordon(std::string_view node, bool unschedulable) {
-  return impl_->Write([&](core::Core& core) { return core.Cordon(node, unschedulable); });
+  return runtime_->Write([&](core::Core& core) { return core.Cordon(node, unschedulable); });
 }
 
-absl::StatusOr<DrainResult> Scheduler::Drain(std::string_view node) {
-  return impl_->Write([&](core::Core& core) { return core.Drain(node); });
+absl::StatusOr<DrainResult> Scheduler::Drain(std::string_view node, const DrainOptions& options) {
+  return runtime_->Write([&](core::Core& core) { return core.Drain(node, options); });
 }
 
 absl::Status Scheduler::Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid) {
-  return impl_->WritePod(pod, if_uid,
-                         [&](core::Core& core, core::Pod& found) { return core.EndWait(found, plugin, std::nullopt); });
+  return runtime_->Write([&](core::Core& core) { return core.EndWait(pod, if_uid, plugin, std::nullopt); });
 }
 
 absl::Status Scheduler::Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason,
                                std::string_view if_uid) {
-  return impl_->WritePod(pod, if_uid,
-                         [&](core::Core& core, core::Pod& found) { return core.EndWait(found, plugin, reason); });
+  return runtime_->Write([&](core::Core& core) { return core.EndWait(pod, if_uid, plugin, reason); });
 }
 
 absl::Status Scheduler::Resume() {
-  return impl_->Write([](core::Core& core) {
+  return runtime_->Write([](core::Core& core) {
     core.Resume();
     return absl::OkStatus();
   });
 }
 
-absl::StatusOr<StepResult> Scheduler::Step(Time now, size_t max_attempts) { return impl_->Step(now, max_attempts); }
-absl::StatusOr<StepResult> Scheduler::Step() { return Step(impl_->Now()); }
-absl::Status Scheduler::Start(Handler handler) { return impl_->Start(std::move(handler)); }
-void Scheduler::Stop() { impl_->Stop(); }
+absl::StatusOr<StepResult> Scheduler::Step(Time now, size_t max_attempts) { return runtime_->Step(now, max_attempts); }
+absl::StatusOr<StepResult> Scheduler::Step() { return Step(runtime_->Now()); }
+absl::Status Scheduler::Start(Handler handler) {
+  return Contain([&] { return runtime_->Start(std::move(handler)); });
+}
+void Scheduler::Stop() { runtime_->Stop(); }
 
 }  // namespace berth

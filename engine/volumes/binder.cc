@@ -7,7 +7,15 @@ namespace {
 
 bool IsLargeEnoughAndAlike(const Volume& volume, const Claim& claim) {
   return volume.capacity >= claim.spec().storage() && volume.spec().volume_mode() == claim.spec().volume_mode() &&
+         View(volume.spec().volume_attributes_class_name()) == View(claim.spec().volume_attributes_class_name()) &&
          !volume.object.metadata().deletion_timestamp();
+}
+
+bool HasAccessModes(const Volume& volume, const Claim& claim) {
+  const auto& offered = Each(volume.spec().access_modes());
+  const auto& wanted = Each(claim.spec().access_modes());
+  return std::all_of(wanted.begin(), wanted.end(),
+                     [&](auto mode) { return std::find(offered.begin(), offered.end(), mode) != offered.end(); });
 }
 
 cluster::Selector SelectorOf(cluster::Cluster& cluster, const Claim& claim) {
@@ -18,15 +26,12 @@ cluster::Selector SelectorOf(cluster::Cluster& cluster, const Claim& claim) {
 // For a free volume of the claim's class.
 bool Suits(const VolumeCache& cache, const Volume& volume, const Claim& claim, const cluster::Selector& selector) {
   if (!IsLargeEnoughAndAlike(volume, claim) || !selector.Matches(volume.labels)) return false;
-  const auto& offered = Each(volume.spec().access_modes());
-  for (const auto mode : Each(claim.spec().access_modes())) {
-    if (std::find(offered.begin(), offered.end(), mode) == offered.end()) return false;
-  }
+  if (!HasAccessModes(volume, claim)) return false;
   return cache.PromisedTo(volume.name()).empty() && cache.ClaimsNaming(volume.name()).empty();
 }
 
 const Volume* ReservedFor(const VolumeCache& cache, const Claim& claim) {
-  if (const Promise* promise = cache.FindPromise(claim.key); promise != nullptr && !promise->volume.empty()) {
+  if (const Promised* promise = cache.FindPromise(claim.key); promise != nullptr && !promise->volume.empty()) {
     return cache.FindVolume(promise->volume);
   }
   for (const Volume* volume : cache.VolumesNaming(claim.key)) {
@@ -65,6 +70,11 @@ bool IsControlledBy(const Claim& claim, const cluster::Pod& pod) {
   });
 }
 
+bool Satisfies(const Volume& volume, const Claim& claim) {
+  return IsLargeEnoughAndAlike(volume, claim) && HasAccessModes(volume, claim) &&
+         View(volume.spec().storage_class_name()) == claim.class_name();
+}
+
 bool WaitsForFirstConsumer(const fb::StorageClass* storage_class) {
   return OrEmpty(storage_class).volume_binding_mode() == fb::VolumeBindingMode::WaitForFirstConsumer;
 }
@@ -77,7 +87,8 @@ bool CanProvision(const fb::StorageClass* storage_class) {
 const Volume* MatchAnywhere(cluster::Cluster& cluster, const VolumeCache& cache, const Claim& claim,
                             bool only_reserved) {
   if (const Volume* reserved = ReservedFor(cache, claim); reserved != nullptr && RefersTo(*reserved, claim)) {
-    return reserved;
+    // Kubernetes' controller looks only among the volumes that have the claim's access modes.
+    if (HasAccessModes(*reserved, claim)) return reserved;
   }
   if (only_reserved) return nullptr;
   const cluster::Selector selector = SelectorOf(cluster, claim);
@@ -123,7 +134,7 @@ std::string PodVolumes::Classify(const cluster::Pod& pod, const fb::Volume& volu
     return Cat("PVC ", claim->key, " was not created for pod ", pod.key, " (pod is not owner)");
   }
 
-  if (cache_.IsBound(*claim)) {
+  if (claim->is_bound()) {
     if (const Volume* bound = cache_.FindVolume(claim->volume_name())) {
       reachable_ &= NodesMatching(cluster_, bound->spec().node_affinity());
     } else {
@@ -144,7 +155,7 @@ void PodVolumes::Prepare(Unbound& unbound) {
     unbound.with_capacity = NodesWithCapacity(cluster_, *storage_class, claim);
   }
   unbound.selected_node = FindLabel(claim.object.metadata().annotations(), kSelectedNodeAnnotation).value_or("");
-  if (const Promise* promise = cache_.FindPromise(claim.key); promise != nullptr && promise->volume.empty()) {
+  if (const Promised* promise = cache_.FindPromise(claim.key); promise != nullptr && promise->volume.empty()) {
     unbound.selected_node = promise->node.text();
   }
   if (const Volume* reserved = ReservedFor(cache_, claim)) {
@@ -155,7 +166,7 @@ void PodVolumes::Prepare(Unbound& unbound) {
   unbound.selector = SelectorOf(cluster_, claim);
   unbound.free = &cache_.Free(claim.class_name());
   for (const auto& [reach, volumes] : unbound.free->by_reach) {
-    // The pod's other claims can take all but one of this many.
+    // As many as the pod has unbound claims, so that one is left when its other claims have chosen.
     size_t wanted = unbound_.size();
     for (auto at = volumes.lower_bound(claim.spec().storage()); at != volumes.end() && wanted > 0; ++at) {
       if (!Suits(cache_, **at, claim, unbound.selector)) continue;
@@ -184,7 +195,7 @@ const Volume* PodVolumes::Match(const Unbound& unbound, const cluster::NodeInfo&
   return best;
 }
 
-PodVolumes::Fit PodVolumes::Check(const cluster::NodeInfo& node, std::vector<VolumeMatch>* matches) const {
+PodVolumes::Fit PodVolumes::Check(const cluster::NodeInfo& node, cluster::Reservation* promises) const {
   Fit fit{.affinity_conflict = !reachable_.contains(node.slot), .missing_volume = missing_volume_};
   for (const Unbound& unbound : unbound_) {
     fit.no_volume |= !unbound.selected_node.empty() && unbound.selected_node != node.name.text();
@@ -201,8 +212,9 @@ PodVolumes::Fit PodVolumes::Check(const cluster::NodeInfo& node, std::vector<Vol
     } else if (unbound_.size() > 1) {
       taken.insert(volume);
     }
-    if (matches != nullptr) {
-      matches->push_back({std::string(unbound.claim->name()), volume == nullptr ? "" : std::string(volume->name())});
+    if (promises != nullptr) {
+      promises->push_back({fb::PromiseKind::Volume, std::string(unbound.claim->name()),
+                           volume == nullptr ? "" : std::string(volume->name())});
     }
   }
   return fit;

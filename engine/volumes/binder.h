@@ -14,6 +14,8 @@ using cluster::NodeSet;
 inline constexpr std::string_view kSelectedNodeAnnotation = "volume.kubernetes.io/selected-node";
 
 bool IsControlledBy(const Claim& claim, const cluster::Pod& pod);
+// Whether an unclaimed volume will do for a claim that names it. The claim's selector does not count then.
+bool Satisfies(const Volume& volume, const Claim& claim);
 bool WaitsForFirstConsumer(const fb::StorageClass* storage_class);
 bool CanProvision(const fb::StorageClass* storage_class);
 
@@ -42,8 +44,8 @@ class PodVolumes {
   // Where the volumes that it already has can be reached.
   const NodeSet& reachable() const { return reachable_; }
 
-  // Fills `matches`, if it is given, for the unbound claims.
-  Fit Check(const cluster::NodeInfo& node, std::vector<VolumeMatch>* matches = nullptr) const;
+  // Adds to `promises`, if it is given, one for each of the unbound claims.
+  Fit Check(const cluster::NodeInfo& node, cluster::Reservation* promises = nullptr) const;
 
  private:
   struct Candidate {

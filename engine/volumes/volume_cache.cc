@@ -1,5 +1,8 @@
 #include "engine/volumes/volume_cache.h"
 
+#include "schema/base/assertions.h"
+#include "schema/kinds.h"
+
 namespace berth::volumes {
 namespace {
 
@@ -110,32 +113,34 @@ void VolumeCache::SetClaim(std::string_view key, std::optional<StoredObject> obj
   if (!object) return;
   const Claim& claim = claims_[ToAbsl(key)] = {std::string(key), *std::move(object)};
   if (!claim.volume_name().empty()) claims_by_volume_name_.emplace(claim.volume_name(), claim.key);
-  if (!IsBound(claim)) unbound_.insert(claim.key);
+  if (!claim.is_bound()) unbound_.insert(claim.key);
 }
 
-void VolumeCache::Assume(std::string_view namespace_name, const std::vector<VolumeMatch>& matches, const Symbol& node) {
-  for (const VolumeMatch& match : matches) {
-    const std::string key = Cat(namespace_name, "/", match.claim);
-    Promise& promise = promises_[key];
-    if (promise.holders++ > 0) continue;
-    promise.volume = match.volume;
-    promise.node = node;
-    if (!match.volume.empty()) promised_to_[match.volume] = key;
-  }
+void VolumeCache::Hold(std::string_view namespace_name, const cluster::Promise& promise, const Symbol& node) {
+  const std::string key = Cat(namespace_name, "/", promise.claim);
+  Promised& promised = promises_[key];
+  if (promised.holders++ > 0) return;
+  promised.volume = promise.target;
+  promised.node = node;
+  if (!promise.target.empty()) promised_to_[promise.target] = key;
 }
 
-void VolumeCache::Revert(std::string_view namespace_name, const std::vector<VolumeMatch>& matches) {
-  for (const VolumeMatch& match : matches) {
-    const auto promise = promises_.find(Cat(namespace_name, "/", match.claim));
-    if (--promise->second.holders > 0) continue;
-    if (PromisedTo(promise->second.volume) == promise->first) promised_to_.erase(promise->second.volume);
-    promises_.erase(promise);
-  }
+void VolumeCache::Release(std::string_view namespace_name, const cluster::Promise& promise) {
+  const auto promised = promises_.find(Cat(namespace_name, "/", promise.claim));
+  BERTH_ASSERT(promised != promises_.end(), "only a promise that is held is released");
+  if (--promised->second.holders > 0) return;
+  if (PromisedTo(promised->second.volume) == promised->first) promised_to_.erase(promised->second.volume);
+  promises_.erase(promised);
+}
+
+cluster::Events VolumeCache::ObjectChanged(const StoredObject& object, bool /*removed*/) {
+  const schema::Kind* kind = schema::FindKind(View(object->kind()));
+  return kind != nullptr && kind->about_storage ? cluster::kVolumesChanged : 0;
 }
 
 const Volume* VolumeCache::FindVolume(std::string_view name) const { return FindIn(volumes_, name); }
 const Claim* VolumeCache::FindClaim(std::string_view key) const { return FindIn(claims_, key); }
-const Promise* VolumeCache::FindPromise(std::string_view claim_key) const { return FindIn(promises_, claim_key); }
+const Promised* VolumeCache::FindPromise(std::string_view claim_key) const { return FindIn(promises_, claim_key); }
 
 std::string_view VolumeCache::PromisedTo(std::string_view volume) const {
   const std::string* claim = FindIn(promised_to_, volume);
@@ -168,10 +173,9 @@ const fb::StorageClass* VolumeCache::ClassOf(const Claim& claim) const {
   return object == nullptr ? nullptr : &object->body<fb::StorageClass>();
 }
 
-bool VolumeCache::IsBound(const Claim& claim) const {
-  return !claim.volume_name().empty() &&
-         (claim.object.body<fb::PersistentVolumeClaim>().phase() == fb::ClaimPhase::Bound ||
-          FindLabel(claim.object.metadata().annotations(), "pv.kubernetes.io/bind-completed"));
+bool Claim::is_bound() const {
+  return !volume_name().empty() && (object.body<fb::PersistentVolumeClaim>().phase() == fb::ClaimPhase::Bound ||
+                                    FindLabel(object.metadata().annotations(), "pv.kubernetes.io/bind-completed"));
 }
 
 }  // namespace berth::volumes

@@ -12,7 +12,6 @@
 namespace berth::volumes {
 
 using cluster::Symbol;
-using cluster::VolumeMatch;
 
 struct Volume {
   const fb::PersistentVolume& spec() const { return object.body<fb::PersistentVolume>(); }
@@ -34,14 +33,17 @@ struct Claim {
   std::string_view name() const { return object.name(); }
   std::string_view volume_name() const { return View(spec().volume_name()); }
   std::string_view class_name() const { return View(spec().storage_class_name()); }
+  // Whether it has its volume for good.
+  bool is_bound() const;
 
   // "namespace/name".
   std::string key;
   StoredObject object;
 };
 
-// What the assumed pods that mount an unbound claim were promised: a volume, or else one made for their node.
-struct Promise {
+// What the assumed or nominated pods that mount an unbound claim were promised: a volume, or else one made for their
+// node.
+struct Promised {
   std::string volume;
   Symbol node;
   int holders = 0;
@@ -65,21 +67,17 @@ struct FreeVolumes {
   std::map<std::string, VolumeSet> by_reach;
 };
 
-class VolumeCache {
+class VolumeCache final : public cluster::Ledger {
  public:
   explicit VolumeCache(cluster::Cluster& cluster) : cluster_(cluster) {}
 
-  // A null object removes it.
-  void SetVolume(std::string_view name, std::optional<StoredObject> object);
-  void SetClaim(std::string_view key, std::optional<StoredObject> object);
-
-  // Each Assume is undone by one Revert with the same arguments.
-  void Assume(std::string_view namespace_name, const std::vector<VolumeMatch>& matches, const Symbol& node);
-  void Revert(std::string_view namespace_name, const std::vector<VolumeMatch>& matches);
+  std::string_view claim_kind() const override { return "PersistentVolumeClaim"; }
+  cluster::Events released_event() const override { return cluster::kVolumesChanged; }
+  bool TellsApart(const cluster::Shape& shape) const override { return shape.has_volumes(); }
 
   const Volume* FindVolume(std::string_view name) const;
   const Claim* FindClaim(std::string_view key) const;
-  const Promise* FindPromise(std::string_view claim_key) const;
+  const Promised* FindPromise(std::string_view claim_key) const;
   // The claim that it is promised to, or empty.
   std::string_view PromisedTo(std::string_view volume) const;
   // The volumes whose claimRef has this namespace and name.
@@ -90,21 +88,29 @@ class VolumeCache {
   // Null if there is none.
   const fb::StorageClass* ClassOf(const Claim& claim) const;
 
-  // Whether the claim has its volume for good.
-  bool IsBound(const Claim& claim) const;
-  // The keys of those that do not.
+  // The keys of the claims that are not bound.
   const std::set<std::string>& unbound_claims() const { return unbound_; }
 
   const absl::node_hash_map<std::string, Volume>& volumes() const { return volumes_; }
   const absl::node_hash_map<std::string, Claim>& claims() const { return claims_; }
 
  private:
+  friend class state::State;
+
+  // A null object removes it.
+  void SetVolume(std::string_view name, std::optional<StoredObject> object);
+  void SetClaim(std::string_view key, std::optional<StoredObject> object);
+
+  void Hold(std::string_view namespace_name, const cluster::Promise& promise, const Symbol& node) override;
+  void Release(std::string_view namespace_name, const cluster::Promise& promise) override;
+  cluster::Events ObjectChanged(const StoredObject& object, bool removed) override;
+
   void Index(const Volume& volume, bool add);
 
   cluster::Cluster& cluster_;
   absl::node_hash_map<std::string, Volume> volumes_;
   absl::node_hash_map<std::string, Claim> claims_;
-  absl::node_hash_map<std::string, Promise> promises_;
+  absl::node_hash_map<std::string, Promised> promises_;
   absl::node_hash_map<std::string, std::string> promised_to_;
   absl::node_hash_map<std::string, VolumeSet> by_claim_ref_;
   absl::node_hash_map<std::string, FreeVolumes> free_;

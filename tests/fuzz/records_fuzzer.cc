@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/runtime/impl.h"
+#include "engine/runtime/runtime.h"
+#include "storage/rocks/open.h"
 #include "tests/format/sample.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -85,13 +86,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Options options = test::SampleOptions("sample", OpenMode::kMustExist);
   // An edit may rename its host.
   options.if_foreign = IfForeign::kVisit;
-  auto impl = Scheduler::Impl::Recover(options, std::move(store));
-  if (!impl.ok()) {
+  auto scheduler = Runtime::Recover(options, std::move(store));
+  if (!scheduler.ok()) {
     // The second is for a stored configuration that no longer reads.
-    fuzz::Expect(absl::IsDataLoss(impl.status()) || absl::IsInvalidArgument(impl.status()), "a bad record is damage");
+    fuzz::Expect(absl::IsDataLoss(scheduler.status()) || absl::IsInvalidArgument(scheduler.status()),
+                 "a bad record is damage");
     return 0;
   }
-  Scheduler scheduler(*std::move(impl));
-  fuzz::Use(scheduler, options.clock());
+  fuzz::Use(**scheduler, options.clock());
   return 0;
 }

@@ -1,6 +1,5 @@
 # The two libraries that hosts link: berth::berth for C++, and berth::c. Both are made of the rooms' object files.
 get_target_property(rooms berth_runtime BERTH_ROOMS_BELOW)
-list(APPEND rooms objects)
 list(TRANSFORM rooms PREPEND berth_)
 
 # Static, because Abseil's types are in its interface and Abseil promises no ABI. Its symbols are hidden, so a host's

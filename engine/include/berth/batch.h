@@ -4,7 +4,9 @@
 #include <absl/status/status.h>
 
 #include <chrono>
+#include <compare>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,14 +21,15 @@ struct ObjectRef {
   std::string namespace_name;
   std::string name;
 
-  bool operator==(const ObjectRef&) const = default;
+  // By their spelling: "po" and "Pod" differ. What berth returns always has the kind as in a manifest.
+  auto operator<=>(const ObjectRef&) const = default;
 };
 
 // Never reused, not even after a restore. Below 2^53, so it survives any JSON reader.
 using EffectId = uint64_t;
 
 // Later releases may add reasons; and types, which are offered only to hosts that ask for them.
-enum class EffectType { kBind, kEvict, kProvision };
+enum class EffectType { kBind, kEvict, kProvision, kDeprovision };
 enum class EvictReason { kNone, kPreempted, kScaledDown, kReplaced, kDrained, kGangBroken, kRequested };
 
 struct Effect {
@@ -55,13 +58,15 @@ struct Effect {
   // It has been settled as kSent.
   bool sent = false;
   std::chrono::system_clock::time_point created;
+  // kDeprovision: the PersistentVolume whose storage is to be removed.
+  std::string volume;
 };
 
 enum class Outcome {
   kDone,
   // It certainly did not happen.
   kRefused,
-  // The attempt is over and its result unknown. The effect stays open and the hold stays.
+  // The attempt is over and its result unknown. The effect stays open, and the pod keeps its room.
   kSent,
 };
 
@@ -69,6 +74,15 @@ enum class Outcome {
 std::string_view NameOf(EffectType type);
 std::string_view NameOf(EvictReason reason);
 std::string ToJson(const Effect& effect);
+
+// What to do about a field that is all but a scheduling field, such as `nodeSelecter`.
+enum class Validation {
+  kStrict,
+  // Pass over it with a warning, as kubectl's --validate=warn does.
+  kWarn,
+  // The objects come from an API server. Only what berth cannot work with is refused, and Secrets are kept.
+  kTrusted,
+};
 
 struct ApplyOptions {
   // Names the text in errors and warnings.
@@ -78,6 +92,14 @@ struct ApplyOptions {
   bool keep_secrets = false;
   // If set, the commit fails unless the stored object has this UID.
   std::string if_uid;
+  Validation validation = Validation::kStrict;
+};
+
+struct DeleteOptions {
+  // In another host's store: the pod is gone already, so no evict effect is needed.
+  bool force = false;
+  // For a Namespace: delete what is in it too, evicting the pods that may be running.
+  bool cascade = false;
 };
 
 // Changes that commit together or not at all. Objects may refer to each other in any order. Not thread-safe.
@@ -91,10 +113,12 @@ class Batch {
   // Adds or updates every object in YAML or JSON `manifests`.
   // InvalidArgument names the line, object and field. A batch in which this has failed cannot be committed.
   absl::Status Apply(std::string_view manifests, const ApplyOptions& options = {});
-  // Says that the object is gone. The commit fails if there is none, or if `if_uid` is set and is not its UID.
-  void Delete(ObjectRef object, std::string if_uid = {});
+  // From the store's own host, says that a pod or node is gone. A claim or volume that is in use stays, terminating,
+  // until it is not; and so does a running pod that a visitor deletes, until the host has evicted it.
+  // The commit fails if there is no such object, or if `if_uid` is set and is not its UID.
+  void Delete(ObjectRef object, std::string if_uid = {}, DeleteOptions options = {});
   // The same, but an object that is missing or has another UID is passed over.
-  void DeleteIfPresent(ObjectRef object, std::string if_uid = {});
+  void DeleteIfPresent(ObjectRef object, std::string if_uid = {}, DeleteOptions options = {});
   // The first kDone or kRefused is final. Settling a closed effect changes nothing. The first 1 KiB of
   // `reason` is kept.
   void Settle(EffectId id, Outcome outcome, std::string reason = {});
@@ -105,15 +129,11 @@ class Batch {
   // Misspelt fields, skipped Secrets and the like.
   const std::vector<std::string>& warnings() const;
 
-  // Not for hosts.
-  struct Contents;
-
  private:
-  friend class Scheduler;
-  Contents& contents();
+  friend struct BatchContents;
 
   // Null until something is added.
-  std::unique_ptr<Contents> contents_;
+  std::unique_ptr<struct BatchContents> contents_;
 };
 
 struct CommitResult {
@@ -125,8 +145,18 @@ struct CommitResult {
   int uninterpreted = 0;
   // Effects that had been settled, fulfilled or withdrawn before.
   std::vector<EffectId> already_closed;
-  // Changes that were made, but that an API server would have refused or followed up.
+  // The batch's own, and those that only the stored objects could show.
   std::vector<std::string> warnings;
+  // Asked to go, and still there: they are in use, or wait for the host. They are not counted as deleted.
+  std::vector<ObjectRef> terminating;
 };
 
 }  // namespace berth
+
+template <>
+struct std::hash<berth::ObjectRef> {
+  size_t operator()(const berth::ObjectRef& ref) const noexcept {
+    const std::hash<std::string> of;
+    return (of(ref.kind) * 31 + of(ref.namespace_name)) * 31 + of(ref.name);
+  }
+};

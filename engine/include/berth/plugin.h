@@ -22,22 +22,13 @@
 
 namespace berth {
 
-namespace cluster {
-class Cluster;
-struct NodeInfo;
-struct Pod;
-}  // namespace cluster
-
 class PodView {
  public:
-  PodView(const cluster::Cluster& cluster, const cluster::Pod& pod) : cluster_(&cluster), pod_(&pod) {}
-
   std::string_view namespace_name() const;
   std::string_view name() const;
   std::string_view uid() const;
   int32_t priority() const;
   std::optional<std::string_view> label(std::string_view key) const;
-  // Annotations over 1 KiB are only in the manifest.
   std::optional<std::string_view> annotation(std::string_view key) const;
   // Millicores for "cpu"; otherwise whole units.
   int64_t request(std::string_view resource) const;
@@ -45,14 +36,15 @@ class PodView {
   absl::StatusOr<std::string> json() const;
 
  private:
-  const cluster::Cluster* cluster_;
-  const cluster::Pod* pod_;
+  friend struct ViewMaker;
+  PodView(const void* cluster, const void* pod) : cluster_(cluster), pod_(pod) {}
+
+  const void* cluster_;
+  const void* pod_;
 };
 
 class NodeView {
  public:
-  NodeView(const cluster::Cluster& cluster, const cluster::NodeInfo& node) : cluster_(&cluster), node_(&node) {}
-
   std::string_view name() const;
   std::optional<std::string_view> label(std::string_view key) const;
   std::optional<std::string_view> annotation(std::string_view key) const;
@@ -63,19 +55,23 @@ class NodeView {
   absl::StatusOr<std::string> json() const;
 
  private:
-  const cluster::Cluster* cluster_;
-  const cluster::NodeInfo* node_;
+  friend struct ViewMaker;
+  NodeView(const void* cluster, const void* node) : cluster_(cluster), node_(node) {}
+
+  const void* cluster_;
+  const void* node_;
 };
 
 class ClusterView {
  public:
-  explicit ClusterView(const cluster::Cluster& cluster) : cluster_(&cluster) {}
-
   std::vector<NodeView> nodes() const;
   std::optional<NodeView> node(std::string_view name) const;
 
  private:
-  const cluster::Cluster* cluster_;
+  friend struct ViewMaker;
+  explicit ClusterView(const void* cluster) : cluster_(cluster) {}
+
+  const void* cluster_;
 };
 
 struct Verdict {
@@ -143,7 +139,7 @@ class Plugin {
 
   // Called again at Open for every pod that is still assumed.
   virtual Verdict Reserve(const PodView& /*pod*/, std::string_view /*node*/) { return {}; }
-  // The pod has lost its hold without being bound. May be called without a Reserve before it.
+  // The pod is no longer assumed, and was not bound. May be called without a Reserve before it.
   virtual void Unreserve(const PodView& /*pod*/, std::string_view /*node*/) {}
   virtual Verdict Permit(const PodView& /*pod*/, std::string_view /*node*/) { return {}; }
   // The last word before the bind effect is made.

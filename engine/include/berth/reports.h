@@ -56,9 +56,12 @@ struct PodStatus {
   int32_t priority = 0;
   std::string group;
   int attempts = 0;
-  // Why it is not placed: for a failed attempt, kube-scheduler's message.
+  // Why it is not placed: for a pod that fits nowhere, kube-scheduler's message, as it stands now.
   std::string message;
   std::string last_refusal;
+  // For a pending pod with a message, the reason of its PodScheduled condition: "Unschedulable", "SchedulerError" or
+  // "SchedulingGated".
+  std::string reason;
 };
 
 struct NodeUsage {
@@ -91,6 +94,7 @@ struct GroupStatus {
 
 struct HistoryEntry {
   std::chrono::system_clock::time_point time;
+  // A pod; or, by its `kind`, a workload that cannot make one or a volume that is reclaimed.
   ObjectRef pod;
   // "assumed", "bound", "refused", "unschedulable", "nominated", "evicting" and the like.
   std::string event;
@@ -164,6 +168,15 @@ struct StoreInfo {
   uint64_t commit_number = 0;
   // Restored, and deciding nothing until Resume.
   bool paused = false;
+  // An earlier release has stored objects of which this one can read more: see Scheduler::Upgrade.
+  bool needs_upgrade = false;
+};
+
+struct UpgradeResult {
+  // Objects that gained something.
+  int updated = 0;
+  // Why each object that this release cannot read stays as it was.
+  std::vector<std::string> invalid;
 };
 
 }  // namespace berth

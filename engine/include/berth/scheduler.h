@@ -78,7 +78,7 @@ struct Options {
   bool workload_controllers = true;
   // Make ephemeral claims, bind or provision immediate claims, and release the volumes of deleted ones.
   bool volume_controller = true;
-  // Compute disruption budgets that have no status from their spec.
+  // Compute disruption budgets from their spec. Off, they allow what their status says.
   bool budget_controller = true;
   // If not zero, a bind that stays kSent for this long is withdrawn. A restart starts the time again.
   std::chrono::milliseconds assumed_ttl{0};
@@ -91,6 +91,13 @@ struct Options {
   // Both may be called from several threads at once, and must not call the Scheduler. `clock` must not throw.
   std::function<Time()> clock = Time::Now;
   std::function<void(LogLevel, std::string_view)> log;
+
+  // Ask for a kDeprovision effect when a volume with the policy Delete is released. Without this, the volume stays
+  // Released until the host deletes it. The store keeps this setting too.
+  bool deprovision_effects = false;
+  // For a host that runs now and then: names the boot that the monotonic clock belongs to. The time between two runs
+  // in one boot then counts as time that berth has seen pass.
+  std::string boot_id;
 };
 
 struct StepResult {
@@ -107,6 +114,17 @@ struct ExplainOptions {
   bool all_reasons = false;
 };
 
+struct DrainOptions {
+  // Evict pods that have no controller too. Nothing will make them again.
+  bool force = false;
+  // Evict pods that have an emptyDir volume too, whose data is then lost.
+  bool delete_emptydir_data = false;
+};
+
+struct BackupOptions {
+  bool without_secrets = false;
+};
+
 struct DrainResult {
   struct Blocked {
     ObjectRef pod;
@@ -114,7 +132,7 @@ struct DrainResult {
   };
 
   std::vector<ObjectRef> evicting;
-  // Pods that a disruption budget protects for now. Drain again once others have been replaced.
+  // Pods that need one of DrainOptions, or that a disruption budget protects until others have been replaced.
   std::vector<Blocked> blocked;
 };
 
@@ -130,7 +148,7 @@ class Scheduler {
   // Changes. All or nothing, in one sync.
 
   absl::StatusOr<CommitResult> Commit(Batch batch);
-  // The warnings of these two go to the log.
+  // The warnings of these two go to the log. Without a log, a Secret that Apply would skip is an error.
   absl::Status Apply(std::string_view manifests);
   absl::Status Delete(const ObjectRef& object);
   // False if the effect was closed already, so that nothing changed: it was settled, fulfilled by an update, or
@@ -146,7 +164,7 @@ class Scheduler {
   absl::Status Evict(const ObjectRef& pod, std::string_view if_uid = {});
   absl::Status Cordon(std::string_view node, bool unschedulable = true);
   // Cordons the node, and evicts what budgets allow. DaemonSet and mirror pods stay.
-  absl::StatusOr<DrainResult> Drain(std::string_view node);
+  absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options = {});
 
   // Ends `plugin`'s Permit wait for the pod.
   absl::Status Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid = {});
@@ -160,8 +178,8 @@ class Scheduler {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts = SIZE_MAX);
   absl::StatusOr<StepResult> Step();
 
-  // Steps on a thread that sleeps until there is work. An error is the handler's last call. Effects that a
-  // handler drops by throwing stay in OpenEffects.
+  // Steps on a thread that sleeps until there is work, and has signals blocked. An error is the handler's last call.
+  // Effects that a handler drops by throwing stay in OpenEffects.
   using Handler = std::function<void(absl::StatusOr<std::vector<Effect>>)>;
   absl::Status Start(Handler handler);
   // Waits for the handler to return, unless it is the caller.
@@ -172,6 +190,9 @@ class Scheduler {
   absl::StatusOr<Object> Get(const ObjectRef& object) const;
   // By kind, namespace and name.
   absl::StatusOr<std::vector<Object>> List(const Query& query) const;
+  // The same, one object at a time, so that memory does not grow with the answer. All are of one commit. `visit` is
+  // called without the lock, and may call the Scheduler; its first error ends the walk, and is returned.
+  absl::Status ForEach(const Query& query, const std::function<absl::Status(Object)>& visit) const;
   // Those that the host may act on, by id.
   absl::StatusOr<std::vector<Effect>> OpenEffects() const;
   absl::StatusOr<PodStatus> GetPodStatus(const ObjectRef& pod) const;
@@ -194,21 +215,23 @@ class Scheduler {
 
   // Verifies checksums, cross-references and invariants. Returns what is wrong.
   absl::StatusOr<std::vector<std::string>> Check() const;
-  // Copies the present commit into a new directory.
-  absl::Status Backup(const std::string& directory) const;
+  // Copies the present commit into a new directory. The copy can be read and restored, but not opened for writing.
+  absl::Status Backup(const std::string& directory, const BackupOptions& options = {}) const;
   // Makes a store in `directory` from a backup. It begins a new epoch, has no open effects, and is paused: apply what
   // is really running, then call Resume.
   static absl::Status Restore(const std::string& backup, const std::string& directory);
   // The same from a damaged store, which is left as it is. Returns what was lost.
   static absl::StatusOr<std::vector<std::string>> Repair(const std::string& damaged, const std::string& directory);
   absl::Status Resume();
-
-  // Not for hosts.
-  class Impl;
-  explicit Scheduler(std::unique_ptr<Impl> impl);
+  // Reads again the manifests that an earlier release stored, so that the fields and kinds which it passed over take
+  // effect. One commit, which keeps all that berth has decided. Does nothing unless StoreInfo::needs_upgrade.
+  absl::StatusOr<UpgradeResult> Upgrade();
 
  private:
-  std::unique_ptr<Impl> impl_;
+  friend class Runtime;
+  explicit Scheduler(std::unique_ptr<class Runtime> runtime);
+
+  std::unique_ptr<Runtime> runtime_;
 };
 
 }  // namespace berth

@@ -1,7 +1,9 @@
 #include "tests/crash/simulation/machine.h"
 
-#include "engine/runtime/impl.h"
+#include "engine/runtime/runtime.h"
+#include "schema/base/assertions.h"
 #include "schema/base/status_macros.h"
+#include "storage/rocks/open.h"
 
 namespace berth::test {
 
@@ -62,9 +64,10 @@ absl::Status Machine::Open() {
     BERTH_ASSIGN_OR_RETURN(
         store, storage::OpenStore({options_.directory, mode, "host", disk_->file_system(), FaultyDisk::clock()}));
   }
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler::Impl> impl, Scheduler::Impl::Recover(options_, std::move(store)));
-  store_ = &impl->store();
-  scheduler_ = std::make_unique<Scheduler>(std::move(impl));
+  EnableCostlyAssertions();
+  const storage::Store* opened = store.get();
+  BERTH_ASSIGN_OR_RETURN(scheduler_, Runtime::Recover(options_, std::move(store)));
+  store_ = opened;
   return absl::OkStatus();
 }
 
@@ -119,7 +122,7 @@ std::map<std::string, std::string> Machine::Records() const {
     const auto family = static_cast<Family>(index);
     if (family == Family::kHistory) continue;
     Must(store_->Scan(family, "", [&](std::string_view key, std::string_view value) {
-      if (family != Family::kDefault || key != core::kHeaderKey) records[Cat(NameOf(family), " ", key)] = value;
+      if (family != Family::kDefault || key != kHeaderKey) records[Cat(NameOf(family), " ", key)] = value;
       return absl::OkStatus();
     }));
   }

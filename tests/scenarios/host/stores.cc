@@ -1,7 +1,9 @@
 #include "tests/scenarios/host/stores.h"
 
-#include "engine/runtime/impl.h"
+#include "engine/runtime/runtime.h"
+#include "schema/base/assertions.h"
 #include "schema/base/status_macros.h"
+#include "storage/rocks/open.h"
 
 namespace berth::test {
 namespace {
@@ -32,9 +34,8 @@ class SharedStore : public storage::Store {
 std::shared_ptr<storage::Store> NewMemoryStore() { return storage::OpenMemoryStore(); }
 
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<storage::Store> store, Options options) {
-  BERTH_ASSIGN_OR_RETURN(auto impl,
-                         Scheduler::Impl::Recover(std::move(options), std::make_unique<SharedStore>(std::move(store))));
-  return std::make_unique<Scheduler>(std::move(impl));
+  EnableCostlyAssertions();
+  return Runtime::Recover(std::move(options), std::make_unique<SharedStore>(std::move(store)));
 }
 
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenOn(std::shared_ptr<rocksdb::FileSystem> disk, Options options) {

@@ -1,0 +1,105 @@
+#include "engine/api/batch_contents.h"
+#include "schema/base/limits.h"
+#include "schema/base/status_macros.h"
+#include "schema/flat.h"
+
+namespace berth {
+
+BatchContents& BatchContents::Of(Batch& batch) {
+  if (batch.contents_ == nullptr) batch.contents_ = std::make_unique<BatchContents>();
+  return *batch.contents_;
+}
+
+void AddManifest(Batch& batch, schema::Manifest manifest) {
+  BatchContents::Of(batch).changes.emplace_back(BatchContents::Apply{std::move(manifest)});
+}
+
+std::string Describe(const ObjectRef& ref) {
+  return Cat(ref.kind, " ", ref.namespace_name, ref.namespace_name.empty() ? "" : "/", ref.name);
+}
+
+std::string ManifestKeyOf(const ObjectRef& ref) { return Cat(ref.kind, "/", ref.namespace_name, "/", ref.name); }
+
+ObjectRef RefOfManifestKey(std::string_view key) {
+  const auto [kind, path] = SplitKey(key);
+  const auto [namespace_name, name] = SplitKey(path);
+  return {std::string(kind), std::string(namespace_name), std::string(name)};
+}
+
+absl::StatusOr<schema::Manifest> ReadStored(const ObjectRef& ref, std::string_view json) {
+  BERTH_ASSIGN_OR_RETURN(schema::ReadResult read, schema::ReadManifests(json, {.source = "the stored manifest",
+                                                                               .default_namespace = ref.namespace_name,
+                                                                               .stored = true}));
+  if (read.manifests.size() != 1 || read.manifests[0].object->kind != ref.kind) {
+    return absl::InvalidArgumentError(Cat("the stored manifest of ", Describe(ref), " holds something else"));
+  }
+  read.manifests[0].object->metadata->name = ref.name;
+  if (RefOf(read.manifests[0]) != ref) {
+    return absl::InvalidArgumentError(Cat("the stored manifest of ", Describe(ref), " is of another namespace"));
+  }
+  return std::move(read.manifests[0]);
+}
+
+Batch::Batch() = default;
+// A batch that has been moved from is empty, and can be used again.
+Batch::Batch(Batch&& other) noexcept = default;
+Batch& Batch::operator=(Batch&& other) noexcept = default;
+Batch::~Batch() = default;
+
+absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& options) {
+  BatchContents& contents = BatchContents::Of(*this);
+  const size_t before = contents.changes.size();
+  const schema::ReadOptions how{options.source, options.default_namespace, options.keep_secrets,
+                                options.validation == Validation::kStrict, options.validation == Validation::kTrusted};
+  // Should memory run out part of the way, the objects that were read until then must not be committed alone.
+  const absl::Status earlier = contents.first_error;
+  contents.first_error.Update(absl::Status(absl::StatusCode::kInternal, ""));
+  absl::StatusOr<schema::ReadSummary> read = schema::ForEachManifest(manifests, how, [&](schema::Manifest manifest) {
+    contents.changes.emplace_back(BatchContents::Apply{std::move(manifest), options.if_uid});
+  });
+  if (read.ok() && contents.changes.size() > schema::kMaxObjects) {
+    read = absl::InvalidArgumentError(
+        Cat(options.source, ": the batch has more objects than the limit of ", schema::kMaxObjects));
+  }
+  contents.first_error = earlier.ok() ? read.status() : earlier;
+  if (!read.ok()) {
+    contents.changes.resize(before);
+    return read.status();
+  }
+  std::ranges::move(read->warnings, std::back_inserter(contents.warnings));
+  contents.skipped_secrets += read->skipped_secrets;
+  return absl::OkStatus();
+}
+
+void Batch::Delete(ObjectRef object, std::string if_uid, DeleteOptions options) {
+  BatchContents::Of(*this).changes.emplace_back(
+      BatchContents::Delete{std::move(object), std::move(if_uid), true, options});
+}
+
+void Batch::DeleteIfPresent(ObjectRef object, std::string if_uid, DeleteOptions options) {
+  BatchContents::Of(*this).changes.emplace_back(
+      BatchContents::Delete{std::move(object), std::move(if_uid), false, options});
+}
+
+void Batch::Settle(EffectId id, Outcome outcome, std::string reason) {
+  reason = Abridged(reason);
+  BatchContents::Of(*this).changes.emplace_back(BatchContents::Settle{id, outcome, std::move(reason)});
+}
+
+bool Batch::empty() const { return contents_ == nullptr || contents_->changes.empty(); }
+
+std::vector<ObjectRef> Batch::applied() const {
+  std::vector<ObjectRef> refs;
+  if (empty()) return refs;
+  for (const BatchContents::Change& change : contents_->changes) {
+    if (const auto* apply = std::get_if<BatchContents::Apply>(&change)) refs.push_back(RefOf(apply->manifest));
+  }
+  return refs;
+}
+
+const std::vector<std::string>& Batch::warnings() const {
+  static const auto* const kNone = new std::vector<std::string>();
+  return contents_ == nullptr ? *kNone : contents_->warnings;
+}
+
+}  // namespace berth

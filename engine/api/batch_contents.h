@@ -1,0 +1,56 @@
+// What a Batch holds, for the engine and for `berth kube`.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "berth/batch.h"
+#include "schema/manifest/manifest.h"
+
+namespace berth {
+
+struct BatchContents {
+  struct Apply {
+    schema::Manifest manifest;
+    std::string if_uid;
+  };
+  struct Delete {
+    ObjectRef object;
+    std::string if_uid;
+    bool must_exist = true;
+    DeleteOptions options;
+    // It goes because its Namespace does, which says nothing of whether it still runs.
+    bool cascaded = false;
+  };
+  struct Settle {
+    EffectId id;
+    Outcome outcome;
+    std::string reason;
+  };
+  using Change = std::variant<Apply, Delete, Settle>;
+
+  static BatchContents& Of(Batch& batch);
+
+  std::vector<Change> changes;
+  std::vector<std::string> warnings;
+  int skipped_secrets = 0;
+  absl::Status first_error;
+};
+
+// Applies an object that has been read already.
+void AddManifest(Batch& batch, schema::Manifest manifest);
+
+// Reads a manifest that berth has stored. Its name may have been generated, and its namespace a default.
+absl::StatusOr<schema::Manifest> ReadStored(const ObjectRef& ref, std::string_view json);
+
+// "Pod default/web", for messages.
+std::string Describe(const ObjectRef& ref);
+// Between a reference with a canonical kind and "Kind/namespace/name".
+std::string ManifestKeyOf(const ObjectRef& ref);
+ObjectRef RefOfManifestKey(std::string_view key);
+inline ObjectRef RefOf(const schema::Manifest& manifest) {
+  return {manifest.object->kind, manifest.object->metadata->namespace_name, manifest.object->metadata->name};
+}
+
+}  // namespace berth

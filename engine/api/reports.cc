@@ -1,0 +1,90 @@
+// The names and the JSON of effects and reports.
+#include "berth/reports.h"
+
+#include <array>
+
+#include "schema/base/scalars.h"
+#include "schema/base/text.h"
+#include "schema/json/json.h"
+
+namespace berth {
+namespace {
+
+using schema::Json;
+
+template <typename Enum, size_t kSize>
+std::string_view Spell(Enum value, const std::array<std::string_view, kSize>& names) {
+  return static_cast<size_t>(value) < kSize ? names[static_cast<size_t>(value)] : "unknown";
+}
+
+std::string PathOf(const ObjectRef& ref) { return ref.namespace_name + "/" + ref.name; }
+
+Json VolumesAsJson(const std::vector<Effect::Volume>& volumes) {
+  Json json = Json::Object();
+  for (const Effect::Volume& volume : volumes) json[volume.claim] = volume.volume;
+  return json;
+}
+
+Json NodeAsJson(const Explanation::Node& node) {
+  Json json = Json::Object({{"name", node.name}, {"feasible", node.feasible}});
+  if (!node.feasible) {
+    json["reasons"] = Json::Array();
+    for (const std::string& reason : node.reasons) json["reasons"].Append(reason);
+    return json;
+  }
+  json["score"] = node.score;
+  if (!node.volumes.empty()) json["volumes"] = VolumesAsJson(node.volumes);
+  json["scores"] = Json::Object();
+  for (const auto& [plugin, score] : node.scores) json["scores"][plugin] = score;
+  return json;
+}
+
+}  // namespace
+
+std::string_view NameOf(EffectType type) {
+  return Spell<EffectType, 4>(type, {"bind", "evict", "provision", "deprovision"});
+}
+
+std::string_view NameOf(EvictReason reason) {
+  return Spell<EvictReason, 7>(reason,
+                               {"", "preempted", "scaled down", "replaced", "drained", "gang broken", "requested"});
+}
+
+std::string_view NameOf(PodState state) {
+  return Spell<PodState, 10>(state, {"active", "backoff", "unschedulable", "gated", "waiting at permit", "assumed",
+                                     "bound", "terminating", "succeeded", "failed"});
+}
+
+std::string ToJson(const Effect& effect) {
+  Json json = Json::Object({{"id", effect.id}, {"type", NameOf(effect.type)}});
+  if (!effect.pod.name.empty()) {
+    json["pod"] = PathOf(effect.pod);
+    json["uid"] = effect.uid;
+  }
+  if (!effect.node.empty()) json["node"] = effect.node;
+  if (!effect.group.empty()) json["group"] = effect.group;
+  if (!effect.volumes.empty()) json["volumes"] = VolumesAsJson(effect.volumes);
+  if (effect.type == EffectType::kProvision) json["claim"] = PathOf(effect.claim);
+  if (effect.type == EffectType::kDeprovision) json["volume"] = effect.volume;
+  if (effect.type == EffectType::kEvict) json["reason"] = NameOf(effect.reason);
+  json["repeat"] = effect.repeat;
+  json["sent"] = effect.sent;
+  json["created"] = schema::FormatTimestamp(std::chrono::system_clock::to_time_t(effect.created));
+  return json.ToJson();
+}
+
+std::string ToJson(const Explanation& explanation) {
+  Json json = Json::Object({{"pod", PathOf(explanation.pod)},
+                            {"node", explanation.node.empty() ? Json() : Json(explanation.node)},
+                            {"nodes", Json::Array()}});
+  for (const Explanation::Node& node : explanation.nodes) json["nodes"].Append(NodeAsJson(node));
+  if (!explanation.message.empty()) json["message"] = explanation.message;
+  if (explanation.preemption) {
+    json["preemption"]["node"] = explanation.preemption->node;
+    for (const ObjectRef& victim : explanation.preemption->victims)
+      json["preemption"]["victims"].Append(PathOf(victim));
+  }
+  return json.ToJson();
+}
+
+}  // namespace berth

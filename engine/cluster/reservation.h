@@ -1,0 +1,51 @@
+// What is promised to a pod together with a node. Gangs, preemption and explain pass a Reservation around without
+// knowing what is in it; each kind of promise has a Ledger that does know.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/cluster/events.h"
+#include "engine/cluster/symbol.h"
+#include "schema/flat.h"
+
+namespace berth::cluster {
+
+struct Shape;
+
+struct Promise {
+  bool operator==(const Promise&) const = default;
+
+  fb::PromiseKind kind;
+  // The name of one of the pod's claims.
+  std::string claim;
+  // What the claim is to get. Empty if that has yet to be made.
+  std::string target;
+};
+
+using Reservation = std::vector<Promise>;
+
+// Keeps track of one kind of promise, so that filters do not offer the same thing twice. Only Cluster calls it: for a
+// record that is replayed, or for a Trial, which undoes its calls.
+class Ledger {
+ public:
+  virtual ~Ledger() = default;
+
+  // The kind of object that `Promise::claim` names.
+  virtual std::string_view claim_kind() const = 0;
+  // What may help a waiting pod once a promise is withdrawn.
+  virtual Events released_event() const = 0;
+  // Whether two pods of this shape can need different promises, so that neither may stand for the other.
+  virtual bool TellsApart(const Shape& shape) const = 0;
+
+ private:
+  friend class Cluster;
+
+  // Each Hold is undone by one Release of the same promise.
+  virtual void Hold(std::string_view namespace_name, const Promise& promise, const Symbol& node) = 0;
+  virtual void Release(std::string_view namespace_name, const Promise& promise) = 0;
+  // An object of the catalog has come, changed or is going. Returns the events that this means for waiting pods.
+  virtual Events ObjectChanged(const StoredObject& object, bool removed) = 0;
+};
+
+}  // namespace berth::cluster

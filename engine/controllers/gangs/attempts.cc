@@ -1,0 +1,147 @@
+// Trying a gang, and what follows from the plan.
+#include "engine/controllers/gangs/gang_controller.h"
+#include "engine/lifecycle/decision.h"
+
+namespace berth::controllers {
+namespace {
+
+using gang::Gang;
+using Kind = gang::Plan::Kind;
+
+// The waiting members that name this very group. Those that name a subgroup are parked when that one is tried.
+std::vector<const Pod*> OwnMembers(const Gang& gang) {
+  std::vector<const Pod*> members;
+  for (const gang::Member& member : gang.waiting()) {
+    if (!member.commits_to) members.push_back(member.pod);
+  }
+  return members;
+}
+
+bool AwaitsVolume(const State& state, const Pod& pod) {
+  bool awaits = false;
+  cluster::ForEachClaimKey(pod, [&](const std::string& key) { awaits |= state.effects().ProvisionOf(key) != 0; });
+  return awaits;
+}
+
+}  // namespace
+
+std::optional<Gang> GangController::GangOf(const Pod& pod) const {
+  if (pod.group == nullptr || states_.PhaseOf(Gang::KeyOf(*pod.group, SubgroupOf(pod))) == GangPhase::kStarted) {
+    return std::nullopt;
+  }
+  Gang gang(state_.framework(), pod);
+  if (gang.minimum_placed()) return std::nullopt;
+  return gang;
+}
+
+gang::Plan GangController::Plan(const Gang& gang) const {
+  return PlanGang(state_.framework(), gang, preemptor_, lifecycle::BudgetsForPreemption(state_));
+}
+
+// On the retry clock. One member's backoff or delay is the whole gang's.
+int64_t GangController::NotBefore(const Gang& gang) const {
+  int64_t until_ms = 0;
+  for (const Pod* pod : OwnMembers(gang)) {
+    if (pod->entry != nullptr && pod->entry->serves_backoff)
+      until_ms = std::max(until_ms, pod->entry->backoff_until_ms);
+  }
+  // A reschedule time that the manifest gives is served once, so that a clock that is behind cannot strand the gang.
+  const Pod& first = *gang.waiting().front().pod;
+  if (gang.rules()->reschedule_time && (first.entry == nullptr || !first.entry->serves_backoff)) {
+    const int64_t wait_ms = *gang.rules()->reschedule_time * 1000 - state_.header().wall_ms;
+    until_ms = std::max(until_ms, state_.header().retry_clock_ms + std::min(wait_ms, kStarvationMs));
+  }
+  return until_ms;
+}
+
+void GangController::DropNomination(const Pod& pod) {
+  const bool collected = pod.group != nullptr && pod.nomination_cause == fb::NominationCause::Starvation &&
+                         GangKey(states_.Collector()).group == pod.group->key;
+  if (!collected) actions_.pods().ClearNomination(pod);
+}
+
+void GangController::Try(const Gang& gang) {
+  if (const std::string obstacle = gang.Obstacle(); !obstacle.empty()) {
+    if (states_.WaitOf(gang.key()) == GangWait::kCollecting) StopCollecting(gang.key());
+    for (const Pod* pod : OwnMembers(gang)) {
+      if (pod->nomination_cause != fb::NominationCause::Gang) DropNomination(*pod);
+      actions_.pods().ParkUntried(*pod, obstacle, cluster::kGroupChanged);
+    }
+    return;
+  }
+  if (const int64_t until_ms = NotBefore(gang); until_ms > state_.Now(state::Clock::kRetry)) {
+    for (const Pod* pod : OwnMembers(gang))
+      actions_.pods().Postpone(*pod, until_ms, gang.Title() + " is waiting to be tried again");
+    return;
+  }
+  const gang::Plan plan = Plan(gang);
+  plan.kind == Kind::kPlace ? Place(gang, plan) : Fail(gang, plan);
+}
+
+void GangController::Place(const Gang& gang, const gang::Plan& plan) {
+  if (const std::optional<framework::Rejection> objection = actions_.pods().Assume(plan.seats)) {
+    return Fail(gang, {.kind = objection->error ? Kind::kError : Kind::kFail,
+                       .message = objection->message,
+                       .wake_on = objection->wake_on});
+  }
+  ++metrics_.attempts_scheduled;
+}
+
+void GangController::Fail(const Gang& gang, const gang::Plan& plan) {
+  const std::vector<const Pod*> members = OwnMembers(gang);
+  if (plan.kind == Kind::kError) {
+    ++metrics_.attempts_error;
+    for (const Pod* pod : members) actions_.pods().BackOff(*pod, plan.message);
+    return;
+  }
+  ++metrics_.attempts_unschedulable;
+  for (const gang::Member& member : gang.waiting()) {
+    const bool stale = plan.kind == Kind::kPreempt || member.pod->nomination_cause == fb::NominationCause::Preemption;
+    const bool own = !member.commits_to || plan.kind == Kind::kPreempt;
+    if (plan.kind != Kind::kWait && stale && own) actions_.pods().ClearNomination(*member.pod);
+  }
+  if (plan.kind == Kind::kPreempt) {
+    ++metrics_.preemption_attempts;
+    metrics_.preemption_victims += plan.victims.size();
+    for (const gang::Seat& seat : plan.seats) actions_.pods().Nominate(seat, fb::NominationCause::Preemption);
+    for (const Pod* victim : plan.victims)
+      actions_.pods().Evict(*victim, fb::EvictReason::Preempted, plan.seats.front().pod);
+  }
+  if (plan.kind == Kind::kFail) {
+    Collect(gang);
+    // Wake other pods before parking this gang, so that its own released nominations do not wake it.
+    actions_.WakeWaitingPods();
+  }
+
+  // Naglfar's delay would only keep a gang from room that is being held for it, or volumes that are being made.
+  const auto is_provided_for = [&](const Pod* pod) { return pod->nominated != nullptr || AwaitsVolume(state_, *pod); };
+  const bool delayed =
+      members.front()->group->dialect == fb::Dialect::Naglfar && std::ranges::none_of(members, is_provided_for);
+  const int64_t delay_ms =
+      delayed ? state_.framework().ProfileOf(*members.front()->shape)->gang.reschedule_delay_ms : 0;
+  for (const Pod* pod : members)
+    actions_.pods().Park(*pod, plan.message, plan.wake_on | cluster::kGroupChanged, delay_ms);
+}
+
+void GangController::Collect(const Gang& gang) {
+  const GangWait wait = states_.WaitOf(gang.key());
+  if (wait == GangWait::kNone) return states_.SetWait(gang.key(), GangWait::kWaiting, kStarvationMs);
+  if (wait == GangWait::kWaiting || (wait == GangWait::kStarving && !states_.Collector().empty())) return;
+
+  const std::vector<gang::Seat> seats = PlanCollection(state_.framework(), gang);
+  if (seats.empty()) {
+    if (wait == GangWait::kCollecting) StopCollecting(gang.key());
+    return;
+  }
+  std::set<const Pod*> seated;
+  for (const gang::Seat& seat : seats) {
+    seated.insert(seat.pod);
+    actions_.pods().Nominate(seat, fb::NominationCause::Starvation);
+  }
+  for (const gang::Member& member : gang.waiting()) {
+    if (!seated.contains(member.pod)) actions_.pods().ClearNomination(*member.pod);
+  }
+  states_.SetWait(gang.key(), GangWait::kCollecting, TimeoutOf(*seats.front().pod));
+}
+
+}  // namespace berth::controllers

@@ -1,0 +1,219 @@
+// What becomes of a gang between its attempts.
+#include "engine/controllers/gangs/gang_controller.h"
+
+#include <map>
+
+namespace berth::controllers {
+namespace {
+
+using gang::Gang;
+
+std::vector<const Pod*> MembersWithin(const cluster::Group& group, std::string_view subgroup) {
+  std::vector<const Pod*> members;
+  std::ranges::copy_if(group.members, std::back_inserter(members), [&](const Pod* pod) {
+    return subgroup.empty() || cluster::IsWithin(SubgroupOf(*pod), subgroup);
+  });
+  return members;
+}
+
+bool HasRoles(const std::optional<cluster::GroupRules>& rules) {
+  return rules && Each(rules->pod_group->role_minimums()).size() > 0;
+}
+
+// Whether too few members are placed, in all or in one of its roles.
+bool IsShort(const State& state, const cluster::Group& group, const std::optional<cluster::GroupRules>& rules,
+             const gang::Census& census) {
+  if (rules && census.placed + census.credited < rules->min_member) return true;
+  return HasRoles(rules) && !Gang(state.framework(), **group.members.begin()).minimum_placed();
+}
+
+bool IsBoundAtMinimum(const cluster::Group& group, const cluster::GroupRules& rules, const gang::Census& census) {
+  if (census.bound == 0 || census.bound + census.credited < rules.min_member) return false;
+  const auto& roles = Each(rules.pod_group->role_minimums());
+  return std::all_of(roles.begin(), roles.end(), [&](const fb::RoleMinimum* role) {
+    return role->min_member() <= std::ranges::count_if(group.members, [&](const Pod* pod) {
+             const bool runs = pod->node != nullptr && pod->bound() && !pod->terminating();
+             return (runs || pod->phase == fb::PodPhase::Succeeded) &&
+                    View(pod->shape->spec().group()->role()) == View(role->role());
+           });
+  });
+}
+
+std::optional<cluster::GroupRules> RulesOfSubgroup(const State& state, const cluster::Group& group,
+                                                   std::string_view subgroup) {
+  const StoredObject* object = group.members.empty() ? nullptr : FindPodGroup(state.catalog(), group);
+  return object == nullptr ? std::nullopt : cluster::RulesOf(object->body<fb::PodGroup>(), subgroup);
+}
+
+// What decides a gang's next phase. "Own" members name this very group, and not one below it.
+struct Standing {
+  bool has_rules;
+  bool is_short;
+  bool bound_at_minimum;
+  int placed;
+  int bound;
+  // An own member is placed or nominated; one of those is not being evicted; one is assumed and has no bind yet.
+  bool holds_room;
+  bool keeps_room;
+  bool has_unoffered;
+};
+
+GangPhase NextPhase(GangPhase phase, const Standing& gang) {
+  using enum GangPhase;
+  if (phase == kStarted) {
+    if (gang.placed > 0) return kStarted;
+    phase = kLeaving;
+  } else if (gang.has_rules && (gang.bound_at_minimum || (phase == kLeaving && gang.bound > 0))) {
+    return kStarted;
+  }
+  // Members that are being evicted count here, since the host may refuse that.
+  if (!gang.has_rules || !gang.holds_room) return kUnplaced;
+  // Pods that the host bound by itself do not make it berth's to break.
+  if (phase == kUnplaced && !gang.has_unoffered) return kUnplaced;
+  if (gang.is_short && gang.keeps_room) return kShort;
+  return phase == kUnplaced || (phase == kLeaving && gang.has_unoffered) ? kForming : phase;
+}
+
+}  // namespace
+
+GangController::GangController(Wiring& wiring, preemption::Preemptor& preemptor, Metrics& metrics)
+    : Controller(wiring), preemptor_(preemptor), metrics_(metrics) {
+  wiring.OnTimer(kGangTimeout, std::bind_front(&GangController::TimeOut, this));
+  wiring.OnTimer(kGangStarves, std::bind_front(&GangController::Starve, this));
+  wiring.OnTimer(kGangStopsCollecting, std::bind_front(&GangController::StopCollecting, this));
+}
+
+void GangController::Reconcile(const Changes& changes) {
+  for (const std::string& key : changes.groups) Review(key);
+}
+
+int64_t GangController::TimeoutOf(const Pod& member) const {
+  const auto rules = RulesOf(state_.catalog(), member);
+  const framework::Profile* profile = state_.framework().ProfileOf(*member.shape);
+  const int64_t usual_ms = (profile != nullptr ? profile->gang : schema::GangArgs()).schedule_timeout_ms;
+  return std::max<int64_t>(rules ? rules->schedule_timeout_ms.value_or(usual_ms) : usual_ms, 1);
+}
+
+std::vector<const Pod*> GangController::MembersOf(std::string_view key) const {
+  const cluster::Group* group = state_.cluster().FindGroup(GangKey(key).group);
+  return group == nullptr ? std::vector<const Pod*>() : MembersWithin(*group, GangKey(key).subgroup);
+}
+
+void GangController::Review(const std::string& group_key) {
+  const cluster::Group* group = state_.cluster().FindGroup(group_key);
+  std::set<std::string> subgroups = states_.NotedSubgroups(group_key);
+  const cluster::Group gone{group_key};
+  if (group == nullptr) group = &gone;
+  const cluster::Shape* last_shape = nullptr;
+  for (const Pod* pod : group->members) {
+    if (std::exchange(last_shape, pod->shape.get()) != pod->shape.get()) subgroups.emplace(SubgroupOf(*pod));
+    if (pod->queue == fb::QueueName::Unschedulable && (pod->entry->wake_on & cluster::kGroupChanged) != 0) {
+      actions_.pods().Wake(*pod);
+    }
+  }
+  // Children first: each must see its own members before a parent offers their binds.
+  for (auto subgroup = subgroups.rbegin(); subgroup != subgroups.rend(); ++subgroup) ReviewSubgroup(*group, *subgroup);
+}
+
+void GangController::ReviewSubgroup(const cluster::Group& group, const std::string& subgroup) {
+  const std::string key = Gang::KeyOf(group, subgroup);
+  const std::optional<cluster::GroupRules> rules = RulesOfSubgroup(state_, group, subgroup);
+  const gang::Census census(group, subgroup);
+  const std::vector<const Pod*> members = MembersWithin(group, subgroup);
+  const auto any_own = [&](auto test) {
+    return std::ranges::any_of(members, [&](const Pod* pod) { return test(*pod) && SubgroupOf(*pod) == subgroup; });
+  };
+  const Standing standing{
+      .has_rules = rules.has_value(),
+      .is_short = IsShort(state_, group, rules, census),
+      .bound_at_minimum = rules && IsBoundAtMinimum(group, *rules, census),
+      .placed = census.placed,
+      .bound = census.bound,
+      .holds_room = any_own([](const Pod& pod) { return pod.nominated != nullptr || pod.node != nullptr; }),
+      .keeps_room = any_own(
+          [](const Pod& pod) { return pod.nominated != nullptr || (pod.node != nullptr && !pod.terminating()); }),
+      .has_unoffered = any_own([](const Pod& pod) { return pod.assumed != nullptr && pod.bind_effect == 0; })};
+  const GangPhase phase = NextPhase(states_.PhaseOf(key), standing);
+  states_.SetPhase(key, phase, phase == GangPhase::kShort ? TimeoutOf(*members.front()) : 0);
+  const bool started = phase == GangPhase::kStarted;
+
+  if (!standing.is_short || census.members == census.placed) {
+    if (states_.WaitOf(key) == GangWait::kCollecting) StopCollecting(key);
+    states_.SetWait(key, GangWait::kNone);
+  }
+
+  std::vector<const Pod*> unoffered;
+  for (const Pod* pod : members) {
+    if (pod->assumed != nullptr && pod->bind_effect == 0) unoffered.push_back(pod);
+    if (!pod->pending()) continue;
+    if (!rules && pod->nomination_cause == fb::NominationCause::Gang) actions_.pods().ClearNomination(*pod);
+    // A member that last failed as a spare, tried alone, is needed for the minimum again.
+    if (standing.is_short && !started && pod->queue && pod->entry != nullptr && pod->entry->attempts > 0)
+      actions_.pods().Wake(*pod);
+    if (SubgroupOf(*pod) == subgroup) actions_.pods().SetAhead(*pod, started && standing.is_short);
+  }
+  if (!standing.has_unoffered) return;
+  const int beyond_minimum = census.placed + census.credited - (rules ? rules->min_member : 0);
+  if (started || (beyond_minimum >= std::ssize(unoffered) && !HasRoles(rules))) {
+    for (const Pod* pod : unoffered) {
+      if (SubgroupOf(*pod) == subgroup) actions_.pods().Advance({&pod, 1});
+    }
+  } else if (!standing.is_short) {
+    OfferTogether(std::move(unoffered), subgroup, beyond_minimum);
+  }
+}
+
+// Offers the binds of a gang that has its minimum placed: together, until enough have been offered to make it up.
+void GangController::OfferTogether(std::vector<const Pod*> unoffered, std::string_view subgroup, int beyond_minimum) {
+  // Members of the groups below count only if those have their own minimums.
+  std::map<std::string_view, bool> short_below;
+  beyond_minimum -= std::erase_if(unoffered, [&](const Pod* pod) {
+    const std::string_view path = SubgroupOf(*pod);
+    if (path == subgroup) return false;
+    const auto [entry, added] = short_below.try_emplace(path);
+    if (added && states_.PhaseOf(Gang::KeyOf(*pod->group, path)) != GangPhase::kStarted) {
+      entry->second = IsShort(state_, *pod->group, RulesOf(state_.catalog(), *pod), {*pod->group, path});
+    }
+    return entry->second;
+  });
+  if (beyond_minimum >= 0) actions_.pods().Advance(unoffered);
+}
+
+void GangController::TimeOut(const std::string& key) {
+  const std::vector<const Pod*> members = MembersOf(key);
+  if (members.empty()) return;
+  const cluster::Group& group = *members.front()->group;
+  const std::string_view subgroup = GangKey(key).subgroup;
+  // If it is not short any more, its binds are only slow.
+  if (IsShort(state_, group, RulesOfSubgroup(state_, group, subgroup), {group, subgroup})) {
+    for (const Pod* pod : members) {
+      if (SubgroupOf(*pod) != subgroup) continue;
+      if (pod->node != nullptr) {
+        actions_.pods().Evict(*pod, fb::EvictReason::GangBroken);
+      } else if (pod->nominated != nullptr) {
+        actions_.pods().ClearNomination(*pod);
+        actions_.pods().Wake(*pod);
+      }
+    }
+  }
+  states_.SetPhase(key, GangPhase::kForming);
+  actions_.RevisitGroup(group.key);
+}
+
+void GangController::Starve(const std::string& key) {
+  if (MembersOf(key).empty()) return;
+  states_.SetWait(key, GangWait::kStarving);
+  actions_.RevisitGroup(GangKey(key).group);
+}
+
+void GangController::StopCollecting(const std::string& key) {
+  const std::vector<const Pod*> members = MembersOf(key);
+  for (const Pod* pod : members) {
+    if (pod->nomination_cause == fb::NominationCause::Starvation) actions_.pods().ClearNomination(*pod);
+  }
+  states_.SetWait(key, members.empty() ? GangWait::kNone : GangWait::kWaiting, kStarvationMs);
+  // It is the next starving gang's turn.
+  for (const std::string& other : states_.Starving()) actions_.RevisitGroup(GangKey(other).group);
+}
+
+}  // namespace berth::controllers

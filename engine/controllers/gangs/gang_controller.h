@@ -1,0 +1,63 @@
+// Carries out a gang's plans, and looks after it between them: refused and lost members, timeouts and starvation.
+#pragma once
+
+#include <string>
+
+#include "engine/controllers/gangs/gang_state.h"
+#include "engine/gang/planner.h"
+
+namespace berth::controllers {
+
+// Unlike other controllers it also has a part in scheduling, since a gang is tried as one.
+class GangController final : public Controller {
+ public:
+  GangController(Wiring& wiring, preemption::Preemptor& preemptor, Metrics& metrics);
+
+  void Reconcile(const Changes& changes) override;
+  schema::Json StatusOf(const StoredObject& object) const override;
+
+  // The gang that the pod must be tried with; nothing if it is to be tried alone.
+  std::optional<gang::Gang> GangOf(const Pod& pod) const;
+  // Changes nothing.
+  gang::Plan Plan(const gang::Gang& gang) const;
+  void Try(const gang::Gang& gang);
+  // After a failed attempt. Room that its group is collecting stays, or the two would give and take it for ever.
+  void DropNomination(const Pod& pod);
+
+  // The group itself first, then each subgroup.
+  std::vector<GroupStatus> StatusOfGroup(const StoredObject& pod_group) const;
+  // Gives the message of a waiting member for those.
+  void ExplainMembersBy(std::function<std::string(const Pod&)> message_of) { message_of_ = std::move(message_of); }
+
+ private:
+  // How long a gang fails to fit before it may collect room.
+  static constexpr int64_t kStarvationMs = 600'000;
+
+  // attempts.cc
+  void Place(const gang::Gang& gang, const gang::Plan& plan);
+  void Fail(const gang::Gang& gang, const gang::Plan& plan);
+  void Collect(const gang::Gang& gang);
+  int64_t NotBefore(const gang::Gang& gang) const;
+
+  // gang_controller.cc
+  void Review(const std::string& group_key);
+  void ReviewSubgroup(const cluster::Group& group, const std::string& subgroup);
+  void OfferTogether(std::vector<const Pod*> unoffered, std::string_view subgroup, int beyond_minimum);
+  void TimeOut(const std::string& key);
+  void Starve(const std::string& key);
+  void StopCollecting(const std::string& key);
+  std::vector<const Pod*> MembersOf(std::string_view key) const;
+  int64_t TimeoutOf(const Pod& member) const;
+
+  // status.cc
+  void AddStatus(const cluster::Group& group, const ObjectRef& ref, const fb::GroupSpec& spec, const std::string& path,
+                 std::vector<GroupStatus>& statuses) const;
+  schema::Json RescheduleTimesOf(const StoredObject& pod_group) const;
+
+  GangStates states_{state_, actions_};
+  preemption::Preemptor& preemptor_;
+  Metrics& metrics_;
+  std::function<std::string(const Pod&)> message_of_;
+};
+
+}  // namespace berth::controllers

@@ -1,0 +1,11 @@
+// Keeps the pods of workloads in existence: carries out what plan.h plans.
+#pragma once
+
+#include "engine/controllers/controller.h"
+
+namespace berth::controllers {
+
+// Null unless Options::workload_controllers.
+std::unique_ptr<Controller> MakeWorkloadController(Wiring& wiring);
+
+}  // namespace berth::controllers

@@ -1,0 +1,221 @@
+#include "engine/intake/intake.h"
+
+#include "engine/intake/defaults.h"
+#include "engine/intake/namespaces.h"
+#include "schema/base/status_macros.h"
+#include "schema/kinds.h"
+
+namespace berth::intake {
+namespace {
+
+using schema::Json;
+
+bool IsReleased(const fb::PersistentVolume& volume) {
+  return volume.phase() == fb::VolumePhase::Released || volume.phase() == fb::VolumePhase::Failed;
+}
+
+void KeepClaimRef(const fb::PersistentVolume& old, fb::PersistentVolumeT& volume) {
+  if (old.claim_ref() == nullptr) return;
+  if (volume.claim_ref == nullptr) {
+    volume.claim_ref.reset(old.claim_ref()->UnPack());
+  } else if (volume.claim_ref->name != View(old.claim_ref()->name()) ||
+             (!volume.claim_ref->uid.empty() && volume.claim_ref->uid != View(old.claim_ref()->uid()))) {
+    return;
+  }
+  volume.claim_ref->uid = View(old.claim_ref()->uid());
+  // The manifest that made it may say Available, and applying that again must not offer a claim's data to others.
+  if (IsReleased(old) || volume.phase == fb::VolumePhase::Unset || volume.phase == fb::VolumePhase::Available) {
+    volume.phase = old.phase();
+  }
+}
+
+void KeepVolumeName(const fb::PersistentVolumeClaim& old, fb::PersistentVolumeClaimT& claim) {
+  const fb::ClaimSpec& spec = OrEmpty(old.spec());
+  if (!claim.spec->names_storage_class && claim.spec->storage_class_name.empty()) {
+    claim.spec->storage_class_name = View(spec.storage_class_name());
+  }
+  if (claim.spec->volume_name.empty()) claim.spec->volume_name = View(spec.volume_name());
+  const bool same_volume = !claim.spec->volume_name.empty() && claim.spec->volume_name == View(spec.volume_name());
+  if (same_volume && (claim.phase == fb::ClaimPhase::Unset || claim.phase == fb::ClaimPhase::Pending)) {
+    claim.phase = old.phase();
+  }
+}
+
+bool GivesSamePriority(const fb::PodGroup& old, const fb::PodGroupT& group) {
+  return old.priority() == group.priority && View(old.priority_class_name()) == group.priority_class_name &&
+         old.preemption_policy() == group.preemption_policy;
+}
+
+uint64_t DigestOf(const state::State& state, const std::string& key) {
+  const auto [kind, path] = SplitKey(key);
+  return kind == "Pod" ? state.cluster().FindPod(path)->digest : (*state.FindObject(key))->digest();
+}
+
+}  // namespace
+
+Intake::Intake(state::Journal& journal, lifecycle::Lifecycle& lifecycle, bool visiting)
+    : state_(journal.state()),
+      journal_(journal),
+      lifecycle_(lifecycle),
+      visiting_(visiting),
+      admission_(state_),
+      deletion_(journal, lifecycle, [this](const ObjectRef& gone, std::string_view json) {
+        terminating_.erase(gone);
+        if (absl::StatusOr<schema::Manifest> read = ReadStored(gone, json); read.ok()) Apply(*std::move(read));
+      }) {
+  admission_.AddRule([this](const Proposal& proposal) { return CheckPodUpdates(state_, *this, proposal); });
+  admission_.AddRule([this](const Proposal& proposal) { return CheckNamespacesAreEmpty(state_, proposal); });
+}
+
+std::string Intake::NextUid() { return MakeUid(state_.header().uid_seed, journal_.NextSequence()); }
+
+Json Intake::StoredJson(std::string_view key) const {
+  const absl::StatusOr<std::string> text = state_.cluster().manifests().Read(key);
+  // Half of the batch may have been applied, so this cannot be refused. It counts as a failed write.
+  if (!text.ok() && !absl::IsNotFound(text.status())) throw std::runtime_error(std::string(text.status().message()));
+  return Json::Parse(text.value_or("null")).value_or(Json());
+}
+
+bool Intake::Delete(const BatchContents::Delete& erase) {
+  const bool evicts = (visiting_ || erase.cascaded) && !erase.options.force;
+  const bool gone = deletion_.Request(erase.object, evicts ? Deletion::Manner::kEvictIt : Deletion::Manner::kItIsGone);
+  if (!gone) terminating_.insert(erase.object);
+  return gone;
+}
+
+Intake::Applied Intake::Apply(schema::Manifest manifest) {
+  const std::string kind = manifest.object->kind;
+  fb::ObjectMetaT& metadata = *manifest.object->metadata;
+  if (metadata.name.empty()) {
+    do {
+      metadata.name = MakeName(metadata.generate_name, journal_.NextSequence());
+    } while (state_.UidOf(kind, metadata.namespace_name, metadata.name));
+  }
+  if (const std::optional<std::string_view> uid = state_.UidOf(kind, metadata.namespace_name, metadata.name)) {
+    const ObjectRef ref = RefOf(manifest);
+    const bool replaces = (!metadata.uid.empty() && metadata.uid != *uid) || terminating_.contains(ref);
+    if (!replaces) {
+      if (!manifest.has_status && !state_.behind_api_server()) KeepStatus(manifest);
+      if (deletion_.IsUnderWay(ref) && !manifest.has_status) {
+        warnings_.push_back(Cat(Describe(ref), " is being deleted, and will go all the same"));
+      }
+    } else if (!Delete({.object = ref})) {
+      deletion_.SetSuccessor(ref, manifest.json);
+      warnings_.push_back(Cat(Describe(ref), " is in use, and will be replaced once it has gone"));
+      return Applied::kUpdated;
+    }
+  }
+  return kind == "Pod" ? ApplyPod(manifest) : ApplyOther(manifest);
+}
+
+// A manifest without a status leaves alone the one that was reported, as it would in an API server.
+void Intake::KeepStatus(schema::Manifest& manifest) {
+  const ObjectRef ref = RefOf(manifest);
+  const std::string key = ManifestKeyOf(ref);
+  // berth writes the status of these itself, and KeepOmitted keeps it.
+  const fb::Body body = manifest.object->body.type;
+  if (body == fb::Body::PersistentVolume || body == fb::Body::PersistentVolumeClaim ||
+      body == fb::Body::PodDisruptionBudget || DigestOf(state_, key) == manifest.object->digest) {
+    return;
+  }
+  const Json stored = StoredJson(key);
+  if (stored.At("status").members().empty()) return;
+  Json merged = Json::Parse(manifest.json).value_or(Json());
+  merged["status"] = stored.At("status");
+  // A report is mostly made from what Get gave. With these too, the manifest that was delivered before is unchanged.
+  static constexpr std::pair<std::string_view, std::string_view> kWrittenIn[] = {{"metadata", "uid"},
+                                                                                 {"metadata", "namespace"},
+                                                                                 {"metadata", "creationTimestamp"},
+                                                                                 {"spec", "nodeName"},
+                                                                                 {"spec", "priority"}};
+  for (const auto& [part, field] : kWrittenIn) {
+    const Json& value = stored.At(part).At(field);
+    const bool applies = part == "metadata" || body == fb::Body::Pod;
+    if (applies && !value.is_null() && merged.At(part).At(field).is_null()) merged[part][field] = value;
+  }
+  absl::StatusOr<schema::Manifest> read =
+      schema::ReadManifest(merged, {.default_namespace = ref.namespace_name, .stored = true});
+  if (!read.ok()) return;
+  manifest.json = std::move(read->json);
+  manifest.object->digest = read->object->digest;
+  // A pod's record has the status already, and may have a later one from SetPhase.
+  if (body != fb::Body::Pod) manifest.object->body = std::move(read->object->body);
+}
+
+Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
+  fb::ObjectT& object = *manifest.object;
+  fb::ObjectMetaT& metadata = *object.metadata;
+  const std::string key = schema::ManifestKey(object.kind, metadata.namespace_name, metadata.name);
+  const StoredObject* old = state_.FindObject(key);
+  const bool created = old == nullptr;
+  KeepOmitted(old, !metadata.uid.empty(), object);
+  if (metadata.uid.empty()) metadata.uid = created ? NextUid() : std::string(old->uid());
+  if (metadata.creation_timestamp == 0) {
+    metadata.creation_timestamp = created ? state_.wall_seconds() : old->metadata().creation_timestamp();
+  }
+  if (!created && deletion_.IsUnderWay(RefOf(manifest)))
+    metadata.deletion_timestamp = old->metadata().deletion_timestamp();
+  const fb::PodGroupT* group = object.body.AsPodGroup();
+  if (group != nullptr &&
+      !GivesSamePriority(created ? OrEmpty<fb::PodGroup>(nullptr) : old->body<fb::PodGroup>(), *group)) {
+    groups_reprioritised_.insert(cluster::GroupKey(group->dialect, metadata.namespace_name, metadata.name));
+  }
+  if (created || (*old)->digest() != object.digest) journal_.PutManifest(key, manifest.json);
+  if (!journal_.PutObject(object)) return Applied::kUnchanged;
+  class_applied_ |= object.body.type == fb::Body::PriorityClass || object.body.type == fb::Body::RuntimeClass;
+  return created ? Applied::kCreated : Applied::kUpdated;
+}
+
+void Intake::KeepOmitted(const StoredObject* old, bool names_uid, fb::ObjectT& object) {
+  if (fb::NodeT* node = object.body.AsNode()) {
+    node->slot = old == nullptr ? state_.cluster().nodes().FirstFreeSlot() : old->body<fb::Node>().slot();
+    node->cordoned = old != nullptr && old->body<fb::Node>().cordoned() && node->unschedulable.value_or(true);
+    if (node->cordoned) node->unschedulable = true;
+  } else if (fb::PersistentVolumeT* volume = object.body.AsPersistentVolume()) {
+    const fb::PersistentVolume& before =
+        old != nullptr ? old->body<fb::PersistentVolume>() : OrEmpty<fb::PersistentVolume>(nullptr);
+    // An empty claimRef is how a released volume is made available again. So is an API server's word for it.
+    const bool emptied = volume->claim_ref != nullptr && volume->claim_ref->name.empty();
+    const bool offered = volume->claim_ref == nullptr && !state_.settings().volume_controller &&
+                         volume->phase == fb::VolumePhase::Available && old != nullptr;
+    if (emptied) volume->claim_ref.reset();
+    // Taking the UID out of its claimRef keeps it for the next claim of that name. But a manifest that never had the
+    // UID, and is only delivered again, has taken nothing out.
+    bool reserved_anew = IsReleased(before) && volume->claim_ref != nullptr && volume->claim_ref->uid.empty();
+    if (reserved_anew && !names_uid) {
+      const Json stored = StoredJson(ManifestKeyOf(*old));
+      const Json& reference = stored.At("spec").At("claimRef");
+      reserved_anew = reference.At("name").text() != volume->claim_ref->name || !reference.At("uid").text().empty();
+    }
+    if (reserved_anew || ((emptied || offered) && before.phase() != fb::VolumePhase::Bound)) {
+      volume->phase = fb::VolumePhase::Available;
+    } else {
+      KeepClaimRef(before, *volume);
+    }
+  } else if (fb::PersistentVolumeClaimT* claim = object.body.AsPersistentVolumeClaim()) {
+    if (old != nullptr) KeepVolumeName(old->body<fb::PersistentVolumeClaim>(), *claim);
+    if (!state_.behind_api_server()) GiveDefaultClass(state_.catalog(), *claim->spec);
+  } else if (fb::PodDisruptionBudgetT* budget = object.body.AsPodDisruptionBudget()) {
+    // Delivering it again does not make a stale status fresh.
+    if (old != nullptr && (*old)->digest() == object.digest &&
+        !old->body<fb::PodDisruptionBudget>().disruptions_allowed()) {
+      budget->disruptions_allowed.reset();
+      budget->disrupted_pods.clear();
+    }
+  }
+}
+
+absl::Status Intake::Cordon(std::string_view name, bool unschedulable) {
+  const cluster::NodeInfo* node = state_.cluster().nodes().Find(name);
+  if (node == nullptr) return absl::NotFoundError(Cat("Node ", name, " not found"));
+  if (node->spec().cordoned() == unschedulable && node->spec().unschedulable().value_or(false) == unschedulable) {
+    return absl::OkStatus();
+  }
+  const std::unique_ptr<fb::ObjectT> object(node->object->UnPack());
+  object->body.AsNode()->unschedulable = unschedulable;
+  object->body.AsNode()->cordoned = unschedulable;
+  journal_.PutObject(*object);
+  return absl::OkStatus();
+}
+
+}  // namespace berth::intake

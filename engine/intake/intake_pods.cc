@@ -1,0 +1,209 @@
+// The part of the intake that is about pods.
+#include "engine/intake/defaults.h"
+#include "engine/intake/intake.h"
+
+namespace berth::intake {
+namespace {
+
+using LabelList = std::vector<std::unique_ptr<fb::LabelT>>;
+
+flatbuffers::Offset<FlatLabels> PackLabels(flatbuffers::FlatBufferBuilder& builder, const LabelList& labels) {
+  if (labels.empty()) return 0;
+  std::vector<flatbuffers::Offset<fb::Label>> packed;
+  packed.reserve(labels.size());
+  for (const auto& label : labels) packed.push_back(fb::Label::Pack(builder, label.get()));
+  return builder.CreateVector(packed);
+}
+
+LabelList UnpackLabels(const FlatLabels* labels) {
+  LabelList unpacked;
+  for (const fb::Label* label : Each(labels)) unpacked.emplace_back(label->UnPack());
+  return unpacked;
+}
+
+cluster::ShapePtr MakeShape(cluster::Cluster& cluster, flatbuffers::FlatBufferBuilder& builder,
+                            const fb::ObjectMetaT& metadata, const fb::PodSpecT& spec) {
+  builder.Clear();
+  const auto namespace_name = PutText(builder, metadata.namespace_name);
+  const auto labels = PackLabels(builder, metadata.labels);
+  const auto annotations = PackLabels(builder, metadata.annotations);
+  flatbuffers::Offset<fb::OwnerReference> owner;
+  for (const auto& reference : metadata.owner_references) {
+    if (reference->controller) owner = fb::OwnerReference::Pack(builder, reference.get());
+  }
+  builder.Finish(
+      fb::CreatePodShape(builder, namespace_name, labels, annotations, owner, fb::PodSpec::Pack(builder, &spec)));
+  return cluster.ObtainShape(BytesOf(builder));
+}
+
+bool IsInSameGroup(const fb::PodSpec& admitted, const fb::PodSpecT& spec) {
+  return admitted.group() != nullptr && spec.group != nullptr && admitted.group()->dialect() == spec.group->dialect &&
+         View(admitted.group()->path()) == spec.group->path;
+}
+
+}  // namespace
+
+// Admission happens once: for as long as an update names the same classes, one that has changed or gone since makes no
+// difference.
+void Intake::AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, const Pod* old,
+                        cluster::PodRecord& record) {
+  const cluster::Catalog& catalog = state_.catalog();
+  const fb::PodSpec* admitted = old != nullptr && !old->missing_class ? &old->shape->spec() : nullptr;
+  const bool same_class = admitted != nullptr && spec.priority_class_name == View(admitted->priority_class_name());
+  const bool inherited =
+      same_class && IsInSameGroup(*admitted, spec) && InheritsPriority(catalog, metadata.namespace_name, spec);
+  if (inherited || (same_class && spec.priority.value_or(old->priority()) == old->priority())) {
+    spec.priority = admitted->priority();
+    if (inherited || spec.preemption_policy == fb::PreemptionPolicy::Unset)
+      spec.preemption_policy = admitted->preemption_policy();
+  }
+  std::string missing = inherited ? "" : InheritFromGroup(catalog, metadata.namespace_name, spec);
+  if (missing.empty() && !state_.behind_api_server()) {
+    missing = ResolvePriority(catalog, spec);
+    if (admitted != nullptr && !spec.runtime_class_name.empty() &&
+        spec.runtime_class_name == View(admitted->runtime_class_name())) {
+      const absl::StatusOr<schema::Manifest> before = schema::ReadManifest(
+          StoredJson(Cat("Pod/", old->key)), {.default_namespace = metadata.namespace_name, .stored = true});
+      const fb::PodT* given = before.ok() ? before->object->body.AsPod() : nullptr;
+      const fb::PodSpecT nothing;
+      KeepRuntimeClass(*admitted, given != nullptr ? *given->spec : nothing, spec);
+    } else if (std::string runtime_class = ResolveRuntimeClass(catalog, spec); missing.empty()) {
+      missing = std::move(runtime_class);
+    }
+  }
+  record.missing_class = state_.cluster().symbols().InternOptional(missing);
+  record.shape = MakeShape(state_.cluster(), builder_, metadata, spec);
+}
+
+cluster::PodRecord Intake::Admit(fb::ObjectT& object, const Pod* old, bool pinned) {
+  const fb::ObjectMetaT& metadata = *object.metadata;
+  fb::PodT& pod = *object.body.AsPod();
+  fb::PodSpecT& spec = *pod.spec;
+  if (old != nullptr && old->digest == object.digest) return *old;
+  // What an update omits is kept.
+  cluster::PodRecord record =
+      old != nullptr ? cluster::PodRecord(*old) : cluster::PodRecord{.creation_time = state_.wall_seconds()};
+  record.digest = object.digest;
+  if (metadata.creation_timestamp != 0) record.creation_time = metadata.creation_timestamp;
+  if (metadata.deletion_timestamp) record.deletion_time = metadata.deletion_timestamp;
+  if (pod.start_time) record.start_time = pod.start_time;
+  // A pod that has finished does not start again: its room may be another's by now.
+  if (pod.phase != fb::PodPhase::Unset && (old == nullptr || !old->finished())) {
+    record.phase = pod.phase;
+    record.reported = false;
+    record.message = state_.cluster().symbols().InternOptional(Abridged(pod.message));
+  }
+  if (pod.phase != fb::PodPhase::Unset || pod.unready) record.unready = pod.unready;
+  if (!spec.node_name.empty() && !pinned)
+    record.applied_node = state_.cluster().symbols().Intern(std::exchange(spec.node_name, {}));
+  AdmitShape(metadata, spec, old, record);
+  return record;
+}
+
+Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
+  fb::ObjectT& object = *manifest.object;
+  const std::string key = Cat(object.metadata->namespace_name, "/", object.metadata->name);
+  const Pod* old = state_.cluster().FindPod(key);
+  cluster::PodRecord record = Admit(object, old);
+  if (old == nullptr) {
+    record.uid = object.metadata->uid.empty() ? NextUid() : object.metadata->uid;
+    record.arrival = journal_.NextSequence();
+  } else if (record == static_cast<const cluster::PodRecord&>(*old)) {
+    return Applied::kUnchanged;
+  }
+
+  const bool reshaped = old != nullptr && (old->shape != record.shape || old->missing_class != record.missing_class);
+  journal_.PutManifest(Cat("Pod/", key), manifest.json);
+  journal_.PutPod(key, record);
+  const Pod& pod = *state_.cluster().FindPod(key);
+  if (old != nullptr) FollowUpdate(pod);
+  if (reshaped) lifecycle_.Wake(pod);
+
+  // An API server echoes berth's own nominations, and late. So behind one, nominatedNodeName is taken only when the pod
+  // is first seen, or is another scheduler's.
+  const std::string& nominated = object.body.AsPod()->nominated_node_name;
+  const bool heeded = old == nullptr || !state_.behind_api_server() || !pod.queue;
+  if (!nominated.empty() && heeded && pod.pending() && !pod.deletion_time) {
+    const cluster::Symbol node = state_.cluster().symbols().Intern(nominated);
+    if (pod.nominated == nullptr || pod.nominated->name != node) {
+      journal_.PutNomination(pod, node, fb::NominationCause::Preemption);
+      lifecycle_.Wake(pod);
+    }
+  } else if (old != nullptr && !pod.queue) {
+    journal_.ClearNomination(pod);
+  }
+  return old == nullptr ? Applied::kCreated : Applied::kUpdated;
+}
+
+// The host's word on where a pod is, or that it has run, settles what berth was waiting to hear.
+void Intake::FollowUpdate(const Pod& pod) {
+  if (pod.assumed != nullptr && pod.applied_node && pod.applied_node != pod.assumed->node) {
+    lifecycle_.Release(pod, "released", Cat("the host bound it to ", pod.applied_node.text()));
+  } else if (pod.assumed != nullptr && (pod.applied_node || pod.finished())) {
+    lifecycle_.Confirm(pod);
+  } else if (pod.assumed != nullptr && pod.bind_effect == 0 && pod.deletion_time) {
+    lifecycle_.Release(pod, "released", "it is being deleted");
+  }
+  if (pod.bound_node && pod.applied_node && pod.bound_node != pod.applied_node)
+    journal_.Delete(Family::kBindings, pod.key);
+  if (pod.entry != nullptr && (pod.bound() || pod.finished())) journal_.Delete(Family::kQueue, pod.key);
+  const state::OpenEffect* evict = state_.effects().Find(pod.evict_effect);
+  if (evict != nullptr && evict->node != pod.assigned_node()) journal_.DeleteEffect(pod.evict_effect);
+}
+
+absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view message) {
+  if (pod.finished()) return absl::OkStatus();
+  if (!pod.may_be_running()) return absl::FailedPreconditionError(Cat("Pod ", pod.key, " has not been given a bind"));
+  // A host may repeat this for every pod on every pass.
+  if (pod.bound() && phase == PodPhase::kRunning && pod.phase == fb::PodPhase::Running && message.empty()) {
+    return absl::OkStatus();
+  }
+  if (pod.bind_effect != 0) lifecycle_.Confirm(pod);
+  cluster::PodRecord record = pod;
+  record.phase = phase == PodPhase::kRunning     ? fb::PodPhase::Running
+                 : phase == PodPhase::kSucceeded ? fb::PodPhase::Succeeded
+                                                 : fb::PodPhase::Failed;
+  record.start_time = record.start_time.value_or(state_.wall_seconds());
+  record.message = state_.cluster().symbols().InternOptional(Abridged(message));
+  record.reported = true;
+  if (record != static_cast<const cluster::PodRecord&>(pod)) journal_.PutPod(pod.key, record);
+  return absl::OkStatus();
+}
+
+void Intake::ReadmitPod(const Pod& pod) {
+  const fb::PodShape& shape = pod.shape->record();
+  fb::ObjectMetaT metadata;
+  metadata.namespace_name = pod.namespace_name();
+  metadata.labels = UnpackLabels(shape.labels());
+  metadata.annotations = UnpackLabels(shape.annotations());
+  if (shape.owner() != nullptr) metadata.owner_references.emplace_back(shape.owner()->UnPack());
+  const std::unique_ptr<fb::PodSpecT> spec(pod.shape->spec().UnPack());
+
+  cluster::PodRecord record = pod;
+  if (pod.missing_class) {
+    AdmitShape(metadata, *spec, nullptr, record);
+  } else {
+    const std::string missing = InheritFromGroup(state_.catalog(), metadata.namespace_name, *spec);
+    record.missing_class = state_.cluster().symbols().InternOptional(missing);
+    record.shape = MakeShape(state_.cluster(), builder_, metadata, *spec);
+  }
+  if (record == static_cast<const cluster::PodRecord&>(pod)) return;
+  journal_.PutPod(pod.key, record);
+  lifecycle_.Wake(pod);
+}
+
+std::vector<std::string> Intake::EndBatch() {
+  cluster::Cluster::PodsByArrival pods;
+  if (std::exchange(class_applied_, false)) {
+    pods = state_.cluster().PodsWhere([](const Pod& pod) { return static_cast<bool>(pod.missing_class); });
+  }
+  for (const std::string& key : std::exchange(groups_reprioritised_, {})) {
+    if (const cluster::Group* group = state_.cluster().FindGroup(key))
+      pods.insert(group->members.begin(), group->members.end());
+  }
+  for (const Pod* pod : pods) ReadmitPod(*pod);
+  terminating_.clear();
+  return std::exchange(warnings_, {});
+}
+
+}  // namespace berth::intake

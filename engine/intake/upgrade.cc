@@ -1,0 +1,56 @@
+// Reading a stored object again, with a reader that knows more than the one that stored it.
+#include "engine/intake/intake.h"
+#include "schema/base/status_macros.h"
+
+namespace berth::intake {
+namespace {
+
+// What the record knows and the manifest does not.
+void KeepDecisions(const StoredObject& stored, fb::ObjectT& fresh) {
+  const std::unique_ptr<fb::ObjectT> old(stored->UnPack());
+  fresh.digest = old->digest;
+  fresh.metadata->uid = old->metadata->uid;
+  fresh.metadata->creation_timestamp = old->metadata->creation_timestamp;
+  fresh.metadata->deletion_timestamp = old->metadata->deletion_timestamp;
+  if (fresh.body.type != old->body.type) return;
+  if (fb::NodeT* node = fresh.body.AsNode()) {
+    node->slot = old->body.AsNode()->slot;
+    node->cordoned = old->body.AsNode()->cordoned;
+    node->unschedulable = old->body.AsNode()->unschedulable;
+  } else if (fb::PersistentVolumeT* volume = fresh.body.AsPersistentVolume()) {
+    volume->claim_ref = std::move(old->body.AsPersistentVolume()->claim_ref);
+    volume->phase = old->body.AsPersistentVolume()->phase;
+  } else if (fb::PersistentVolumeClaimT* claim = fresh.body.AsPersistentVolumeClaim()) {
+    claim->spec->volume_name = old->body.AsPersistentVolumeClaim()->spec->volume_name;
+    claim->spec->storage_class_name = old->body.AsPersistentVolumeClaim()->spec->storage_class_name;
+    claim->phase = old->body.AsPersistentVolumeClaim()->phase;
+  } else if (fb::PodDisruptionBudgetT* budget = fresh.body.AsPodDisruptionBudget()) {
+    budget->disruptions_allowed = old->body.AsPodDisruptionBudget()->disruptions_allowed;
+    budget->disrupted_pods = old->body.AsPodDisruptionBudget()->disrupted_pods;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<bool> Intake::Reread(std::string_view key, std::string_view json) {
+  const ObjectRef ref = RefOfManifestKey(key);
+  if (!state_.UidOf(ref.kind, ref.namespace_name, ref.name)) {
+    return absl::NotFoundError(Cat("the manifest of ", Describe(ref), " has no object"));
+  }
+  BERTH_ASSIGN_OR_RETURN(const schema::Manifest manifest, ReadStored(ref, json));
+  fb::ObjectT& fresh = *manifest.object;
+  if (ref.kind != "Pod") {
+    KeepDecisions(*state_.FindObject(key), fresh);
+    return journal_.PutObject(fresh);
+  }
+  const Pod& pod = *state_.cluster().FindPod(SplitKey(key).second);
+  fb::PodSpecT& spec = *fresh.body.AsPod()->spec;
+  spec.node_name.clear();
+  cluster::PodRecord record = pod;
+  AdmitShape(*fresh.metadata, spec, &pod, record);
+  if (record.shape == pod.shape) return false;
+  journal_.PutPod(pod.key, record);
+  return true;
+}
+
+}  // namespace berth::intake

@@ -1,0 +1,158 @@
+#include "engine/report/render.h"
+
+#include "engine/controllers/controller.h"
+#include "engine/volumes/volume_cache.h"
+#include "schema/base/scalars.h"
+#include "schema/base/status_macros.h"
+#include "schema/kinds.h"
+#include "schema/labels.h"
+
+namespace berth::report {
+namespace {
+
+using schema::Json;
+
+// One that holds already keeps the times and words that came with the manifest.
+void SetCondition(Json& status, const Json& condition) {
+  Json& conditions = status["conditions"];
+  const auto found = std::ranges::find_if(
+      conditions.items(), [&](const Json& c) { return c.At("type").text() == condition.At("type").text(); });
+  if (found == conditions.items().end()) {
+    conditions.Append(condition);
+  } else if (found->At("status").text() != "True" || condition.At("status").text() != "True") {
+    *found = condition;
+  }
+}
+
+void MergeStatus(const Json& decided, Json& status) {
+  for (const auto& [field, value] : decided.members()) {
+    if (field == "conditions") {
+      for (const Json& condition : value.items()) SetCondition(status, condition);
+    } else if (value.members().empty()) {
+      status[field] = value;
+    } else {
+      MergeStatus(value, status[field]);
+    }
+  }
+}
+
+void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus* pending, Json& json) {
+  if (pod.deletion_time()) json["metadata"]["deletionTimestamp"] = schema::FormatTimestamp(*pod.deletion_time());
+  if (!node.empty()) json["spec"]["nodeName"] = node;
+  const int32_t priority = OrEmpty(pod.shape_nested_root()->spec()).priority().value_or(0);
+  if (priority != 0) json["spec"]["priority"] = priority;
+
+  Json& status = json["status"];
+  status["phase"] = pod.phase() == fb::PodPhase::Unset ? "Pending" : fb::EnumNamePodPhase(pod.phase());
+  if (pod.start_time()) status["startTime"] = schema::FormatTimestamp(*pod.start_time());
+  if (pod.reported()) status.Erase("message");
+  if (pod.message() != nullptr && status.At("message").is_null()) status["message"] = View(pod.message());
+  status.Erase("nominatedNodeName");
+  if (pending != nullptr && !pending->nominated_node.empty()) status["nominatedNodeName"] = pending->nominated_node;
+
+  if (!node.empty()) {
+    SetCondition(status, controllers::Condition("PodScheduled", true, ""));
+  } else if (pending != nullptr && !pending->message.empty()) {
+    SetCondition(status, controllers::Condition("PodScheduled", false, pending->reason, pending->message));
+  }
+}
+
+void RenderVolume(const fb::PersistentVolume& volume, Json& json) {
+  const fb::ClaimReference* claim = volume.claim_ref();
+  if (claim == nullptr) {
+    json["spec"].Erase("claimRef");
+  } else {
+    Json& reference = json["spec"]["claimRef"];
+    reference["apiVersion"] = "v1";
+    reference["kind"] = "PersistentVolumeClaim";
+    if (claim->namespace_name() != nullptr) reference["namespace"] = View(claim->namespace_name());
+    reference["name"] = View(claim->name());
+    if (claim->uid() != nullptr) reference["uid"] = View(claim->uid());
+  }
+  json["status"]["phase"] =
+      volume.phase() == fb::VolumePhase::Unset ? "Available" : fb::EnumNameVolumePhase(volume.phase());
+}
+
+void RenderClaim(const volumes::Claim& claim, Json& json) {
+  if (!claim.volume_name().empty()) json["spec"]["volumeName"] = claim.volume_name();
+  if (!claim.class_name().empty()) json["spec"]["storageClassName"] = claim.class_name();
+  const bool lost = claim.object.body<fb::PersistentVolumeClaim>().phase() == fb::ClaimPhase::Lost;
+  json["status"]["phase"] = lost ? "Lost" : claim.is_bound() ? "Bound" : "Pending";
+}
+
+void RenderObject(const StoredObject& object, Json& json) {
+  if (const auto deleted = object.metadata().deletion_timestamp())
+    json["metadata"]["deletionTimestamp"] = schema::FormatTimestamp(*deleted);
+  if (object->body_type() == fb::Body::Node) {
+    if (const auto cordoned = object.body<fb::Node>().unschedulable()) json["spec"]["unschedulable"] = *cordoned;
+  } else if (object->body_type() == fb::Body::PersistentVolume) {
+    RenderVolume(object.body<fb::PersistentVolume>(), json);
+  } else if (object->body_type() == fb::Body::PersistentVolumeClaim) {
+    RenderClaim({{}, object}, json);
+  }
+}
+
+absl::Status Malformed(std::string_view key) {
+  return absl::DataLossError(Cat("the manifest of ", key, " is malformed or has no object; use `berth repair`"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Object>> Render(const Listing& listing, RecordGetter get, std::string_view key,
+                                             std::string_view manifest, const fb::LabelSelectorT& selector) {
+  ObjectRef ref = RefOfManifestKey(key);
+  const std::string record_key = schema::RecordKey(ref.kind, ref.namespace_name, ref.name);
+  BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> record, get(schema::FamilyOf(ref.kind), record_key));
+  const fb::PodRecord* pod = record && ref.kind == "Pod" ? Verified<fb::PodRecord>(*record) : nullptr;
+  const fb::Object* object = record && ref.kind != "Pod" ? Verified<fb::Object>(*record) : nullptr;
+  const auto& nested = Each(OrEmpty(pod).shape());
+  const fb::PodShape* shape = Verified<fb::PodShape>({reinterpret_cast<const char*>(nested.data()), nested.size()});
+  if (shape == nullptr && OrEmpty(object).metadata() == nullptr) return Malformed(key);
+  if (!schema::Selects(selector, pod != nullptr ? shape->labels() : object->metadata()->labels())) {
+    return std::nullopt;
+  }
+  absl::StatusOr<Json> parsed = Json::Parse(manifest);
+  if (!parsed.ok()) return Malformed(key);
+
+  Json& json = *parsed;
+  const std::string_view uid = View(pod != nullptr ? pod->uid() : object->metadata()->uid());
+  Json& metadata = json["metadata"];
+  metadata["name"] = ref.name;
+  if (!ref.namespace_name.empty()) metadata["namespace"] = ref.namespace_name;
+  metadata["uid"] = uid;
+  metadata["creationTimestamp"] =
+      schema::FormatTimestamp(pod != nullptr ? pod->creation_time() : object->metadata()->creation_timestamp());
+
+  if (pod != nullptr) {
+    std::optional<std::string> binding;
+    if (pod->node() == nullptr) {
+      BERTH_ASSIGN_OR_RETURN(binding, get(Family::kBindings, record_key));
+    }
+    const std::string_view node = View(binding ? OrEmpty(Verified<fb::Binding>(*binding)).node() : pod->node());
+    const auto pending = listing.pending.find(key);
+    RenderPod(*pod, node, pending == listing.pending.end() ? nullptr : &pending->second, json);
+  } else {
+    RenderObject(StoredObject(*record), json);
+  }
+  if (const auto status = listing.statuses.find(key); status != listing.statuses.end())
+    MergeStatus(status->second, json["status"]);
+  return Object{std::move(ref), std::string(uid), json.ToJson()};
+}
+
+absl::Status AddHistory(std::string_view key, std::string_view record, const std::optional<ObjectRef>& pod,
+                        std::vector<HistoryEntry>& entries) {
+  const fb::History* chunk = state::ReadHistoryRecord(record);
+  if (chunk == nullptr) return absl::DataLossError(Cat("history record ", key, " is malformed; use `berth repair`"));
+  const std::string wanted =
+      pod ? Cat(pod->namespace_name.empty() ? "default" : pod->namespace_name, "/", pod->name) : "";
+  for (const fb::HistoryEntry* entry : Each(chunk->entries())) {
+    if (pod && (entry->kind() != nullptr || View(entry->pod()) != wanted)) continue;
+    const std::string_view kind = entry->kind() != nullptr ? View(entry->kind()) : "Pod";
+    entries.push_back({std::chrono::system_clock::from_time_t(chunk->time()),
+                       RefOfManifestKey(Cat(kind, "/", View(entry->pod()))), std::string(View(entry->event())),
+                       std::string(View(entry->node())), std::string(View(entry->detail()))});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace berth::report

@@ -1,0 +1,178 @@
+#include "engine/report/reporter.h"
+
+#include "schema/base/status_macros.h"
+#include "schema/kinds.h"
+#include "schema/labels.h"
+
+namespace berth::report {
+namespace {
+
+using cluster::NodeInfo;
+
+PodState StateOf(const Pod& pod) {
+  if (pod.finished()) return pod.phase == fb::PodPhase::Succeeded ? PodState::kSucceeded : PodState::kFailed;
+  if (pod.assumed != nullptr) return pod.assumed->waits.empty() ? PodState::kAssumed : PodState::kWaitingAtPermit;
+  if (pod.bound()) return pod.terminating() ? PodState::kTerminating : PodState::kBound;
+  if (!pod.queue) return PodState::kGated;
+  if (pod.queue == fb::QueueName::Active) return PodState::kActive;
+  return pod.queue == fb::QueueName::Backoff ? PodState::kBackoff : PodState::kUnschedulable;
+}
+
+std::string_view ReasonOf(const Pod& pod) {
+  if (!pod.queue) return Each(pod.shape->spec().scheduling_gates()).size() > 0 ? "SchedulingGated" : "Unschedulable";
+  // A gang also serves a backoff after a failed fit.
+  const bool failed = pod.entry->serves_backoff && pod.entry->queue == fb::QueueName::Backoff && pod.group == nullptr;
+  return failed ? "SchedulerError" : "Unschedulable";
+}
+
+}  // namespace
+
+Reporter::Reporter(const Parts& parts) : parts_(parts), state_(parts.state) {
+  parts_.gangs.ExplainMembersBy([this](const Pod& pod) { return MessageOf(pod); });
+}
+
+PodStatus Reporter::StatusOf(const Pod& pod) const {
+  PodStatus status{state::RefOf(pod), pod.uid, StateOf(pod), std::string(pod.assigned_node().text())};
+  if (pod.nominated != nullptr) status.nominated_node = pod.nominated->name.text();
+  status.priority = pod.priority();
+  if (const fb::Membership* membership = pod.shape->spec().group()) status.group = View(membership->path());
+  if (pod.entry != nullptr) {
+    status.attempts = static_cast<int>(std::min<uint32_t>(pod.entry->attempts, INT32_MAX));
+    status.last_refusal = pod.entry->refusal;
+    if (pod.queue) status.message = MessageOf(pod);
+  }
+  if (status.state == PodState::kGated) status.message = state_.GateOn(pod);
+  if (pod.pending() && !status.message.empty()) status.reason = ReasonOf(pod);
+  if (pod.assumed != nullptr && pod.bind_effect == 0) status.message = parts_.lifecycle.WaitOf(pod);
+  return status;
+}
+
+absl::StatusOr<PodStatus> Reporter::StatusOfPod(const ObjectRef& ref) const {
+  BERTH_ASSIGN_OR_RETURN(const Pod* pod, parts_.intake.admission().FindPod(ref));
+  return StatusOf(*pod);
+}
+
+std::vector<PodStatus> Reporter::StatusOfPods(std::string_view namespace_name,
+                                              const fb::LabelSelectorT& selector) const {
+  std::vector<std::pair<std::string_view, const Pod*>> pods;
+  state_.cluster().ForEachPod([&](const Pod& pod) {
+    if (!namespace_name.empty() && pod.namespace_name() != namespace_name) return;
+    if (schema::Selects(selector, pod.shape->record().labels())) pods.emplace_back(pod.key, &pod);
+  });
+  std::ranges::sort(pods);
+  std::vector<PodStatus> statuses;
+  statuses.reserve(pods.size());
+  for (const auto& [key, pod] : pods) statuses.push_back(StatusOf(*pod));
+  return statuses;
+}
+
+std::vector<NodeUsage> Reporter::UsageOfNodes() const {
+  const cluster::ResourceNames& names = state_.cluster().names();
+  std::vector<NodeUsage> usages;
+  for (const NodeInfo* node : state_.cluster().nodes().SortedByName()) {
+    NodeUsage& usage = usages.emplace_back();
+    usage.name = node->name.text();
+    usage.unschedulable = state_.cluster().nodes().unschedulable().contains(node->slot);
+    for (const NodeInfo::Resource& resource : node->resources) {
+      if (resource.name == names.scored_cpu || resource.name == names.scored_memory) continue;
+      usage.resources[std::string(resource.name.text())] = {resource.allocatable,
+                                                            cluster::Saturate(resource.requested)};
+    }
+  }
+  return usages;
+}
+
+std::vector<GroupStatus> Reporter::StatusOfGroups() const {
+  std::vector<GroupStatus> statuses;
+  state_.catalog().ForEach("PodGroup.", [&](const StoredObject& object) {
+    if (object->body_type() != fb::Body::PodGroup) return;
+    std::ranges::move(parts_.gangs.StatusOfGroup(object), std::back_inserter(statuses));
+  });
+  return statuses;
+}
+
+std::vector<Effect> Reporter::OpenEffects() const {
+  std::vector<Effect> effects;
+  for (const auto& [id, effect] : state_.effects().all()) {
+    if (effect.offerable()) effects.push_back(state_.effects().Describe(id));
+  }
+  return effects;
+}
+
+void Reporter::FillGauges(Metrics& metrics) const {
+  metrics.nodes = state_.cluster().nodes().size();
+  metrics.pods = state_.cluster().pod_count();
+  metrics.assumed_pods = state_.count(Family::kAssumed);
+  metrics.active_pods = state_.queue().size(fb::QueueName::Active);
+  metrics.backoff_pods = state_.queue().size(fb::QueueName::Backoff);
+  metrics.unschedulable_pods = state_.queue().size(fb::QueueName::Unschedulable);
+  metrics.gated_pods = state_.queue().gated();
+  metrics.open_effects = state_.effects().all().size();
+}
+
+StoreInfo Reporter::Info() const {
+  const state::Header& header = state_.header();
+  return {.host = state_.settings().host,
+          .epoch = header.epoch,
+          .paused = header.paused,
+          .needs_upgrade = header.reader < state::kReaderVersion};
+}
+
+void Reporter::AddStatus(const StoredObject& object, Listing& listing) const {
+  for (const auto& controller : parts_.controllers) {
+    schema::Json status = controller->StatusOf(object);
+    if (!status.is_null()) listing.statuses.emplace(ManifestKeyOf(object), std::move(status));
+  }
+}
+
+absl::StatusOr<Listing> Reporter::ListingOf(const ObjectRef& ref) const {
+  BERTH_ASSIGN_OR_RETURN(const ObjectRef found, parts_.intake.admission().Resolve(ref));
+  Listing listing{{ManifestKeyOf(found)}};
+  const std::string& key = listing.prefixes.front();
+  if (found.kind != "Pod") {
+    AddStatus(*state_.FindObject(key), listing);
+  } else if (const Pod* pod = state_.cluster().FindPod(SplitKey(key).second); pod->pending()) {
+    listing.pending.emplace(key, StatusOf(*pod));
+  }
+  return listing;
+}
+
+Listing Reporter::ListingOf(const Query& query) const {
+  std::vector<std::string> kinds;
+  if (!query.kind.empty()) kinds = schema::ResolveKind(query.kind, state_.catalog().Kinds());
+  Listing listing;
+  for (const std::string& kind : kinds) {
+    const bool narrow = !query.namespace_name.empty() && schema::IsNamespaced(kind);
+    listing.prefixes.push_back(narrow ? Cat(kind, "/", query.namespace_name, "/") : kind + "/");
+  }
+  if (query.kind.empty()) listing.prefixes.emplace_back();
+  std::ranges::sort(listing.prefixes);
+
+  const auto wants = [&](std::string_view kind) { return query.kind.empty() || std::ranges::count(kinds, kind) > 0; };
+  const auto is_near = [&](std::string_view name) {
+    return query.namespace_name.empty() || name.empty() || name == query.namespace_name;
+  };
+  const auto add_status = [&](const StoredObject& object) {
+    if (is_near(object.namespace_name())) AddStatus(object, listing);
+  };
+  for (const std::string& prefix : listing.prefixes) state_.catalog().ForEach(prefix, add_status);
+  if (wants("PersistentVolumeClaim")) {
+    for (const auto& [key, claim] : state_.volumes().claims()) add_status(claim.object);
+  }
+  if (wants("Node")) {
+    for (const cluster::Slot slot : state_.cluster().nodes().all())
+      add_status(state_.cluster().nodes().at(slot).object);
+  }
+  // On a large site nearly all pods are bound, and their records say all there is to say.
+  const queue::SchedulingQueue& queue = state_.queue();
+  const size_t pending = queue.gated() + queue.size(fb::QueueName::Active) + queue.size(fb::QueueName::Backoff) +
+                         queue.size(fb::QueueName::Unschedulable);
+  if (wants("Pod") && pending > 0) {
+    state_.cluster().ForEachPod([&](const Pod& pod) {
+      if (pod.pending() && is_near(pod.namespace_name())) listing.pending.emplace(Cat("Pod/", pod.key), StatusOf(pod));
+    });
+  }
+  return listing;
+}
+
+}  // namespace berth::report

@@ -1,0 +1,73 @@
+// Answers questions about the state, in the types that hosts see. It changes nothing.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/controllers/gangs/gang_controller.h"
+#include "engine/report/render.h"
+
+namespace berth::report {
+
+using cluster::Pod;
+
+class Reporter {
+ public:
+  struct Parts {
+    const state::State& state;
+    const lifecycle::Lifecycle& lifecycle;
+    intake::Intake& intake;
+    preemption::Preemptor& preemptor;
+    const controllers::Controllers& controllers;
+    controllers::GangController& gangs;
+    // This is a visitor that lacks some of the plugins or extenders with which the store's host decides.
+    bool lacks_plugins;
+  };
+
+  explicit Reporter(const Parts& parts);
+
+  absl::StatusOr<PodStatus> StatusOfPod(const ObjectRef& ref) const;
+  // An empty namespace is every one.
+  std::vector<PodStatus> StatusOfPods(std::string_view namespace_name, const fb::LabelSelectorT& selector) const;
+  std::vector<NodeUsage> UsageOfNodes() const;
+  std::vector<GroupStatus> StatusOfGroups() const;
+  std::vector<Effect> OpenEffects() const;
+  // Fills in those that are not counters.
+  void FillGauges(Metrics& metrics) const;
+  // What it knows of StoreInfo.
+  StoreInfo Info() const;
+
+  // What Render needs besides the stored records, for one object or for all that a query may find.
+  absl::StatusOr<Listing> ListingOf(const ObjectRef& ref) const;
+  Listing ListingOf(const Query& query) const;
+
+  absl::StatusOr<Explanation> Explain(const ObjectRef& ref, const ExplainOptions& options) const;
+  absl::StatusOr<std::vector<Explanation>> Explain(BatchContents batch, const ExplainOptions& options) const;
+
+  // What is wrong between records, or between them and what is counted in memory, each as a sentence.
+  std::vector<std::string> BrokenInvariants() const;
+  // Of every object and pod, in order.
+  std::vector<std::string> ManifestKeys() const;
+
+ private:
+  PodStatus StatusOf(const Pod& pod) const;
+  void AddStatus(const StoredObject& object, Listing& listing) const;
+
+  // messages.cc
+  std::string MessageOf(const Pod& pod) const;
+  std::optional<std::string> WhyNoNodeFits(const Pod& pod) const;
+
+  // explain.cc
+  Explanation Explain(const Pod& pod, const ExplainOptions& options) const;
+  void ExplainAlone(const Pod& pod, const ExplainOptions& options, Explanation& explanation) const;
+
+  const Parts parts_;
+  const state::State& state_;
+  // What MessageOf has worked out for shapes and for gangs while the state had this version. Nothing: it fits.
+  mutable uint64_t messages_version_ = 0;
+  mutable std::map<const cluster::Shape*, std::optional<std::string>> shape_messages_;
+  mutable std::map<std::string, std::optional<std::string>> gang_messages_;
+};
+
+}  // namespace berth::report

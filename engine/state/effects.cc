@@ -1,0 +1,88 @@
+#include "engine/state/effects.h"
+
+namespace berth::state {
+
+void EffectTable::Set(EffectId id, OpenEffect effect) {
+  if (effect.type == fb::EffectType::Provision) provisions_[std::string(effect.claim.text())] = id;
+  if (effect.type == fb::EffectType::Deprovision) deprovisions_[std::string(effect.volume.text())] = id;
+  if (const auto known = open_.find(id); known != open_.end()) {
+    effect.repeat = known->second.repeat;
+    known->second = std::move(effect);
+    return;
+  }
+  open_.emplace_hint(open_.end(), id, std::move(effect));
+  unoffered_.insert(unoffered_.end(), id);
+}
+
+void EffectTable::Remove(EffectId id) {
+  const auto found = open_.find(id);
+  if (found->second.type == fb::EffectType::Provision) provisions_.erase(std::string(found->second.claim.text()));
+  if (found->second.type == fb::EffectType::Deprovision) deprovisions_.erase(std::string(found->second.volume.text()));
+  open_.erase(found);
+  unoffered_.erase(id);
+}
+
+const OpenEffect* EffectTable::Find(EffectId id) const {
+  const auto found = open_.find(id);
+  return found == open_.end() ? nullptr : &found->second;
+}
+
+EffectId EffectTable::Among(const Index& index, std::string_view key) {
+  const auto found = index.find(key);
+  return found == index.end() ? 0 : found->second;
+}
+
+std::vector<Effect> EffectTable::TakeOffers() {
+  std::vector<Effect> offers;
+  offers.reserve(unoffered_.size());
+  for (const EffectId id : std::exchange(unoffered_, {})) {
+    if (Find(id)->offerable()) {
+      offers.push_back(Describe(id));
+    } else {
+      unoffered_.insert(id);
+    }
+  }
+  return offers;
+}
+
+Effect EffectTable::Describe(EffectId id) const {
+  const OpenEffect& open = *Find(id);
+  Effect effect;
+  effect.id = id;
+  // The stored enums and the public ones are in the same order.
+  effect.type = static_cast<EffectType>(open.type);
+  effect.reason = static_cast<EvictReason>(open.reason);
+  if (open.pod != nullptr) {
+    effect.pod = RefOf(*open.pod);
+    effect.uid = open.pod->uid;
+  }
+  effect.node = open.node.text();
+  effect.group = open.group.text();
+  effect.volumes = VolumesOf(open.reservation);
+  effect.volume = open.volume.text();
+  if (open.claim) {
+    const auto [namespace_name, name] = SplitKey(open.claim.text());
+    effect.claim = {"PersistentVolumeClaim", std::string(namespace_name), std::string(name)};
+  }
+  effect.repeat = open.repeat;
+  effect.sent = open.sent;
+  effect.created = std::chrono::system_clock::time_point(std::chrono::seconds(open.time));
+  return effect;
+}
+
+std::vector<Effect::Volume> VolumesOf(const cluster::Reservation& reservation) {
+  std::vector<Effect::Volume> volumes;
+  for (const cluster::Promise& promise : reservation) {
+    if (promise.kind == fb::PromiseKind::Volume && !promise.target.empty())
+      volumes.push_back({promise.claim, promise.target});
+  }
+  return volumes;
+}
+
+std::string NumberKey(uint64_t number) {
+  std::string key(16, '0');
+  for (size_t i = key.size(); i-- > 0 && number != 0; number /= 10) key[i] = static_cast<char>('0' + number % 10);
+  return key;
+}
+
+}  // namespace berth::state

@@ -1,0 +1,260 @@
+#include "engine/state/journal.h"
+
+#include "schema/base/assertions.h"
+#include "schema/kinds.h"
+
+namespace berth::state {
+namespace {
+
+// History is kept as this many records, of up to this many entries.
+constexpr uint64_t kHistoryChunks = 1024;
+constexpr size_t kHistoryChunkSize = 32;
+
+}  // namespace
+
+absl::Status Journal::Load(Family family, std::string_view key, std::string_view value) {
+  absl::Status status = verifier_.Check(state_, family, key, value);
+  if (status.ok()) state_.Replay(family, key, value);
+  return status;
+}
+
+void Journal::GoLive() {
+  verifier_ = {};
+  state_.GoLive();
+}
+
+void Journal::Put(Family family, std::string_view key, std::string_view value) {
+  batch_.Put(family, key, value);
+  state_.Replay(family, key, value);
+}
+
+template <typename Table>
+void Journal::Put(Family family, std::string_view key, flatbuffers::Offset<Table> root) {
+  builder_.Finish(root);
+  Put(family, key, BytesOf(builder_));
+  builder_.Clear();
+}
+
+void Journal::Delete(Family family, std::string_view key) {
+  batch_.Delete(family, key);
+  // The caller's key may belong to the very thing that goes.
+  state_.Replay(family, batch_[batch_.size() - 1].key, std::nullopt);
+}
+
+bool Journal::PutObject(const fb::ObjectT& object) {
+  const Family family = schema::FamilyOf(object.kind);
+  const std::string key = schema::RecordKey(object.kind, object.metadata->namespace_name, object.metadata->name);
+  builder_.Finish(fb::Object::Pack(builder_, &object));
+  const StoredObject* old = state_.FindObject(family, key);
+  const bool changed = old == nullptr || old->bytes() != BytesOf(builder_);
+  if (changed) Put(family, key, BytesOf(builder_));
+  builder_.Clear();
+  return changed;
+}
+
+void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
+  const std::string& bytes = record.shape->bytes;
+  builder_.ForceVectorAlignment(bytes.size(), 1, 8);
+  const auto shape = builder_.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  const auto uid = PutText(builder_, record.uid);
+  const auto node = PutText(builder_, record.applied_node.text());
+  const auto missing_class = PutText(builder_, record.missing_class.text());
+  const auto message = PutText(builder_, record.message.text());
+  Put(Family::kPods, key,
+      fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
+                          record.creation_time, record.start_time, record.deletion_time, missing_class, message,
+                          record.reported));
+}
+
+void Journal::PutBinding(const Pod& pod, const Symbol& node) {
+  Put(Family::kBindings, pod.key, fb::CreateBinding(builder_, PutText(builder_, node.text()), state_.wall_seconds()));
+}
+
+flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Journal::Encode(
+    const cluster::Reservation& reservation) {
+  if (reservation.empty()) return 0;
+  std::vector<flatbuffers::Offset<fb::VolumeMatch>> encoded;
+  for (const cluster::Promise& promise : reservation) {
+    const auto claim = PutText(builder_, promise.claim);
+    encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, promise.target), promise.kind));
+  }
+  return builder_.CreateVector(encoded);
+}
+
+void Journal::PutAssumed(const Pod& pod, const cluster::Assumed& assumed) {
+  std::vector<flatbuffers::Offset<fb::PermitWait>> waits;
+  waits.reserve(assumed.waits.size());
+  for (const cluster::Assumed::Wait& wait : assumed.waits) {
+    waits.push_back(fb::CreatePermitWait(builder_, PutText(builder_, wait.plugin), wait.deadline_ms));
+  }
+  const auto node = PutText(builder_, assumed.node.text());
+  const auto volumes = Encode(assumed.reservation);
+  Put(Family::kAssumed, pod.key,
+      fb::CreateAssumed(builder_, node, volumes, waits.empty() ? 0 : builder_.CreateVector(waits)));
+}
+
+void Journal::PutNomination(const Pod& pod, const Symbol& node, fb::NominationCause cause,
+                            const cluster::Reservation& reservation) {
+  const bool same_reservation =
+      pod.nominated_reservation != nullptr ? *pod.nominated_reservation == reservation : reservation.empty();
+  if (pod.nominated != nullptr && pod.nominated->name == node && pod.nomination_cause == cause && same_reservation)
+    return;
+  const auto name = PutText(builder_, node.text());
+  Put(Family::kNominated, pod.key, fb::CreateNomination(builder_, name, cause, Encode(reservation)));
+}
+
+void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
+  const auto message = PutText(builder_, entry.message);
+  const auto refused_node = PutText(builder_, entry.refused_node);
+  const auto refusal = PutText(builder_, entry.refusal);
+  Put(Family::kQueue, pod.key,
+      fb::CreateQueueEntry(builder_, entry.queue, entry.sequence, entry.attempts, entry.backoff_until_ms,
+                           entry.serves_backoff, entry.wake_on, message, refused_node, refusal, entry.avoid_until_ms,
+                           entry.ahead));
+}
+
+void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
+  const auto pod = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->key);
+  const auto uid = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->uid);
+  const auto node = PutText(builder_, effect.node.text());
+  const auto group = PutText(builder_, effect.group.text());
+  const auto volumes = Encode(effect.reservation);
+  const auto claim = PutText(builder_, effect.claim.text());
+  const auto preemptor = PutText(builder_, effect.preemptor.text());
+  const auto volume = PutText(builder_, effect.volume.text());
+  Put(Family::kEffects, NumberKey(id),
+      fb::CreateEffect(builder_, effect.type, pod, uid, node, group, volumes, claim, effect.reason, preemptor,
+                       effect.sent, effect.time, volume));
+}
+
+void Journal::AddEffect(OpenEffect effect) {
+  effect.time = state_.wall_seconds();
+  if (effect.pod != nullptr && effect.pod->group != nullptr) {
+    effect.group = state_.cluster().symbols().Intern(effect.pod->group->name);
+  }
+  PutEffect(state_.header_.next_effect++, effect);
+}
+
+void Journal::PutNoteAndTimer(std::string_view key, const Note* note, const Due* due) {
+  if (note == nullptr && due == nullptr) return Delete(Family::kTimers, key);
+  const auto text = note == nullptr ? 0 : PutText(builder_, note->text);
+  const auto on = [&](Clock clock) { return due != nullptr && due->clock == clock; };
+  Put(Family::kTimers, key,
+      fb::CreateTimer(builder_, due != nullptr ? std::optional(due->ms) : std::nullopt, on(Clock::kRetry),
+                      note != nullptr ? note->number : 0, text, on(Clock::kWall)));
+}
+
+void Journal::SetNote(std::string_view key, const std::optional<Note>& note) {
+  const Note* old = state_.notes().FindByKey(key);
+  if (old != nullptr ? note == *old : !note) return;
+  PutNoteAndTimer(key, note ? &*note : nullptr, state_.timers().FindByKey(key));
+}
+
+void Journal::SetTimer(std::string_view key, std::optional<Due> due) {
+  const Due* old = state_.timers().FindByKey(key);
+  if (old != nullptr ? due == *old : !due) return;
+  PutNoteAndTimer(key, state_.notes().FindByKey(key), due ? &*due : nullptr);
+}
+
+void Journal::AdvanceClocks(int64_t hold_ms, int64_t retry_ms, int64_t wall_ms, uint64_t boot, int64_t monotonic_ms) {
+  Header& header = state_.header_;
+  header.hold_clock_ms += hold_ms;
+  header.retry_clock_ms += retry_ms;
+  header.wall_ms = wall_ms;
+  header.boot = boot;
+  header.monotonic_ms = monotonic_ms;
+  state_.queue_.AdvanceTo(header.retry_clock_ms);
+}
+
+void Journal::PutHeader(const Header& header) {
+  state_.header_ = header;
+  header_touched_ = true;
+}
+
+void Journal::PutSettings() { Put(Family::kDefault, kSettingsKey, EncodeSettings(state_.settings())); }
+
+Changes Journal::TakeChanges() { return std::exchange(state_.changes_, {.sequence_before = state_.header_.sequence}); }
+
+void Journal::RevisitEverything() {
+  state_.changes_.everything = true;
+  state_.changes_.wake.events |= cluster::kSettingsChanged;
+}
+
+RecordValue Journal::FindManifest(std::string_view key) {
+  for (; indexed_ < batch_.size(); ++indexed_) {
+    const RecordBatch::Record record = batch_[indexed_];
+    if (record.family == Family::kManifests && record.value) manifests_[std::string(record.key)] = indexed_;
+  }
+  const auto found = manifests_.find(std::string(key));
+  return found == manifests_.end() ? std::nullopt : batch_[found->second].value;
+}
+
+void Journal::ClearNomination(const Pod& pod) {
+  if (pod.nominated != nullptr) Delete(Family::kNominated, pod.key);
+}
+
+void Journal::DeleteEffect(EffectId id) {
+  if (id != 0 && state_.effects().Find(id) != nullptr) Delete(Family::kEffects, NumberKey(id));
+}
+
+void Journal::AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail) {
+  AddHistory({}, pod.key, event, node, detail);
+}
+
+void Journal::AddHistory(const StoredObject& object, std::string_view event, std::string_view detail) {
+  AddHistory(View(object->kind()), Cat(object.namespace_name(), "/", object.name()), event, {}, detail);
+}
+
+void Journal::AddHistory(std::string_view kind, std::string_view path, std::string_view event, std::string_view node,
+                         std::string_view detail) {
+  const auto path_text = PutText(history_builder_, path);
+  const auto event_text = PutText(history_builder_, event);
+  const auto node_text = PutText(history_builder_, node);
+  const auto detail_text = detail.empty() ? 0 : PutText(history_builder_, Abridged(detail));
+  const auto kind_text = PutText(history_builder_, kind);
+  history_.push_back(
+      fb::CreateHistoryEntry(history_builder_, path_text, event_text, node_text, detail_text, kind_text));
+  if (history_.size() == kHistoryChunkSize) EndHistoryChunk();
+}
+
+void Journal::EndHistoryChunk() {
+  if (history_.empty()) return;
+  Header& header = state_.header_;
+  history_builder_.Finish(
+      fb::CreateHistory(history_builder_, state_.wall_seconds(), history_builder_.CreateVector(history_)));
+  batch_.Put(Family::kHistory, NumberKey(header.next_history++), BytesOf(history_builder_));
+  if (header.next_history - header.first_history > kHistoryChunks) {
+    batch_.Delete(Family::kHistory, NumberKey(header.first_history++));
+  }
+  history_builder_.Clear();
+  history_.clear();
+}
+
+const RecordBatch& Journal::Seal() {
+  BERTH_ASSERT(!state_.cluster().in_trial(), "every trial is rolled back before a commit");
+  EndHistoryChunk();
+  if (batch_.empty() && !header_touched_) return batch_;
+  const Header& header = state_.header_;
+  Put(Family::kDefault, kHeaderKey,
+      fb::CreateHeader(builder_, header.epoch, header.paused, header.sequence, header.next_effect, header.next_history,
+                       header.first_history, header.hold_clock_ms, header.retry_clock_ms, header.wall_ms,
+                       state_.framework().sample_start, header.uid_seed,
+                       builder_.CreateVector(state_.counts_.data(), state_.counts_.size()), header.reader, header.boot,
+                       header.monotonic_ms));
+  return batch_;
+}
+
+void Journal::Clear() {
+  header_touched_ = false;
+  manifests_.clear();
+  indexed_ = 0;
+  // One large commit must not cost its memory for ever.
+  constexpr size_t kKeptBytes = 1 << 20;
+  if (batch_.byte_size() > kKeptBytes) {
+    RecordBatch released;
+    std::swap(batch_, released);
+  }
+  batch_.Clear();
+}
+
+}  // namespace berth::state

@@ -1,0 +1,107 @@
+// The one way to change the state: each call encodes a record, adds it to the next commit, and replays it.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/state/verifier.h"
+
+namespace berth::state {
+
+class Journal {
+ public:
+  explicit Journal(State& state) : state_(state) {}
+  const State& state() const { return state_; }
+
+  // Recovery: Load for every stored record, family by family, and then GoLive.
+  absl::Status Load(Family family, std::string_view key, std::string_view value);
+  void GoLive();
+
+  // Objects and pods.
+
+  // Returns whether that changed the stored bytes.
+  bool PutObject(const fb::ObjectT& object);
+  // The record's shape must be one of the cluster's.
+  void PutPod(std::string_view key, const cluster::PodRecord& record);
+  void PutBinding(const Pod& pod, const Symbol& node);
+  void PutAssumed(const Pod& pod, const cluster::Assumed& assumed);
+  void PutNomination(const Pod& pod, const Symbol& node, fb::NominationCause cause,
+                     const cluster::Reservation& reservation = {});
+  void PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry);
+  void PutManifest(std::string_view key, std::string_view json) { batch_.Put(Family::kManifests, key, json); }
+  // The latest that was put since Clear, which the store does not have yet.
+  RecordValue FindManifest(std::string_view key);
+  // A pod's other records must go before the pod does.
+  void Delete(Family family, std::string_view key);
+  // Does nothing if the pod has none.
+  void ClearNomination(const Pod& pod);
+
+  // Effects.
+
+  // Gives it an id, the time and the pod's group.
+  void AddEffect(OpenEffect effect);
+  void PutEffect(EffectId id, const OpenEffect& effect);
+  // Does nothing if it is not open.
+  void DeleteEffect(EffectId id);
+  // Those that have become offerable since the last call.
+  std::vector<Effect> TakeOffers() { return state_.effects_.TakeOffers(); }
+
+  // Notes and timers, by "topic/subject". Nothing deletes one; what is so already writes no record.
+
+  void SetNote(std::string_view key, const std::optional<Note>& note);
+  void SetTimer(std::string_view key, std::optional<Due> due);
+
+  void AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail = {});
+  void AddHistory(const StoredObject& object, std::string_view event, std::string_view detail = {});
+
+  // The header, which every commit writes.
+
+  uint64_t NextSequence() { return ++state_.header_.sequence; }
+  // Writes nothing by itself, so that an idle scheduler does not.
+  void AdvanceClocks(int64_t hold_ms, int64_t retry_ms, int64_t wall_ms, uint64_t boot, int64_t monotonic_ms);
+  // Makes the next commit happen, if only for the header.
+  void PutHeader(const Header& header);
+  void PutSettings();
+
+  // Changes.
+
+  // Before each call, attempt or timer.
+  void BeginTurn() { state_.changes_.sequence_before = state_.header_.sequence; }
+  bool has_changes() const { return !state_.changes_.empty(); }
+  Changes TakeChanges();
+  WakeCauses TakeWakeCauses() { return std::exchange(state_.changes_.wake, {}); }
+  // Have controllers look again at what has not changed itself.
+  void Revisit(std::string manifest_key) { state_.changes_.objects.insert(std::move(manifest_key)); }
+  void RevisitGroup(std::string_view group_key) { state_.changes_.groups.emplace(group_key); }
+  void RevisitEverything();
+
+  size_t byte_size() const { return batch_.byte_size(); }
+  // Ends the commit, with the header. Empty if nothing has changed. Valid until Clear.
+  const RecordBatch& Seal();
+  void Clear();
+
+ private:
+  void Put(Family family, std::string_view key, std::string_view value);
+  template <typename Table>
+  void Put(Family family, std::string_view key, flatbuffers::Offset<Table> root);
+  void PutNoteAndTimer(std::string_view key, const Note* note, const Due* due);
+  flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Encode(
+      const cluster::Reservation& reservation);
+  void AddHistory(std::string_view kind, std::string_view path, std::string_view event, std::string_view node,
+                  std::string_view detail);
+  void EndHistoryChunk();
+
+  State& state_;
+  Verifier verifier_;
+  RecordBatch batch_;
+  // Where the manifests are among the first `indexed_` records of the batch.
+  std::unordered_map<std::string, size_t> manifests_;
+  size_t indexed_ = 0;
+  flatbuffers::FlatBufferBuilder builder_;
+  flatbuffers::FlatBufferBuilder history_builder_;
+  std::vector<flatbuffers::Offset<fb::HistoryEntry>> history_;
+  bool header_touched_ = false;
+};
+
+}  // namespace berth::state

@@ -1,0 +1,444 @@
+// Turns each record into state, and notes what that changed.
+#include <absl/strings/numbers.h>
+
+#include "engine/state/state.h"
+#include "schema/base/assertions.h"
+
+namespace berth::state {
+namespace {
+
+template <typename Table>
+const Table* RootOf(const RecordValue& value) {
+  return value ? flatbuffers::GetRoot<Table>(value->data()) : nullptr;
+}
+
+std::optional<StoredObject> ObjectOf(const RecordValue& value) {
+  return value ? std::optional(StoredObject(*value)) : std::nullopt;
+}
+
+cluster::Reservation ReservationOf(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* promises) {
+  cluster::Reservation decoded;
+  for (const fb::VolumeMatch* promise : Each(promises)) {
+    decoded.push_back({promise->kind(), std::string(View(promise->claim())), std::string(View(promise->volume()))});
+  }
+  return decoded;
+}
+
+Deadline PermitDeadlineOf(const Pod& pod) {
+  return {std::ranges::min_element(pod.assumed->waits, {}, &cluster::Assumed::Wait::deadline_ms)->deadline_ms, 0,
+          pod.key};
+}
+
+// The priority at which the group's lower members are defended, if there are any: see DefendedPriority.
+std::optional<int32_t> RaisedPriorityOf(const cluster::Group* group) {
+  if (group == nullptr || group->unbound == 0 || group->priorities.size() < 2) return std::nullopt;
+  return group->priorities.rbegin()->first;
+}
+
+}  // namespace
+
+void State::Replay(Family family, std::string_view key, RecordValue value) {
+  BERTH_ASSERT(!cluster_.in_trial(), "every trial is rolled back before a record is written");
+  ++version_;
+  bool existed = false;
+  switch (family) {
+    case Family::kDefault:
+      if (key == kHeaderKey) ReplayHeader(*RootOf<fb::Header>(value));
+      return;
+    case Family::kPolicies:
+    case Family::kWorkloads:
+    case Family::kPodGroups:
+      existed = ReplayObject(key, value);
+      break;
+    case Family::kNodes:
+      existed = ReplayNode(key, value);
+      break;
+    case Family::kPvs:
+      existed = ReplayVolume(key, value);
+      break;
+    case Family::kPvcs:
+      existed = ReplayClaim(key, value);
+      break;
+    case Family::kPods:
+      existed = ReplayPod(key, RootOf<fb::PodRecord>(value));
+      break;
+    case Family::kBindings:
+      existed = ReplayBinding(PodToEdit(key), RootOf<fb::Binding>(value));
+      break;
+    case Family::kAssumed:
+      existed = ReplayAssumed(PodToEdit(key), RootOf<fb::Assumed>(value));
+      break;
+    case Family::kNominated:
+      existed = ReplayNomination(PodToEdit(key), RootOf<fb::Nomination>(value));
+      break;
+    case Family::kQueue:
+      existed = ReplayQueueEntry(PodToEdit(key), RootOf<fb::QueueEntry>(value));
+      break;
+    case Family::kEffects:
+      existed = ReplayEffect(key, RootOf<fb::Effect>(value));
+      break;
+    case Family::kTimers:
+      existed = ReplayTimer(key, RootOf<fb::Timer>(value));
+      break;
+    case Family::kManifests:
+    case Family::kHistory:
+      return;
+  }
+  counts_[static_cast<size_t>(family)] += (value ? 1 : 0) - (existed ? 1 : 0);
+}
+
+void State::GoLive() {
+  live_ = true;
+  changes_ = {};
+  std::vector<const Pod*> pending;
+  cluster_.ForEachPod([&](const Pod& pod) {
+    if (pod.pending()) pending.push_back(&pod);
+  });
+  std::ranges::sort(pending, cluster::ByArrival());
+  for (const Pod* pod : pending) Enqueue(cluster::Cluster::Edit(*pod));
+}
+
+Pod& State::PodToEdit(std::string_view key) {
+  const Pod* pod = cluster_.FindPod(key);
+  BERTH_ASSERT(pod != nullptr, "a record or effect names a pod that exists");
+  return cluster::Cluster::Edit(*pod);
+}
+
+void State::ReplayHeader(const fb::Header& record) {
+  header_ = {record.epoch(),
+             record.paused(),
+             record.sequence(),
+             record.next_effect(),
+             record.next_history(),
+             record.first_history(),
+             record.hold_clock_ms(),
+             record.retry_clock_ms(),
+             record.wall_ms(),
+             record.uid_seed(),
+             {Each(record.counts()).begin(), Each(record.counts()).end()},
+             record.reader(),
+             record.boot(),
+             record.monotonic_ms()};
+  framework_.sample_start = record.sample_start();
+  // The count may be damaged, so the room that is reserved for it is capped.
+  if (const auto pods = static_cast<size_t>(Family::kPods); !live_ && pods < header_.counts.size()) {
+    cluster_.ReservePods(std::min<uint64_t>(header_.counts[pods], 1 << 20));
+  }
+}
+
+void State::NoteObject(std::string_view kind, std::string_view path) {
+  if (live_) changes_.objects.insert(Cat(kind, "/", path));
+}
+
+bool State::ReplayObject(std::string_view key, RecordValue value) {
+  const StoredObject* old = catalog().Find(key);
+  std::optional<StoredObject> object = ObjectOf(value);
+  if (old == nullptr && !object) return false;
+  const StoredObject& either = object ? *object : *old;
+  const fb::Body body = either->body_type();
+  if (live_) changes_.objects.emplace(key);
+
+  const cluster::Group* group = nullptr;
+  if (body == fb::Body::PodGroup) {
+    const fb::Dialect dialect = either.body<fb::PodGroup>().dialect();
+    const std::string group_key = cluster::GroupKey(dialect, either.namespace_name(), either.name());
+    group = cluster_.FindGroup(group_key);
+    if (live_) changes_.groups.insert(group_key);
+    if (dialect == fb::Dialect::Naglfar) changes_.wake.events |= cluster::kPoliciesChanged;
+  }
+  // Default spread reads a workload's selector, which cannot change.
+  const bool is_policy =
+      body == fb::Body::Workload ? old == nullptr || !object : body != fb::Body::NONE && body != fb::Body::PodGroup;
+
+  // Naglfar's queue order reads the PodGroup.
+  const cluster::Cluster::PodsByArrival none;
+  const cluster::Cluster::PodsByArrival& members = group != nullptr ? group->members : none;
+  for (const Pod* member : members) queue_.Remove(cluster::Cluster::Edit(*member));
+  const cluster::Events of_ledgers = cluster_.SetObject(key, std::move(object));
+  for (const Pod* member : members) Enqueue(cluster::Cluster::Edit(*member));
+  changes_.wake.events |= of_ledgers != 0 ? of_ledgers : is_policy ? cluster::kPoliciesChanged : 0;
+  return old != nullptr;
+}
+
+bool State::ReplayNode(std::string_view key, RecordValue value) {
+  const bool existed = cluster_.nodes().Find(key) != nullptr;
+  bool layout_changed = true;
+  if (value) {
+    layout_changed = cluster_.SetNode(StoredObject(*value));
+  } else {
+    cluster_.RemoveNode(key);
+  }
+  if (!live_) return existed;
+  NoteObject("Node/", key);
+  changes_.wake.events |=
+      cluster::kNodeChanged | cluster::kAnyNodeChanged | (layout_changed ? cluster::kLayoutChanged : 0);
+  changes_.wake.nodes.push_back(cluster_.symbols().Intern(key));
+  return existed;
+}
+
+bool State::ReplayVolume(std::string_view key, RecordValue value) {
+  const bool existed = volumes_.FindVolume(key) != nullptr;
+  volumes_.SetVolume(key, ObjectOf(value));
+  NoteObject("PersistentVolume/", key);
+  changes_.wake.events |= cluster::kVolumesChanged;
+  return existed;
+}
+
+bool State::ReplayClaim(std::string_view key, RecordValue value) {
+  const bool existed = volumes_.FindClaim(key) != nullptr;
+  volumes_.SetClaim(key, ObjectOf(value));
+  NoteObject("PersistentVolumeClaim", key);
+  changes_.wake.events |= cluster::kVolumesChanged;
+  return existed;
+}
+
+void State::Enqueue(Pod& pod) {
+  if (live_ && pod.pending()) GateOn(pod).empty() ? queue_.Insert(pod) : queue_.InsertGated(pod);
+}
+
+void State::NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape) {
+  if (!live_) return;
+  WakeCauses& wake = changes_.wake;
+  wake.events |= cluster::kRoomFreed | cluster::kAnyPodRemoved | cluster::kCountedPodChanged;
+  wake.nodes.push_back(node);
+  if (wake.shapes.empty() || wake.shapes.back() != shape) wake.shapes.push_back(shape);
+}
+
+void State::NotePlaced(const Pod& pod) {
+  WakeCauses& wake = changes_.wake;
+  wake.events |= cluster::kAnyPodPlaced | cluster::kCountedPodChanged;
+  if (wake.shapes.empty() || wake.shapes.back() != pod.shape) wake.shapes.push_back(pod.shape);
+}
+
+void State::NotePod(const Pod& pod, bool added) {
+  if (!live_) return;
+  std::vector<PodChange>& pods = changes_.pods;
+  if (!added && !pods.empty() && pods.back().shape == pod.shape && pods.back().key == pod.key) return;
+  pods.push_back({pod.key, pod.shape, added});
+}
+
+void State::NoteReleased(const Pod& pod, const cluster::Reservation& reservation) {
+  for (const cluster::Promise& promise : reservation) {
+    const cluster::Ledger& ledger = cluster_.ledger(promise.kind);
+    changes_.wake.events |= ledger.released_event();
+    NoteObject(ledger.claim_kind(), Cat(pod.namespace_name(), "/", promise.claim));
+  }
+}
+
+// `edit` may place, nominate, bind or remove the pod, or move it to another group.
+template <typename Edit>
+void State::EditMember(const Pod& pod, Edit edit) {
+  if (pod.group == nullptr) return edit();
+  const std::optional<int32_t> before = RaisedPriorityOf(pod.group);
+  const std::string group_key = pod.group->key;
+  cluster::Cluster::CountInGroup(pod, -1);
+  edit();
+  const cluster::Group* group = cluster_.FindGroup(group_key);
+  if (group == nullptr || RaisedPriorityOf(group) == before) return;
+  // Its members can now be preempted by more pods, or by fewer.
+  const bool lowered = RaisedPriorityOf(group) < before;
+  for (const Pod* member : group->members) {
+    const NodeInfo* node = member->node != nullptr ? member->node : member->nominated;
+    if (node == nullptr) continue;
+    cluster_.Restamp(*node);
+    if (lowered && member->priority() < *before) NoteRoomFreed(node->name, member->shape);
+  }
+}
+
+// `edit` may change anything, since the pod is in no queue meanwhile.
+template <typename Edit>
+void State::EditPod(Pod& pod, Edit edit) {
+  const Symbol old_node = pod.node != nullptr ? pod.node->name : Symbol();
+  const cluster::ShapePtr old_shape = pod.shape;
+  const bool was_terminating = pod.terminating();
+  NotePod(pod);
+  queue_.Remove(pod);
+  EditMember(pod, [&] {
+    edit();
+    cluster_.Sync(pod);
+    cluster::Cluster::CountInGroup(pod, 1);
+  });
+  Enqueue(pod);
+  if (!live_) return;
+
+  if (pod.shape != old_shape) NotePod(pod);
+  if (pod.group != nullptr) changes_.groups.insert(pod.group->key);
+  const bool moved = old_node != (pod.node != nullptr ? pod.node->name : Symbol()) || old_shape != pod.shape;
+  if (old_node && moved) NoteRoomFreed(old_node, old_shape);
+  if (pod.node != nullptr && (moved || was_terminating != pod.terminating())) NotePlaced(pod);
+}
+
+bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
+  const Pod* found = cluster_.FindPod(key);
+  if (found == nullptr && record == nullptr) return false;
+  if (record == nullptr) {
+    Pod& pod = cluster::Cluster::Edit(*found);
+    BERTH_ASSERT(pod.bind_effect == 0 && pod.evict_effect == 0, "a pod's effects are closed before it goes");
+    NotePod(pod);
+    NoteOwners(pod);
+    if (pod.node != nullptr) NoteRoomFreed(pod.node->name, pod.shape);
+    queue_.Remove(pod);
+    EditMember(pod, [&] { cluster_.RemovePod(pod); });
+    return true;
+  }
+  cluster::PodRecord decoded{
+      .uid = std::string(View(record->uid())),
+      .shape = cluster_.ObtainShape({reinterpret_cast<const char*>(record->shape()->data()), record->shape()->size()}),
+      .arrival = record->arrival(),
+      .digest = record->digest(),
+      .applied_node = cluster_.symbols().InternOptional(View(record->node())),
+      .missing_class = cluster_.symbols().InternOptional(View(record->missing_class())),
+      .message = cluster_.symbols().InternOptional(View(record->message())),
+      .creation_time = record->creation_time(),
+      .start_time = record->start_time(),
+      .deletion_time = record->deletion_time(),
+      .phase = record->phase(),
+      .unready = record->unready(),
+      .reported = record->reported()};
+  if (found == nullptr) {
+    Pod& added = cluster_.AddPod(key, std::move(decoded));
+    cluster::Cluster::CountInGroup(added, 1);
+    Enqueue(added);
+    if (live_ && added.node != nullptr) NotePlaced(added);
+    NotePod(added, true);
+    NoteOwners(added);
+    return false;
+  }
+  Pod& pod = cluster::Cluster::Edit(*found);
+  cluster_.manifests().ForgetAnnotations();
+  // A host that writes each failure into the pod's status must not set off another attempt by that.
+  pod.digest = decoded.digest;
+  if (decoded == static_cast<const cluster::PodRecord&>(pod)) return true;
+  NoteOwners(pod);
+  if (pod.nominated != nullptr && pod.shape != decoded.shape) NoteRoomFreed(pod.nominated->name, pod.shape);
+  EditPod(pod, [&] { cluster_.UpdatePod(pod, std::move(decoded)); });
+  NoteOwners(pod);
+  return true;
+}
+
+void State::NoteOwners(const Pod& pod) {
+  if (!live_) return;
+  if (pod.group != nullptr) changes_.groups.insert(pod.group->key);
+  if (const fb::OwnerReference* owner = pod.shape->record().owner()) {
+    changes_.objects.insert(Cat(View(owner->kind()), "/", pod.namespace_name(), "/", View(owner->name())));
+  }
+}
+
+bool State::ReplayBinding(Pod& pod, const fb::Binding* record) {
+  const bool existed = static_cast<bool>(pod.bound_node);
+  EditPod(pod, [&] {
+    pod.bound_node = cluster_.symbols().InternOptional(View(OrEmpty(record).node()));
+    pod.bound_time = OrEmpty(record).time();
+  });
+  NoteOwners(pod);
+  return existed;
+}
+
+bool State::ReplayAssumed(Pod& pod, const fb::Assumed* record) {
+  const bool existed = pod.assumed != nullptr;
+  if (existed) {
+    cluster_.Release(pod, pod.assumed->reservation);
+    NoteReleased(pod, pod.assumed->reservation);
+    if (!pod.assumed->waits.empty()) deadlines_.erase(PermitDeadlineOf(pod));
+  }
+  EditPod(pod, [&] {
+    pod.assumed.reset();
+    if (record == nullptr) return;
+    cluster::Assumed assumed{cluster_.symbols().Intern(View(record->node())), ReservationOf(record->volumes())};
+    for (const fb::PermitWait* wait : Each(record->waits())) {
+      assumed.waits.push_back({std::string(View(wait->plugin())), wait->deadline_ms()});
+    }
+    pod.assumed = std::make_unique<cluster::Assumed>(std::move(assumed));
+  });
+  if (record == nullptr) return existed;
+  cluster_.Hold(pod, pod.assumed->node, pod.assumed->reservation);
+  if (!pod.assumed->waits.empty()) deadlines_.insert(PermitDeadlineOf(pod));
+  return existed;
+}
+
+bool State::ReplayNomination(Pod& pod, const fb::Nomination* record) {
+  const bool existed = pod.nominated != nullptr;
+  const Symbol node = cluster_.symbols().InternOptional(View(OrEmpty(record).node()));
+  if (existed && pod.nominated->name != node && pod.nominated != pod.node)
+    NoteRoomFreed(pod.nominated->name, pod.shape);
+  if (pod.nominated_reservation != nullptr) NoteReleased(pod, *pod.nominated_reservation);
+  EditMember(pod, [&] {
+    cluster_.Nominate(pod, node, ReservationOf(OrEmpty(record).reservation()));
+    cluster::Cluster::CountInGroup(pod, 1);
+  });
+  pod.nomination_cause = OrEmpty(record).cause();
+  return existed;
+}
+
+bool State::ReplayQueueEntry(Pod& pod, const fb::QueueEntry* record) {
+  const bool existed = pod.entry != nullptr;
+  queue_.Remove(pod);
+  pod.entry.reset();
+  if (record != nullptr) {
+    pod.entry = std::make_unique<cluster::QueueEntry>(cluster::QueueEntry{
+        record->queue(), record->errored(), record->ahead(), record->attempts(), record->wake_on(), record->sequence(),
+        record->backoff_until_ms(), record->avoid_until_ms(), std::string(View(record->message())),
+        std::string(View(record->refused_node())), std::string(View(record->refusal()))});
+  }
+  Enqueue(pod);
+  return existed;
+}
+
+bool State::ReplayEffect(std::string_view key, const fb::Effect* record) {
+  EffectId id = 0;
+  if (!absl::SimpleAtoi(ToAbsl(key), &id)) return false;
+  const OpenEffect* old = effects_.Find(id);
+  const bool existed = old != nullptr;
+  if (!existed && record == nullptr) return false;
+  const fb::EffectType type = existed ? old->type : record->type();
+  const bool needs_pod = type == fb::EffectType::Bind || type == fb::EffectType::Evict;
+  const Pod* pod = existed                                 ? old->pod
+                   : needs_pod || record->pod() != nullptr ? &PodToEdit(View(record->pod()))
+                                                           : nullptr;
+  if (existed && old->expires_ms) deadlines_.erase({*old->expires_ms, id, pod->key});
+
+  if (record == nullptr) {
+    if (old->claim) NoteObject("PersistentVolumeClaim", old->claim.text());
+    if (old->volume) NoteObject("PersistentVolume/", old->volume.text());
+    effects_.Remove(id);
+  } else {
+    const auto intern = [&](const flatbuffers::String* text) { return cluster_.symbols().InternOptional(View(text)); };
+    std::optional<int64_t> expires_ms;
+    if (type == fb::EffectType::Bind && record->sent() && settings_.assumed_ttl_ms > 0) {
+      expires_ms = header_.hold_clock_ms + settings_.assumed_ttl_ms;
+      deadlines_.insert({*expires_ms, id, pod->key});
+    }
+    effects_.Set(id, {type, record->reason(), record->sent(), !live_, pod, intern(record->node()),
+                      intern(record->group()), intern(record->claim()), intern(record->volume()),
+                      intern(record->preemptor()), ReservationOf(record->volumes()), record->time(), expires_ms});
+  }
+  if (!needs_pod) return existed;
+  Pod& edited = cluster::Cluster::Edit(*pod);
+  if (type == fb::EffectType::Bind) {
+    edited.bind_effect = record != nullptr ? id : 0;
+  } else {
+    EditPod(edited, [&] { edited.evict_effect = record != nullptr ? id : 0; });
+    if (pod->node != nullptr) cluster_.Restamp(*pod->node);
+    NoteOwners(*pod);
+  }
+  return existed;
+}
+
+bool State::ReplayTimer(std::string_view key, const fb::Timer* record) {
+  const bool existed = timers_.FindByKey(key) != nullptr || notes_.FindByKey(key) != nullptr;
+  std::optional<Due> due;
+  std::optional<Note> note;
+  if (record != nullptr) {
+    const Clock clock = record->on_wall_clock()    ? Clock::kWall
+                        : record->on_retry_clock() ? Clock::kRetry
+                                                   : Clock::kHold;
+    if (record->due_ms()) due = {clock, *record->due_ms()};
+    note = {record->count(), std::string(View(record->text()))};
+    if (due && note == Note()) note.reset();
+  }
+  timers_.Set(key, due);
+  notes_.Set(key, std::move(note));
+  return existed;
+}
+
+}  // namespace berth::state
