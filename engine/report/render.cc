@@ -67,7 +67,8 @@ void RenderVolume(const fb::PersistentVolume& volume, Json& json) {
     reference["kind"] = "PersistentVolumeClaim";
     if (claim->namespace_name() != nullptr) reference["namespace"] = View(claim->namespace_name());
     reference["name"] = View(claim->name());
-    if (claim->uid() != nullptr) reference["uid"] = View(claim->uid());
+    reference["uid"] = View(claim->uid());
+    if (claim->uid() == nullptr) reference.Erase("uid");
   }
   json["status"]["phase"] =
       volume.phase() == fb::VolumePhase::Unset ? "Available" : fb::EnumNameVolumePhase(volume.phase());

@@ -73,10 +73,10 @@ absl::Status Runtime::Fail(absl::Status status) {
 }
 
 absl::Status Runtime::Abandon(const std::exception& exception) noexcept {
-  // Its containers may be half way through growing, so even destroying it could crash the host. Its memory is lost.
-  std::ignore = core_.release();
+  const bool no_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
+  // A container may be half way through growing, so even destroying the core could crash the host. Its memory is lost.
+  if (no_memory) std::ignore = core_.release();
   try {
-    const bool no_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
     failure_ = absl::InternalError(Cat(no_memory ? "out of memory" : exception.what(), "; open the store again"));
   } catch (const std::bad_alloc&) {
     failure_ = NoMemory();

@@ -142,7 +142,7 @@ TEST(Embedding, SchedulersShareNothingAndLeaveTheProcessAlone) {
   std::string log;
   {
     const std::string pod =
-        "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {nodeSelecter: {}, containers: "
+        "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {hostname: a, hostname: b, containers: "
         "[{name: main, image: app}]}}";
     const auto east = Holding(pod, {.directory = root + "/east",
                                     .mode = OpenMode::kCreateIfMissing,
@@ -154,7 +154,7 @@ TEST(Embedding, SchedulersShareNothingAndLeaveTheProcessAlone) {
     EXPECT_EQ(BindOne(*west).node, "w1");
   }
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
-  EXPECT_THAT(log, HasSubstr("nodeSelecter"));
+  EXPECT_THAT(log, HasSubstr("hostname"));
   EXPECT_EQ(SignalHandlers(), handlers);
   std::filesystem::remove_all(root);
 }

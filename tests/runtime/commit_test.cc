@@ -158,8 +158,8 @@ TEST(Logging, GetsWarningsAndMayThrow) {
     logged += line;
     throw std::runtime_error("the log is full");
   }});
-  EXPECT_TRUE(scheduler->Apply(PodManifest("a", "", "nodeSelecter: {a: b}")).ok());
-  EXPECT_THAT(logged, testing::HasSubstr("nodeSelecter"));
+  EXPECT_TRUE(scheduler->Apply(PodManifest("a", "", "hostname: a, hostname: b")).ok());
+  EXPECT_THAT(logged, testing::HasSubstr("hostname"));
 }
 
 }  // namespace

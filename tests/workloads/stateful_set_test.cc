@@ -34,15 +34,23 @@ TEST(StatefulSet, EachWaitsForThoseBeforeIt) {
   EXPECT_THAT(site.Pods(), ElementsAre("web-0", "web-1", "web-2"));
 }
 
-TEST(StatefulSet, SaysWhyItsPodCannotBeMade) {
+TEST(StatefulSet, SaysOnceWhyItsPodCannotBeMade) {
   Site site;
+  // The first release accepted a name that is too long for its pods.
   const std::string name(252, 'w');
-  site.Apply(absl::StrReplaceAll(Stateful(", replicas: 2"), {{"name: web", "name: " + name}}));
+  for (const char* replicas : {", replicas: 2", ", replicas: 3", ", replicas: 4"}) {
+    Batch batch;
+    const std::string set = absl::StrReplaceAll(Stateful(replicas), {{"name: web", "name: " + name}});
+    ASSERT_EQ(batch.Apply(set, {.validation = Validation::kTrusted}), absl::OkStatus());
+    ASSERT_EQ(site->Commit(std::move(batch)).status(), absl::OkStatus());
+  }
   EXPECT_THAT(site.Pods(), IsEmpty());
   const std::vector<HistoryEntry> history = *site->History();
   ASSERT_THAT(history, SizeIs(1));
+  EXPECT_EQ(history[0].pod, (ObjectRef{"StatefulSet", "default", name}));
   EXPECT_THAT(history[0].detail, HasSubstr(name + " cannot make a pod"));
   EXPECT_THAT(history[0].detail, HasSubstr("metadata.name"));
+  EXPECT_THAT(*site->History(ObjectRef{"Pod", "default", name}), IsEmpty());
 }
 
 TEST(StatefulSet, ParallelPodsHaveIdentitiesAndClaimsThatOutliveThem) {

@@ -30,6 +30,8 @@ const std::string& WordAt(std::span<const std::string> words, size_t index) {
   return words[index];
 }
 
+bool Has(std::span<const std::string> words, std::string_view word) { return std::ranges::count(words, word) > 0; }
+
 }  // namespace
 
 Host::Host(Options options) : options_(std::move(options)), now_{std::chrono::system_clock::time_point(kFirstDay)} {
@@ -86,7 +88,8 @@ bool Host::Change(const std::string& verb, Words words, const std::string& body)
     // The commit gives the error.
     batch_.Apply(body).IgnoreError();
   } else if (verb == "delete") {
-    for (const std::string& name : ExpandNames(WordAt(words, 1))) batch_.Delete(RefTo(words[0], name));
+    const DeleteOptions how{.force = Has(words, "force"), .cascade = Has(words, "cascade")};
+    for (const std::string& name : ExpandNames(WordAt(words, 1))) batch_.Delete(RefTo(words[0], name), {}, how);
   } else if (verb == "done" || verb == "refuse" || verb == "sent") {
     Settle(verb == "done" ? Outcome::kDone : verb == "sent" ? Outcome::kSent : Outcome::kRefused, words);
   } else if (verb == "begin" || verb == "commit") {
@@ -101,7 +104,7 @@ std::optional<std::string> Host::Drive(const std::string& verb, Words words, con
   if (verb == "step") return words.empty() ? Step() : Step(std::stoul(words[0]));
   if (verb == "run") return RunToRest();
   if (verb == "sleep") return Sleep(DurationOf(WordAt(words, 0)));
-  if (verb == "drain") return Drain(WordAt(words, 0));
+  if (verb == "drain") return Drain(WordAt(words, 0), {Has(words, "force"), Has(words, "delete-emptydir-data")});
   if (verb == "evict") {
     Must(scheduler_->Evict(RefTo("pod", WordAt(words, 0))));
   } else if (verb == "cordon" || verb == "uncordon") {
@@ -156,6 +159,14 @@ void Host::SetOption(const std::string& option) {
     options_.assumed_ttl = DurationOf(option.substr(4));
   } else if (option == "no-controllers") {
     options_.workload_controllers = options_.volume_controller = options_.budget_controller = false;
+  } else if (option == "deprovision") {
+    options_.deprovision_effects = true;
+  } else if (option == "visitor" || option == "owner") {
+    options_.host = option == "visitor" ? "visitor" : "host";
+    options_.if_foreign = IfForeign::kVisit;
+  } else if (option == "api-server") {
+    options_.admission = options_.workload_controllers = options_.volume_controller = options_.budget_controller =
+        false;
   } else {
     throw std::invalid_argument(option + " is not an option");
   }
@@ -183,7 +194,10 @@ void Host::Settle(Outcome outcome, Words names) {
 std::string Host::CommitUnlessBatching() {
   if (batching_) return "";
   const CommitResult result = Must(scheduler_->Commit(std::exchange(batch_, {})));
-  return result.already_closed.empty() ? "" : Cat(result.already_closed.size(), " already closed\n");
+  std::string output = result.already_closed.empty() ? "" : Cat(result.already_closed.size(), " already closed\n");
+  for (const ObjectRef& object : result.terminating) output += Cat("terminating ", ShortName(object), "\n");
+  for (const std::string& warning : result.warnings) output += Cat("warning: ", warning, "\n");
+  return output;
 }
 
 std::string Host::Step(size_t max_attempts) {
@@ -197,7 +211,7 @@ std::string Host::Step(size_t max_attempts) {
       if (!effect.repeat) throw std::logic_error("not marked as a repeat: " + LineOf(effect));
       continue;
     }
-    offered_[ShortName(effect.type == EffectType::kProvision ? effect.claim : effect.pod)] = effect;
+    offered_[SubjectOf(effect)] = effect;
     output += LineOf(effect) + "\n";
   }
   for (const Effect& effect : Must(scheduler_->OpenEffects())) {
@@ -206,19 +220,24 @@ std::string Host::Step(size_t max_attempts) {
   return output + NewWaits();
 }
 
-// Pods that have been tried since the last step and still wait, or whose reason has changed.
+// Pods that have been tried since the last step and still wait, or whose reason has changed. If only the nodes'
+// verdicts have, without an attempt, the line begins with "now".
 std::string Host::NewWaits() {
-  std::vector<std::pair<std::string, std::string>> names_by_reason;
+  std::vector<std::pair<std::pair<std::string, std::string>, std::string>> names_by_reason;
   for (const PodStatus& pod : Must(scheduler_->ListPodStatus())) {
+    if (pod.message.empty()) continue;
     const std::string nominated = pod.nominated_node.empty() ? "" : Cat(" (nominated ", pod.nominated_node, ")");
     const std::string reason = Cat(nominated, ": ", Brief(pod.message));
-    const std::string wait = Cat(pod.attempts, reason);
-    if (pod.message.empty() || std::exchange(last_wait_[pod.uid], wait) == wait) continue;
-    if (names_by_reason.empty() || names_by_reason.back().first != reason) names_by_reason.emplace_back(reason, "");
+    const bool diagnosed = pod.message.find("nodes are available") != std::string::npos;
+    const std::string attempt = Cat(pod.attempts, nominated, diagnosed ? " diagnosed" : "", "\n");
+    const std::string before = std::exchange(last_wait_[pod.uid], attempt + reason);
+    if (before == attempt + reason) continue;
+    const std::pair<std::string, std::string> line(diagnosed && before.starts_with(attempt) ? "now" : "wait", reason);
+    if (names_by_reason.empty() || names_by_reason.back().first != line) names_by_reason.emplace_back(line, "");
     names_by_reason.back().second += " " + ShortName(pod.pod);
   }
   std::string output;
-  for (const auto& [reason, names] : names_by_reason) output += Cat("wait", names, reason, "\n");
+  for (const auto& [line, names] : names_by_reason) output += Cat(line.first, names, line.second, "\n");
   return output;
 }
 
@@ -253,8 +272,8 @@ std::string Host::Sleep(milliseconds duration) {
   return output;
 }
 
-std::string Host::Drain(const std::string& node) {
-  const DrainResult result = Must(scheduler_->Drain(node));
+std::string Host::Drain(const std::string& node, const DrainOptions& options) {
+  const DrainResult result = Must(scheduler_->Drain(node, options));
   std::string output;
   for (const ObjectRef& pod : result.evicting) output += Cat("evicting ", ShortName(pod), "\n");
   for (const auto& [pod, cause] : result.blocked) output += Cat("blocked ", ShortName(pod), ": ", cause, "\n");

@@ -45,7 +45,7 @@ class Host {
   std::string NewWaits();
   std::string RunToRest();
   std::string Sleep(std::chrono::milliseconds duration);
-  std::string Drain(const std::string& node);
+  std::string Drain(const std::string& node, const DrainOptions& options);
 
   Options options_;
   Time now_;

@@ -39,9 +39,14 @@ std::string ShortName(const ObjectRef& ref) {
   return Unless(ref.namespace_name.empty() || ref.namespace_name == "default", ref.namespace_name + "/") + ref.name;
 }
 
+std::string SubjectOf(const Effect& effect) {
+  if (effect.type == EffectType::kDeprovision) return effect.volume;
+  return ShortName(effect.type == EffectType::kProvision ? effect.claim : effect.pod);
+}
+
 std::string LineOf(const Effect& effect) {
-  return Cat(NameOf(effect.type), " ", ShortName(effect.type == EffectType::kProvision ? effect.claim : effect.pod),
-             Unless(effect.node.empty(), " " + effect.node), VolumesOf(effect.volumes),
+  return Cat(NameOf(effect.type), " ", SubjectOf(effect), Unless(effect.node.empty(), " " + effect.node),
+             VolumesOf(effect.volumes),
              Unless(effect.reason == EvictReason::kNone, Cat(" (", NameOf(effect.reason), ")")),
              Unless(!effect.sent, " (sent)"), Unless(!effect.repeat, " (repeat)"));
 }

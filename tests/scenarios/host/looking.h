@@ -23,6 +23,8 @@ Value Must(absl::StatusOr<Value> result) {
 
 // Without the default namespace.
 std::string ShortName(const ObjectRef& ref);
+// The short name of its pod, claim or volume.
+std::string SubjectOf(const Effect& effect);
 std::string LineOf(const Effect& effect);
 // Without the count of nodes, and without what preemption found.
 std::string Brief(std::string message);

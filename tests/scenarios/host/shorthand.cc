@@ -77,6 +77,9 @@ const Fields kPodFields = {
     {"started", "status: {startTime: '2029-01-$0T00:00:00Z'}"},
     {"daemon",
      "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, uid: d, controller: true}]}"},
+    {"owner",
+     "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: '$0', uid: '$0', controller: true}]}"},
+    {"unready", "status: {phase: Running, conditions: [{type: Ready, status: 'False'}]}"},
     {"claim", "spec: {volumes: [{name: '$0', persistentVolumeClaim: {claimName: '$0'}}]}"},
     {"near", PodTerm("podAffinity", "kubernetes.io/hostname")},
     {"near-zone", PodTerm("podAffinity", "topology.kubernetes.io/zone")},
@@ -95,6 +98,7 @@ const Fields kPodFields = {
 const Fields kVolumeFields = {
     {"size", "spec: {capacity: {storage: '$0'}}"},
     {"class", "spec: {storageClassName: '$0'}"},
+    {"attributes", "spec: {volumeAttributesClassName: '$0'}"},
     {"access", "spec: {accessModes: [$0]}"},
     {"on", VolumeAt("kubernetes.io/hostname")},
     {"zone", VolumeAt("topology.kubernetes.io/zone")},
@@ -105,6 +109,7 @@ const Fields kVolumeFields = {
 const Fields kClaimFields = {
     {"size", "spec: {resources: {requests: {storage: '$0'}}}"},
     {"class", "spec: {storageClassName: '$0'}"},
+    {"attributes", "spec: {volumeAttributesClassName: '$0'}"},
     {"access", "spec: {accessModes: [$0]}"},
     {"volume", "spec: {volumeName: '$0'}"},
 };
@@ -157,6 +162,14 @@ const std::map<std::string, Kind> kKinds = {
     {"storage-class",
      {"storage.k8s.io/v1", "StorageClass", "provisioner: kubernetes.io/no-provisioner", kStorageClassFields}},
     {"priority-class", {"scheduling.k8s.io/v1", "PriorityClass", "{}", {{"value", "value: $0"}}}},
+    {"namespace", {"v1", "Namespace", "{}", {}}},
+    {"replica-set",
+     {"apps/v1",
+      "ReplicaSet",
+      "{metadata: {uid: '$0'}, spec: {selector: {matchLabels: {app: '$0'}}, template: {metadata: {labels: {app: "
+      "'$0'}}, "
+      "spec: {containers: [{name: main, image: app}]}}}}",
+      {{"replicas", "spec: {replicas: $0}"}}}},
     {"budget", {"policy/v1", "PodDisruptionBudget", "{}", kBudgetFields}},
     {"gang", {"scheduling.x-k8s.io/v1alpha1", "PodGroup", "{}", kGangFields}},
     {"old-gang", {"scheduling.sigs.k8s.io/v1alpha1", "PodGroup", "{}", kGangFields}},
