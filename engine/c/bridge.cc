@@ -49,7 +49,9 @@ ObjectRef RefOf(const char* kind, std::string_view name) {
   return {kind, std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
 }
 
-std::string PathOf(const ObjectRef& ref) { return ref.name.empty() ? "" : Cat(ref.namespace_name, "/", ref.name); }
+std::string PathOf(const ObjectRef& ref) {
+  return ref.name.empty() || ref.namespace_name.empty() ? ref.name : Cat(ref.namespace_name, "/", ref.name);
+}
 
 absl::Status CheckPresent(std::initializer_list<Required> arguments) {
   for (const Required& argument : arguments) {
@@ -58,9 +60,9 @@ absl::Status CheckPresent(std::initializer_list<Required> arguments) {
   return absl::OkStatus();
 }
 
-absl::Status CheckSize(const void* given, size_t size, size_t our_size, std::string_view type) {
+absl::Status CheckSize(const void* given, size_t size, size_t first_size, size_t our_size, std::string_view type) {
   constexpr size_t kLargestSize = 4096;
-  if (size < our_size || size > kLargestSize) {
+  if (size < first_size || size > kLargestSize) {
     return absl::InvalidArgumentError(Cat("options.size is ", size, "; set it to sizeof(", type, ")"));
   }
   if (std::string_view(static_cast<const char*>(given), size).find_first_not_of('\0', our_size) != std::string::npos) {

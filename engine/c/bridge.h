@@ -1,6 +1,8 @@
 // What every function of the C API shares: checking arguments, and handing over errors and text.
 #pragma once
 
+#include <algorithm>
+#include <cstring>
 #include <exception>
 #include <initializer_list>
 #include <memory>
@@ -41,8 +43,18 @@ struct Required {
   const void* pointer;
 };
 absl::Status CheckPresent(std::initializer_list<Required> arguments);
-// A caller's struct of `size` bytes may be longer than ours, if the rest is zero.
-absl::Status CheckSize(const void* given, size_t size, size_t our_size, std::string_view type);
+// A caller's struct of `size` bytes may be as short as in the first release, or longer than ours if the rest is zero.
+absl::Status CheckSize(const void* given, size_t size, size_t first_size, size_t our_size, std::string_view type);
+
+// A copy of a caller's struct, with zero in the fields that its release did not have.
+template <typename Sized>
+absl::StatusOr<Sized> CopyIn(const Sized* given, size_t first_size, std::string_view type) {
+  BERTH_RETURN_IF_ERROR(CheckSize(given, given->size, first_size, sizeof(Sized), type));
+  Sized copy = {};
+  std::memcpy(&copy, given, std::min(given->size, sizeof copy));
+  return copy;
+}
+
 absl::Status CheckFlags(uint64_t flags, uint64_t known);
 
 // Runs `body` if every argument is there. No exception may reach a caller in C.

@@ -24,14 +24,34 @@ absl::StatusOr<PodPhase> PhaseOf(int32_t phase) {
   return absl::InvalidArgumentError(Cat("phase ", phase, " is unknown"));
 }
 
-absl::StatusOr<ApplyOptions> ApplyOptionsOf(const berth_apply_options* given) {
-  if (given == nullptr) return ApplyOptions();
-  // Once a release adds a field, it must go on accepting this size.
-  static_assert(sizeof(berth_apply_options) == offsetof(berth_apply_options, flags) + sizeof(uint64_t));
-  BERTH_RETURN_IF_ERROR(CheckSize(given, given->size, sizeof(berth_apply_options), "berth_apply_options"));
-  BERTH_RETURN_IF_ERROR(CheckFlags(given->flags, BERTH_KEEP_SECRETS));
-  return ApplyOptions{TextOr(given->source, "input"), TextOr(given->default_namespace, "default"),
-                      (given->flags & BERTH_KEEP_SECRETS) != 0, TextOr(given->if_uid)};
+absl::Status AddManifests(Batch& batch, std::string_view manifests, const berth_apply_options* callers) {
+  if (callers == nullptr) return batch.Apply(manifests);
+  constexpr size_t kFirstSize = offsetof(berth_apply_options, flags) + sizeof(uint64_t);
+  BERTH_ASSIGN_OR_RETURN(const berth_apply_options given, CopyIn(callers, kFirstSize, "berth_apply_options"));
+  BERTH_RETURN_IF_ERROR(CheckFlags(given.flags, BERTH_KEEP_SECRETS | BERTH_VALIDATE_WARN | BERTH_VALIDATE_TRUSTED));
+  const bool warn = (given.flags & BERTH_VALIDATE_WARN) != 0;
+  const bool trusted = (given.flags & BERTH_VALIDATE_TRUSTED) != 0;
+  if (warn && trusted)
+    return absl::InvalidArgumentError("the flags have both BERTH_VALIDATE_WARN and BERTH_VALIDATE_TRUSTED");
+  ApplyOptions options = {.source = TextOr(given.source, "input"),
+                          .default_namespace = TextOr(given.default_namespace, "default"),
+                          .keep_secrets = (given.flags & BERTH_KEEP_SECRETS) != 0,
+                          .if_uid = TextOr(given.if_uid)};
+  if (warn) options.validation = Validation::kWarn;
+  if (trusted) options.validation = Validation::kTrusted;
+  return batch.Apply(manifests, options);
+}
+
+absl::Status AddDeletion(Batch& batch, ObjectRef object, const char* if_uid, uint32_t flags) {
+  BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_DELETE_FORCE | BERTH_DELETE_CASCADE | BERTH_DELETE_IF_PRESENT));
+  const DeleteOptions options = {.force = (flags & BERTH_DELETE_FORCE) != 0,
+                                 .cascade = (flags & BERTH_DELETE_CASCADE) != 0};
+  if ((flags & BERTH_DELETE_IF_PRESENT) != 0) {
+    batch.DeleteIfPresent(std::move(object), TextOr(if_uid), options);
+  } else {
+    batch.Delete(std::move(object), TextOr(if_uid), options);
+  }
+  return absl::OkStatus();
 }
 
 berth_code Remember(berth_batch* batch, berth_code code) {
@@ -39,16 +59,7 @@ berth_code Remember(berth_batch* batch, berth_code code) {
   return code;
 }
 
-berth_code AddDeletion(berth_batch* batch, void (Batch::*how)(ObjectRef, std::string), const char* kind,
-                       const char* name, const char* if_uid, char** error) {
-  const auto add = [&] {
-    (batch->changes.*how)(RefOf(kind, name), TextOr(if_uid));
-    return absl::OkStatus();
-  };
-  return Remember(batch, Call({{"batch", batch}, {"kind", kind}, {"name", name}}, error, add));
-}
-
-std::string CommitJson(const CommitResult& result, const std::vector<std::string>& warnings) {
+std::string CommitJson(const CommitResult& result) {
   using schema::Json;
   Json json = Json::Object({{"created", result.created},
                             {"updated", result.updated},
@@ -56,10 +67,25 @@ std::string CommitJson(const CommitResult& result, const std::vector<std::string
                             {"deleted", result.deleted},
                             {"uninterpreted", result.uninterpreted},
                             {"alreadyClosed", Json::Array()},
-                            {"warnings", Json::Array()}});
+                            {"warnings", Json::Array()},
+                            {"terminating", Json::Array()}});
   for (const EffectId id : result.already_closed) json["alreadyClosed"].Append(id);
-  for (const std::string& warning : warnings) json["warnings"].Append(warning);
+  for (const ObjectRef& object : result.terminating) {
+    json["terminating"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
+  }
   for (const std::string& warning : result.warnings) json["warnings"].Append(warning);
+  return json.ToJson();
+}
+
+absl::Status CommitAndReport(Scheduler& scheduler, Batch batch, char** json) {
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler.Commit(std::move(batch)));
+  return HandOver(CommitJson(result), json);
+}
+
+std::string UpgradeJson(const UpgradeResult& result) {
+  using schema::Json;
+  Json json = Json::Object({{"updated", result.updated}, {"invalid", Json::Array()}});
+  for (const std::string& fault : result.invalid) json["invalid"].Append(fault);
   return json.ToJson();
 }
 
@@ -84,9 +110,29 @@ berth_code berth_apply(berth_scheduler* handle, const char* manifests, size_t si
   });
 }
 
+berth_code berth_apply_with(berth_scheduler* handle, const char* manifests, size_t size,
+                            const berth_apply_options* options, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"manifests", manifests}}, error, [&] {
+    berth::Batch batch;
+    BERTH_RETURN_IF_ERROR(AddManifests(batch, {manifests, size}, options));
+    return CommitAndReport(*handle->scheduler, std::move(batch), json);
+  });
+}
+
 berth_code berth_delete(berth_scheduler* handle, const char* kind, const char* name, char** error) {
   return Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error,
               [&] { return handle->scheduler->Delete(RefOf(kind, name)); });
+}
+
+berth_code berth_delete_with(berth_scheduler* handle, const char* kind, const char* name, const char* if_uid,
+                             uint32_t flags, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error, [&] {
+    berth::Batch batch;
+    BERTH_RETURN_IF_ERROR(AddDeletion(batch, RefOf(kind, name), if_uid, flags));
+    return CommitAndReport(*handle->scheduler, std::move(batch), json);
+  });
 }
 
 berth_code berth_settle(berth_scheduler* handle, uint64_t effect, int32_t outcome, const char* reason, char** error) {
@@ -115,15 +161,30 @@ berth_code berth_cordon(berth_scheduler* handle, const char* node, int32_t unsch
 }
 
 berth_code berth_drain(berth_scheduler* handle, const char* node, char** json, char** error) {
+  return berth_drain_with(handle, node, 0, json, error);
+}
+
+berth_code berth_drain_with(berth_scheduler* handle, const char* node, uint32_t flags, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"node", node}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::DrainResult result, handle->scheduler->Drain(node));
+    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_DRAIN_FORCE | BERTH_DRAIN_DELETE_EMPTYDIR_DATA));
+    const berth::DrainOptions options = {.force = (flags & BERTH_DRAIN_FORCE) != 0,
+                                         .delete_emptydir_data = (flags & BERTH_DRAIN_DELETE_EMPTYDIR_DATA) != 0};
+    BERTH_ASSIGN_OR_RETURN(const berth::DrainResult result, handle->scheduler->Drain(node, options));
     return HandOver(DrainJson(result), json);
   });
 }
 
 berth_code berth_resume(berth_scheduler* handle, char** error) {
   return Call({{"scheduler", handle}}, error, [&] { return handle->scheduler->Resume(); });
+}
+
+berth_code berth_upgrade(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::UpgradeResult result, handle->scheduler->Upgrade());
+    return HandOver(UpgradeJson(result), json);
+  });
 }
 
 berth_batch* berth_batch_new() try { return new berth_batch; } catch (const std::bad_alloc&) {
@@ -134,21 +195,24 @@ void berth_batch_free(berth_batch* batch) { delete batch; }
 
 berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const berth_apply_options* options,
                              char** error) {
-  const auto add = [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::ApplyOptions converted, ApplyOptionsOf(options));
-    return batch->changes.Apply({manifests, size}, converted);
-  };
+  const auto add = [&] { return AddManifests(batch->changes, {manifests, size}, options); };
   return Remember(batch, Call({{"batch", batch}, {"manifests", manifests}}, error, add));
 }
 
 berth_code berth_batch_delete(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                               char** error) {
-  return AddDeletion(batch, &berth::Batch::Delete, kind, name, if_uid, error);
+  return berth_batch_delete_with(batch, kind, name, if_uid, 0, error);
 }
 
 berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                                          char** error) {
-  return AddDeletion(batch, &berth::Batch::DeleteIfPresent, kind, name, if_uid, error);
+  return berth_batch_delete_with(batch, kind, name, if_uid, BERTH_DELETE_IF_PRESENT, error);
+}
+
+berth_code berth_batch_delete_with(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
+                                   uint32_t flags, char** error) {
+  const auto add = [&] { return AddDeletion(batch->changes, RefOf(kind, name), if_uid, flags); };
+  return Remember(batch, Call({{"batch", batch}, {"kind", kind}, {"name", name}}, error, add));
 }
 
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error) {
@@ -166,8 +230,6 @@ berth_code berth_commit(berth_scheduler* handle, berth_batch* batch, char** json
     berth_batch taken = std::exchange(*batch, {});
     BERTH_RETURN_IF_ERROR(CheckPresent({{"scheduler", handle}}));
     if (taken.first_failure != BERTH_OK) return absl::InvalidArgumentError("an earlier call on this batch failed");
-    const std::vector<std::string> warnings = taken.changes.warnings();
-    BERTH_ASSIGN_OR_RETURN(const berth::CommitResult result, handle->scheduler->Commit(std::move(taken.changes)));
-    return HandOver(CommitJson(result, warnings), json);
+    return CommitAndReport(*handle->scheduler, std::move(taken.changes), json);
   });
 }

@@ -16,7 +16,8 @@ struct berth_effects {
                         .uid = Keep(effect.uid),
                         .node = Keep(effect.node),
                         .claim = Keep(berth::c::PathOf(effect.claim)),
-                        .json = Keep(ToJson(effect))});
+                        .json = Keep(ToJson(effect)),
+                        .volume = Keep(effect.volume)});
     }
   }
   berth_effects(const berth_effects&) = delete;
@@ -25,7 +26,8 @@ struct berth_effects {
 
  private:
   static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND == BERTH_EFFECT_EVICT &&
-                static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION);
+                static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION &&
+                static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION);
 
   const char* Keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
 

@@ -5,7 +5,7 @@ namespace berth::c {
 namespace {
 
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
-                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER;
+                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER | BERTH_DEPROVISION_EFFECTS;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -25,10 +25,9 @@ absl::StatusOr<OpenMode> ModeOf(int32_t mode) {
   }
 }
 
-absl::StatusOr<Options> OptionsOf(const berth_options& given) {
-  // Once a release adds a field, it must go on accepting this size.
-  static_assert(sizeof(berth_options) == offsetof(berth_options, log_context) + sizeof(void*));
-  BERTH_RETURN_IF_ERROR(CheckSize(&given, given.size, sizeof(berth_options), "berth_options"));
+absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
+  constexpr size_t kFirstSize = offsetof(berth_options, log_context) + sizeof(void*);
+  BERTH_ASSIGN_OR_RETURN(const berth_options given, CopyIn(callers, kFirstSize, "berth_options"));
   BERTH_RETURN_IF_ERROR(CheckFlags(given.flags, kKnownFlags));
   if ((given.flags & BERTH_VISIT) != 0 && (given.flags & BERTH_TAKE_OVER) != 0) {
     return absl::InvalidArgumentError("the flags have both BERTH_VISIT and BERTH_TAKE_OVER");
@@ -44,6 +43,8 @@ absl::StatusOr<Options> OptionsOf(const berth_options& given) {
   options.workload_controllers = (given.flags & BERTH_NO_WORKLOAD_CONTROLLERS) == 0;
   options.volume_controller = (given.flags & BERTH_NO_VOLUME_CONTROLLER) == 0;
   options.budget_controller = (given.flags & BERTH_NO_BUDGET_CONTROLLER) == 0;
+  options.deprovision_effects = (given.flags & BERTH_DEPROVISION_EFFECTS) != 0;
+  options.boot_id = TextOr(given.boot_id);
   options.assumed_ttl = std::chrono::milliseconds(given.assumed_ttl_ms);
   if (given.log != nullptr) {
     options.log = [log = given.log, context = given.log_context](LogLevel level, std::string_view message) {
@@ -59,7 +60,7 @@ absl::StatusOr<Options> OptionsOf(const berth_options& given) {
 berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error) {
   berth::c::Clear(scheduler);
   return berth::c::Call({{"options", options}, {"scheduler", scheduler}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(berth::Options converted, berth::c::OptionsOf(*options));
+    BERTH_ASSIGN_OR_RETURN(berth::Options converted, berth::c::OptionsOf(options));
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> opened, berth::Scheduler::Open(std::move(converted)));
     *scheduler = new berth_scheduler{std::move(opened)};
     return absl::OkStatus();

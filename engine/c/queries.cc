@@ -24,7 +24,8 @@ std::string PodStatusJson(const PodStatus& status) {
                                {"group", status.group},
                                {"attempts", status.attempts},
                                {"message", status.message},
-                               {"lastRefusal", status.last_refusal}})
+                               {"lastRefusal", status.last_refusal},
+                               {"reason", status.reason}})
       .ToJson();
 }
 
@@ -38,7 +39,8 @@ std::string InfoJson(const StoreInfo& info) {
                                {"formatVersion", uint64_t{info.format_version}},
                                {"epoch", uint64_t{info.epoch}},
                                {"commitNumber", info.commit_number},
-                               {"paused", info.paused}})
+                               {"paused", info.paused},
+                               {"needsUpgrade", info.needs_upgrade}})
       .ToJson();
 }
 
@@ -85,6 +87,18 @@ berth_code berth_list(berth_scheduler* handle, const char* kind, const char* nam
   return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
     return HandOverArray(handle->scheduler->List({TextOr(kind), TextOr(namespace_name), TextOr(selector)}), json,
                          [](const berth::Object& object) { return object.json; });
+  });
+}
+
+berth_code berth_for_each(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
+                          berth_visitor visitor, void* context, char** error) {
+  return Call({{"scheduler", handle}, {"visitor", reinterpret_cast<const void*>(visitor)}}, error, [&] {
+    const auto visit = [&](const berth::Object& object) {
+      return visitor(context, object.json.c_str()) == 0 ? absl::OkStatus() : absl::CancelledError();
+    };
+    const absl::Status status =
+        handle->scheduler->ForEach({TextOr(kind), TextOr(namespace_name), TextOr(selector)}, visit);
+    return absl::IsCancelled(status) ? absl::OkStatus() : status;
   });
 }
 
@@ -140,6 +154,12 @@ berth_code berth_check(berth_scheduler* handle, char** json, char** error) {
 }
 
 berth_code berth_backup(berth_scheduler* handle, const char* directory, char** error) {
-  return Call({{"scheduler", handle}, {"directory", directory}}, error,
-              [&] { return handle->scheduler->Backup(directory); });
+  return berth_backup_with(handle, directory, 0, error);
+}
+
+berth_code berth_backup_with(berth_scheduler* handle, const char* directory, uint32_t flags, char** error) {
+  return Call({{"scheduler", handle}, {"directory", directory}}, error, [&] {
+    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_BACKUP_WITHOUT_SECRETS));
+    return handle->scheduler->Backup(directory, {.without_secrets = (flags & BERTH_BACKUP_WITHOUT_SECRETS) != 0});
+  });
 }

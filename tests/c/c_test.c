@@ -92,9 +92,58 @@ static void TestApplyOptions(void) {
   EXPECT(berth_commit(scheduler, batch, NULL, NULL) == BERTH_OK);
   EXPECT(berth_get(scheduler, "Secret", "shop/key", &json, NULL) == BERTH_OK && Says(json, "Secret"));
   EXPECT(berth_info(scheduler, &json, NULL) == BERTH_OK && Says(json, "\"paused\":false"));
-  options.flags = 2;
+  options.flags = 1U << 20;
   EXPECT(berth_batch_apply(batch, kSecret, strlen(kSecret), &options, NULL) == BERTH_INVALID);
   berth_batch_free(batch);
+  berth_close(scheduler);
+}
+
+static void TestWarningsAreInTheResult(void) {
+  static const char kTypo[] =
+      "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {nodeSelecter: {}, containers: [{name: a, image: a}]}}";
+  static const char kSecret[] = "{apiVersion: v1, kind: Secret, metadata: {name: key}}";
+  berth_apply_options options = {.size = sizeof options, .flags = BERTH_VALIDATE_WARN};
+  berth_scheduler* scheduler = OpenWithNode();
+  char* json = NULL;
+  char* error = NULL;
+  EXPECT(berth_apply(scheduler, kTypo, strlen(kTypo), &error) == BERTH_INVALID && Says(error, "nodeSelecter"));
+  EXPECT(berth_apply_with(scheduler, kTypo, strlen(kTypo), &options, &json, NULL) == BERTH_OK &&
+         Says(json, "nodeSelecter"));
+  EXPECT(berth_apply_with(scheduler, kSecret, strlen(kSecret), NULL, &json, NULL) == BERTH_OK && Says(json, "Secret"));
+  options.flags |= BERTH_VALIDATE_TRUSTED;
+  EXPECT(berth_apply_with(scheduler, kTypo, strlen(kTypo), &options, &json, NULL) == BERTH_INVALID && json == NULL);
+  berth_close(scheduler);
+}
+
+static int32_t CountDown(void* left, const char* manifest) {
+  EXPECT(strstr(manifest, "\"apiVersion\"") != NULL);
+  return --*(int*)left == 0;
+}
+
+static void TestForEachEndsWhenAsked(void) {
+  berth_scheduler* scheduler = OpenWithNode();
+  int left = 10;
+  EXPECT(berth_apply(scheduler, kPod, strlen(kPod), NULL) == BERTH_OK);
+  EXPECT(berth_for_each(scheduler, NULL, NULL, NULL, CountDown, &left, NULL) == BERTH_OK && left == 8);
+  EXPECT(berth_for_each(scheduler, "pods", "shop", NULL, CountDown, &left, NULL) == BERTH_OK && left == 7);
+  left = 1;
+  EXPECT(berth_for_each(scheduler, NULL, NULL, NULL, CountDown, &left, NULL) == BERTH_OK && left == 0);
+  EXPECT(berth_for_each(scheduler, NULL, NULL, NULL, NULL, NULL, NULL) == BERTH_INVALID);
+  berth_close(scheduler);
+}
+
+static void TestDeleteFlags(void) {
+  static const char kShop[] = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
+  berth_scheduler* scheduler = OpenWithNode();
+  char* json = NULL;
+  EXPECT(berth_apply(scheduler, kShop, strlen(kShop), NULL) == BERTH_OK);
+  EXPECT(berth_apply(scheduler, kPod, strlen(kPod), NULL) == BERTH_OK);
+  EXPECT(berth_delete(scheduler, "ns", "shop", NULL) != BERTH_OK);
+  EXPECT(berth_delete_with(scheduler, "ns", "shop", NULL, BERTH_DELETE_CASCADE, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_delete_with(scheduler, "Pod", "shop/web", NULL, 0, NULL, NULL) == BERTH_NOT_FOUND);
+  EXPECT(berth_delete_with(scheduler, "Pod", "shop/web", NULL, BERTH_DELETE_IF_PRESENT, &json, NULL) == BERTH_OK &&
+         Says(json, "\"deleted\":0"));
+  EXPECT(berth_delete_with(scheduler, "Node", "n1", NULL, 1U << 20, NULL, NULL) == BERTH_INVALID);
   berth_close(scheduler);
 }
 
@@ -139,6 +188,9 @@ int main(void) {
   TestAPodsWholeLife();
   TestABatchIsAllOrNothing();
   TestApplyOptions();
+  TestWarningsAreInTheResult();
+  TestForEachEndsWhenAsked();
+  TestDeleteFlags();
   TestOptionsOfAnotherRelease();
   TestNullIsAnErrorAndNotACrash();
   return 0;

@@ -4,6 +4,7 @@ import json
 import os
 import queue
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -15,23 +16,30 @@ LIBRARY = os.environ["BERTH_LIBRARY"]
 HEADER = Path(__file__).resolve().parents[2] / "engine/include/berth/berth.h"
 INVALID, NOT_FOUND, CONFLICT, LOCKED, DAMAGED, UNSUITABLE, EXISTS = 1, 2, 3, 4, 6, 8, 9
 MUST_EXIST, CREATE_IF_MISSING, READ_ONLY = 0, 1, 2
-BIND, PROVISION = 1, 3
+BIND, EVICT, PROVISION, DEPROVISION = 1, 2, 3, 4
 DONE = 1
-NO_ADMISSION = 1
+NO_ADMISSION, VISIT, DEPROVISION_EFFECTS = 1, 16, 64
+KEEP_SECRETS = FORCE = WITHOUT_SECRETS = 1
 
 Log = CFUNCTYPE(None, c_void_p, c_int32, c_char_p)
 Handler = CFUNCTYPE(None, c_void_p, c_void_p, c_int32, c_char_p)
 
 
 class Options(Structure):
+    """As in the first release, so every test also shows that the library takes the shorter struct."""
     _fields_ = [("size", c_size_t), ("directory", c_char_p), ("mode", c_int32), ("flags", c_uint32),
                 ("host", c_char_p), ("configuration", c_char_p), ("assumed_ttl_ms", c_int64), ("log", Log),
                 ("log_context", c_void_p)]
 
 
+class ApplyOptions(Structure):
+    _fields_ = [("size", c_size_t), ("source", c_char_p), ("default_namespace", c_char_p), ("if_uid", c_char_p),
+                ("flags", c_uint64)]
+
+
 class Effect(Structure):
     _fields_ = [("size", c_size_t), ("id", c_uint64), ("type", c_int32), ("repeat", c_int32), ("pod", c_char_p),
-                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p)]
+                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p), ("volume", c_char_p)]
 
 
 library = CDLL(LIBRARY)
@@ -82,6 +90,7 @@ def step(scheduler):
 
 
 NODE = b"{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {pods: 1}}}"
+SECRET = b"{apiVersion: v1, kind: Secret, metadata: {name: token}}"
 
 
 def pod(name, **spec):
@@ -113,7 +122,8 @@ class CtypesTest(unittest.TestCase):
     def test_exports_what_the_header_declares_and_nothing_else(self):
         declared = set(re.findall(r"\b(berth_\w+)\(", HEADER.read_text()))
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "--just-symbols", LIBRARY], text=True)
-        self.assertEqual({symbol.split("@")[0] for symbol in symbols.split()} - {"BERTH_0.1"}, declared)
+        self.assertEqual({symbol.split("@")[0] for symbol in symbols.split()} - {"BERTH_0.1", "BERTH_0.2"}, declared)
+        self.assertLessEqual({"berth_apply@@BERTH_0.1", "berth_apply_with@@BERTH_0.2"}, set(symbols.split()))
         self.assertRegex(subprocess.check_output(["objdump", "-p", LIBRARY], text=True), r"SONAME +libberth\.so\.0\n")
         self.assertRegex(library.berth_version(), rb"^\d+\.\d+\.\d+$")
 
@@ -153,7 +163,8 @@ class CtypesTest(unittest.TestCase):
         metrics = ask("metrics", scheduler)
         self.assertEqual((metrics["pods"], metrics["openEffects"]), (2, 1))
         self.assertEqual(sum(metrics["commitLatency"]["buckets"]), metrics["commitLatency"]["count"])
-        self.assertEqual(ask("drain", scheduler, b"n1"), {"evicting": ["default/web"], "blocked": []})
+        self.assertEqual([each["pod"] for each in ask("drain", scheduler, b"n1")["blocked"]], ["default/web"])
+        self.assertEqual(ask("drain_with", scheduler, b"n1", FORCE), {"evicting": ["default/web"], "blocked": []})
         call("cordon", scheduler, b"n1", 0)
         self.assertFalse(ask("get", scheduler, b"Node", b"n1")["spec"]["unschedulable"])
         self.assertEqual(ask("check", scheduler), [])
@@ -165,15 +176,51 @@ class CtypesTest(unittest.TestCase):
         [effect] = step(self.open(manifests=[storage, claim]))
         self.assertEqual((effect["type"], effect["claim"], effect["pod"]), (PROVISION, b"default/data", b""))
 
+    def test_a_deprovision_names_its_volume(self):
+        wanted = b"accessModes: [ReadWriteOnce], storageClassName: disk"
+        volume = (b"{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {%s, hostPath: {path: /a},"
+                  b" capacity: {storage: 1Gi}, persistentVolumeReclaimPolicy: Delete}}" % wanted)
+        claim = (b"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {%s, volumeName: disk,"
+                 b" resources: {requests: {storage: 1Gi}}}}" % wanted)
+        scheduler = self.open(flags=DEPROVISION_EFFECTS, manifests=[volume, claim])
+        call("delete", scheduler, b"pvc", b"data")
+        [effect] = step(scheduler)
+        self.assertEqual((effect["type"], effect["volume"], effect["pod"]), (DEPROVISION, b"disk", b""))
+
+    def test_a_visitor_evicts_unless_forced(self):
+        self.close(self.open(manifests=[NODE, pod("web", nodeName="n1")]))
+        visitor = self.open(host=b"visitor", flags=VISIT)
+        self.assertEqual(ask("delete_with", visitor, b"pod", b"web", None, 0)["terminating"],
+                         [{"kind": "Pod", "name": "default/web"}])
+        self.assertEqual([effect["type"] for effect in step(visitor)], [EVICT])
+        self.assertEqual(ask("delete_with", visitor, b"pod", b"web", None, FORCE)["deleted"], 1)
+
+    def test_a_backup_without_secrets(self):
+        scheduler = self.open(manifests=[NODE])
+        options = ApplyOptions(sizeof(ApplyOptions), flags=KEEP_SECRETS)
+        self.assertEqual(ask("apply_with", scheduler, *sized(SECRET), byref(options))["created"], 1)
+        self.root /= "copy"
+        self.root.mkdir()
+        call("backup_with", scheduler, bytes(self.root / "state"), WITHOUT_SECRETS)
+        self.assertEqual([item["kind"] for item in ask("list", self.open(READ_ONLY), None, None, None)], ["Node"])
+
+    def test_upgrade(self):
+        shutil.copytree(Path(__file__).resolve().parents[1] / "format/format-1/store", self.root / "state")
+        scheduler = self.open(MUST_EXIST, host=b"visitor", flags=VISIT)
+        self.assertTrue(ask("info", scheduler)["needsUpgrade"])
+        self.assertEqual(ask("upgrade", scheduler)["invalid"], [])
+        self.assertFalse(ask("info", scheduler)["needsUpgrade"])
+
     def test_options_take_effect(self):
         lines = []
         log = Log(lambda context, level, message: lines.append((context, level, message)))
         scheduler = self.open(flags=NO_ADMISSION, log=log, log_context=7, manifests=[NODE])
-        call("apply", scheduler, *sized(pod("web", priorityClassName="unknown", nodeSelecter={}).decode().encode("utf-16")))
+        call("apply", scheduler, *sized(pod("web", priorityClassName="unknown").decode().encode("utf-16")))
+        call("apply", scheduler, *sized(SECRET))
         self.assertEqual(len(step(scheduler)), 1)
         [(context, level, message)] = lines
         self.assertEqual((context, level), (7, 1))
-        self.assertIn(b"nodeSelecter", message)
+        self.assertIn(b"Secret", message)
 
     def test_codes(self):
         self.fails(NOT_FOUND, self.open, MUST_EXIST)

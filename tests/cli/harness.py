@@ -12,6 +12,7 @@ from pathlib import Path
 
 PROGRAM = str(Path(os.environ["BERTH"]).resolve())
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "BERTH_DB"}
+SANITIZED = os.environ.get("BERTH_SANITIZED") == "1"
 HOSTNAME = "kubernetes.io/hostname"
 NOW = ["--now", "2030-01-01T00:00:00Z"]
 DEMO = Path(__file__).resolve().parents[2] / "tools" / "demo"

@@ -7,9 +7,10 @@ import shutil
 import signal
 import subprocess
 import time
+import unittest
 
-from harness import (DEMO, ENVIRONMENT, NOW, PROGRAM, ProgramTest, as_list, claim, deployment, gang, manifest, node,
-                     pod, storage_class)
+from harness import (DEMO, ENVIRONMENT, SANITIZED, NOW, PROGRAM, ProgramTest, as_list, claim, deployment, gang,
+                     manifest, node, pod, storage_class)
 
 
 def busy_site(rng):
@@ -29,6 +30,7 @@ class Kill(ProgramTest):
     def outcome(self, db):
         return self.berth("get", "pods", "--db", db), self.berth("get", "pv", "--db", db)
 
+    @unittest.skipIf(SANITIZED, "it would take minutes, and a killed process reports nothing to a sanitizer")
     def test_a_killed_run_ends_like_an_uninterrupted_one(self):
         rng = random.Random(7)
         self.apply(*busy_site(rng), flags=NOW)
@@ -156,7 +158,7 @@ class Recovery(ProgramTest):
                 "restore saved --db disk/store", "repair disk/store", "report -o disk/site.html"
         ]:
             with self.subTest(line):
-                self.assertRegex(self.error(*line.split()), "no directory disk|disk/site.html: No such file")
+                self.assertRegex(self.error(*line.split()), "disk does not exist|disk/site.html: No such file")
                 self.assertFalse((self.scratch / "disk").exists())
         (self.scratch / "disk").mkdir()
         self.berth("apply", "-f", "web.json", "--db", "disk/store/")

@@ -7,7 +7,7 @@ from harness import ProgramTest, as_list, configuration, manifest, node, pod
 NEED_A_STORE = [
     "get pods", "effects", "explain web", "describe web", "history", "top", "dump", "dump pods", "report", "check",
     "backup copy", "repair copy", "resume", "delete pod web", "settle 1 done", "cordon n1", "uncordon n1", "drain n1",
-    "evict web"
+    "evict web", "upgrade"
 ]
 
 BAD_QUANTITY = """\
@@ -43,7 +43,8 @@ class Usage(ProgramTest):
                 "", "frobnicate", "get", "get pods -o xml", "get pods web -A", "get pod/a b", "apply", "apply -f",
                 "schedule --fast", "schedule --now yesterday", "schedule --now 9999-01-01T00:00:00Z", "delete",
                 "delete pods", "delete pod a -l b=c", "settle 1", "settle done", "settle one done", "settle 1 maybe",
-                "explain", "history a b", "dump nonsense", "dump -o table", "backup", "backup a b", "report -o json"
+                "explain", "history a b", "dump nonsense", "dump -o table", "backup", "backup a b", "report -o json",
+                "apply -f - --validate=never"
         ]:
             with self.subTest(line):
                 done = self.run_berth(*line.split(), code=2)
@@ -130,7 +131,7 @@ class Input(ProgramTest):
             manifest("v1", "ConfigMap", "settings", data={"a": "b"}),
             manifest("v1", "Secret", "token", stringData={"token": "hunter2"})
         ]
-        done = self.run_berth("apply", "-f", "-", stdin=as_list(objects))
+        done = self.run_berth("apply", "-f", "-", "--validate=warn", stdin=as_list(objects))
         self.assertRegex(done.stderr, "warning: .*nodeSelecter")
         self.assertRegex(done.stderr, "warning: .*Secret.*token")
         self.assertIn("Kept 1 of them", done.stdout)

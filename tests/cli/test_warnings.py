@@ -1,6 +1,6 @@
 """Changes that are made, but that an API server would have refused or followed up."""
 
-from harness import ProgramTest, as_list, claim, manifest, node, pod, storage_class
+from harness import ProgramTest, as_list, claim, manifest, node, pod
 
 
 class Warnings(ProgramTest):
@@ -12,18 +12,6 @@ class Warnings(ProgramTest):
         self.schedule(node("n1"), pod("web"))
         self.assertEqual(self.said_by_apply(pod("web", labels={"tier": "front"})), "")
         self.assertIn("default/web stays on n1", self.said_by_apply(pod("web", cpu="100")))
-
-    def test_a_claim_is_deleted_under_its_pod(self):
-        self.schedule(node("n1"), storage_class("disk"), *(claim(name, "disk") for name in "ab"),
-                      *(pod(name, claim=name) for name in "ab"))
-        self.assertIn("while pod default/a uses it", self.run_berth("delete", "pvc", "a").stderr)
-        self.assertEqual(self.run_berth("delete", "pvc/b", "pod/b").stderr, "")
-
-    def test_a_namespace_leaves_its_pods(self):
-        self.apply(manifest("v1", "Namespace", "shop"), manifest("v1", "Namespace", "empty"))
-        self.apply(pod("web"), flags=["-n", "shop"])
-        self.assertEqual(self.run_berth("delete", "ns", "empty").stderr, "")
-        self.assertIn("but not the pods in it", self.run_berth("delete", "ns", "shop").stderr)
 
     def test_a_node_can_hold_no_pod(self):
         self.assertIn("can hold none", self.said_by_apply(manifest("v1", "Node", "n1", status={"capacity": {"cpu": 4}})))

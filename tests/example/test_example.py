@@ -182,6 +182,16 @@ class ExampleTest(unittest.TestCase):
         self.assertIn("there is no store", done.stderr)
         self.assertFalse((self.root / "state").exists())
 
+    def test_a_namespace_is_removed_after_its_pod(self):
+        self.write("default", {}, kind="Namespace")
+        self.add_pod("web")
+        self.start_host()
+        pid = self.running("web")
+        for name in "default", "web":
+            (self.root / f"manifests/{name}.json").unlink()
+        self.wait_until(lambda: not self.berth("get", "namespaces")["items"])
+        self.assertFalse(alive(pid))
+
     def test_a_bad_file_stops_nothing(self):
         self.add_pod("web")
         self.start_host()

@@ -112,5 +112,6 @@ class InstalledTest(ScratchTest):
         completion = self.prefix / "share/bash-completion/completions/berth"
         for words, expected in ((["sch"], "schedule"), (["schedule", "--no"], "--now --no-confirm"),
                                 (["--db", "x", "get", "-o", ""], "table wide json yaml"), (["get", "no"], "nodes"),
+                                (["apply", "--validate", "=", "w"], "warn"), (["drain", "--de"], "--delete-emptydir-data"),
                                 (["apply", "-f", ""], ""), (["settle", "7", "r"], "refused")):
             self.assertEqual(run("bash", "-c", script, completion, self.program, *words).strip(), expected, words)

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "berth/batch.h"
 #include "tools/output/terminal.h"
 
 namespace berth::cli {
@@ -18,6 +19,8 @@ struct Arguments {
 
   std::vector<std::string> files;
   bool recursive = false;
+  bool keep_secrets = false;
+  Validation validation = Validation::kStrict;
   std::string config;
 
   std::string namespace_name = "default";
@@ -27,6 +30,9 @@ struct Arguments {
 
   bool no_confirm = false;
   bool force = false;
+  bool cascade = false;
+  bool delete_emptydir_data = false;
+  bool without_secrets = false;
   bool take_over = false;
   bool strict = false;
   bool ignore_not_found = false;

@@ -31,7 +31,11 @@ absl::StatusOr<std::vector<ObjectRef>> ObjectsToDelete(const Arguments& argument
     if (named.empty()) return UsageError(Cat("say which ", arguments.words.front(), " to delete, by name or with -l"));
     return named;
   }
-  BERTH_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(arguments));
+  // Only the names matter, and a file that an earlier release took must still serve to delete its objects.
+  Arguments lenient = arguments;
+  lenient.validation = Validation::kTrusted;
+  lenient.keep_secrets = true;
+  BERTH_ASSIGN_OR_RETURN(const Batch batch, ReadBatch(lenient));
   std::vector<ObjectRef> objects = batch.applied();
   if (const auto unnamed = std::ranges::find(objects, "", &ObjectRef::name); unnamed != objects.end()) {
     return absl::InvalidArgumentError(Cat("a ", unnamed->kind, " has only a generateName; delete it by its name"));
@@ -56,6 +60,32 @@ void NoteWhoEvicts(const Scheduler& scheduler) {
                                              : "The evictions stay open until the host carries them out.");
 }
 
+void PrintCommitJson(const CommitResult& result, Output output) {
+  using schema::Json;
+  Json json = Json::Object({{"created", result.created},
+                            {"updated", result.updated},
+                            {"unchanged", result.unchanged},
+                            {"deleted", result.deleted},
+                            {"uninterpreted", result.uninterpreted},
+                            {"terminating", Json::Array()},
+                            {"warnings", JsonArrayOf(result.warnings)}});
+  for (const ObjectRef& object : result.terminating) {
+    json["terminating"].Append(Json::Object({{"kind", object.kind}, {"name", FullName(object)}}));
+  }
+  PrintDocument(json, output);
+}
+
+void PrintTerminating(const CommitResult& result) {
+  for (const ObjectRef& object : result.terminating) {
+    const std::string name = Cat(object.kind, " ", FullName(object));
+    if (object.kind == "Pod") {
+      PrintLine(Cat("Evicting ", name, ": it holds its room until its host has stopped it."));
+    } else {
+      PrintLine(Cat(name, " is terminating: it stays while it is in use."));
+    }
+  }
+}
+
 }  // namespace
 
 void PrintApplied(const CommitResult& result) {
@@ -64,6 +94,7 @@ void PrintApplied(const CommitResult& result) {
   if (result.uninterpreted > 0) {
     PrintLine(Cat("Kept ", result.uninterpreted, " of them without interpreting their kinds."));
   }
+  PrintTerminating(result);
 }
 
 absl::Status RunApply(const Arguments& arguments) {
@@ -71,7 +102,11 @@ absl::Status RunApply(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kCreateIfMissing));
   BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
-  PrintApplied(result);
+  if (arguments.structured()) {
+    PrintCommitJson(result, arguments.output);
+  } else {
+    PrintApplied(result);
+  }
   return absl::OkStatus();
 }
 
@@ -79,23 +114,36 @@ absl::Status RunDelete(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> objects, ObjectsToDelete(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
   if (!arguments.selector.empty()) {
-    BERTH_ASSIGN_OR_RETURN(const auto selected,
-                           ListKnownKind(*scheduler, SelectionOf(arguments, arguments.words.front())));
-    for (const Object& object : selected) objects.push_back(object.ref);
+    const auto add = [&](Object object) {
+      objects.push_back(std::move(object.ref));
+      return absl::OkStatus();
+    };
+    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(*scheduler, SelectionOf(arguments, arguments.words.front()), add));
   }
+  const DeleteOptions options = {.force = arguments.force, .cascade = arguments.cascade};
   Batch batch;
   std::set<std::string> seen;
   for (ObjectRef& object : objects) {
     // Files often declare the same namespace or class more than once.
     if (!seen.insert(Cat(object.kind, "/", FullName(object))).second) continue;
-    if (arguments.ignore_not_found) {
-      batch.DeleteIfPresent(std::move(object));
+    // `apply` will have skipped the files' Secrets, unless it was asked to keep them.
+    if (arguments.ignore_not_found || (object.kind == "Secret" && !arguments.files.empty())) {
+      batch.DeleteIfPresent(std::move(object), {}, options);
     } else {
-      batch.Delete(std::move(object));
+      batch.Delete(std::move(object), {}, options);
     }
   }
   BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
-  PrintLine(Cat("Deleted ", Counted(result.deleted, "object"), "."));
+  if (arguments.structured()) {
+    PrintCommitJson(result, arguments.output);
+    return absl::OkStatus();
+  }
+  if (result.deleted > 0 || result.terminating.empty())
+    PrintLine(Cat("Deleted ", Counted(result.deleted, "object"), "."));
+  PrintTerminating(result);
+  if (std::ranges::count(result.terminating, "Pod", &ObjectRef::kind) > 0) {
+    Note("If a pod is certainly not running, as on a node that is off, `berth delete --force` frees its room now.");
+  }
   return absl::OkStatus();
 }
 
@@ -133,9 +181,10 @@ absl::Status RunDrain(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
   const std::vector<std::string> nodes = NamedNodes(arguments);
   for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", node}).status());
+  const DrainOptions options = {.force = arguments.force, .delete_emptydir_data = arguments.delete_emptydir_data};
   size_t blocked = 0;
   for (const std::string& node : nodes) {
-    BERTH_ASSIGN_OR_RETURN(const DrainResult result, scheduler->Drain(node));
+    BERTH_ASSIGN_OR_RETURN(const DrainResult result, scheduler->Drain(node, options));
     PrintLine(Cat("Cordoned ", node, "; evicting ", Counted(result.evicting.size(), "pod"), "."));
     Table table;
     for (const ObjectRef& pod : result.evicting) table.Add({"evicting", FullName(pod)});
@@ -146,7 +195,9 @@ absl::Status RunDrain(const Arguments& arguments) {
   NoteWhoEvicts(*scheduler);
   if (blocked == 0) return absl::OkStatus();
   return absl::AbortedError(
-      Cat("disruption budgets protect ", Counted(blocked, "pod"), "; drain again once others have been replaced"));
+      Cat(Counted(blocked, "pod"),
+          " could not be evicted. If a disruption budget protects one, drain again once others have been replaced; "
+          "--force evicts pods that have no owner, and --delete-emptydir-data those with an emptyDir"));
 }
 
 absl::Status RunEvict(const Arguments& arguments) {

@@ -54,6 +54,22 @@ class Command {
     return Flag("-R,--recursive", arguments_.recursive, "Read the directories within a directory too");
   }
 
+  Command& Validate() {
+    const auto choose = [&validation = arguments_.validation](const std::string& name) {
+      validation = name == "warn" ? Validation::kWarn : Validation::kStrict;
+    };
+    app_.add_option_function<std::string>("--validate", choose, "Refuse a misspelt field (the default), or only warn")
+        ->type_name("MODE")
+        ->check(CLI::IsMember({"strict", "warn"}));
+    return *this;
+  }
+
+  // For the commands that store what they read.
+  Command& Manifests() {
+    return Files().Validate().Flag("--keep-secrets", arguments_.keep_secrets,
+                                   "Store Secrets, which are otherwise skipped");
+  }
+
   Command& Config() { return Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration"); }
 
   Command& Namespace() {
@@ -132,7 +148,7 @@ class CommandLine {
   void AddSchedulingCommands() {
     group_ = "Scheduling";
     Add("schedule", RunSchedule, "Apply manifests, place every pod that can be placed, and say why others wait")
-        .Files()
+        .Manifests()
         .Namespace()
         .Config()
         .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
@@ -140,13 +156,16 @@ class CommandLine {
         .TakeOver()
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
         .Formats();
-    Add("apply", RunApply, "Add or update objects, without scheduling").Files().Namespace();
-    Add("delete", RunDelete, "Say that objects are gone")
+    Add("apply", RunApply, "Add or update objects, without scheduling").Manifests().Namespace().Formats();
+    Add("delete", RunDelete, "Delete objects; those still in use stay until they are not")
         .Words("OBJECT", "KIND NAME..., KIND/NAME..., or KIND with -l", 0, kAnyNumber)
         .Files()
         .Selection()
-        .Flag("--ignore-not-found", arguments_.ignore_not_found, "Pass over objects that are not there");
-    Add("effects", RunEffects, "List the binds, evictions and provisions that are not yet settled").Formats();
+        .Flag("--ignore-not-found", arguments_.ignore_not_found, "Pass over objects that are not there")
+        .Flag("--force", arguments_.force, "In another host's store, say that a placed pod is gone already")
+        .Flag("--cascade", arguments_.cascade, "Delete a Namespace's workloads and pods with it")
+        .Formats();
+    Add("effects", RunEffects, "List the binds, evictions and work on volumes that are not yet settled").Formats();
     Add("settle", RunSettle, "Say how effects turned out")
         .Words("ANSWER", "ID... done|refused|sent", 1, kAnyNumber)
         .Text("--reason", "TEXT", arguments_.reason, "Why, for the pod's history");
@@ -167,6 +186,7 @@ class CommandLine {
     Add("explain", RunExplain, "Try pods against every node and show the reasoning; changes nothing")
         .Words("POD", "Stored pods", 0, kAnyNumber)
         .Files()
+        .Validate()
         .Namespace()
         .Config()
         .Flag("--all-reasons", arguments_.all_reasons, "Go on past a node's first failing filter")
@@ -193,7 +213,9 @@ class CommandLine {
     Add("cordon", RunCordon, "Keep new pods off nodes").Words("NODE", "Their names", 1, kAnyNumber);
     Add("uncordon", RunUncordon, "Let new pods onto nodes again").Words("NODE", "Their names", 1, kAnyNumber);
     Add("drain", RunDrain, "Cordon nodes and evict their pods, within disruption budgets")
-        .Words("NODE", "Their names", 1, kAnyNumber);
+        .Words("NODE", "Their names", 1, kAnyNumber)
+        .Flag("--force", arguments_.force, "Also evict pods that no workload will replace")
+        .Flag("--delete-emptydir-data", arguments_.delete_emptydir_data, "Also evict pods that have an emptyDir");
     Add("evict", RunEvict, "Evict pods, within disruption budgets")
         .Words("POD", "Their names", 1, kAnyNumber)
         .Namespace();
@@ -202,11 +224,14 @@ class CommandLine {
   void AddStoreCommands() {
     group_ = "Looking after the store";
     Add("check", RunCheck, "Verify checksums, cross-references and invariants");
-    Add("backup", RunBackup, "Copy the store, also beside a running host").Words("DIR", "A new directory", 1, 1);
+    Add("backup", RunBackup, "Copy the store, also beside a running host")
+        .Words("DIR", "A new directory", 1, 1)
+        .Flag("--without-secrets", arguments_.without_secrets, "Leave Secrets out of the copy");
     Add("restore", RunRestore, "Make a paused store at --db from a backup").Words("DIR", "The backup", 1, 1);
     Add("repair", RunRepair, "Save what can be read of the store at --db, and say what was lost")
         .Words("DIR", "A new directory for the repaired store", 1, 1);
     Add("resume", RunResume, "Let a restored or repaired store schedule again");
+    Add("upgrade", RunUpgrade, "Read stored objects again, for the fields and kinds that this release adds").Formats();
   }
 
   CLI::App app_{"The Kubernetes scheduler, with a memory that survives a power cut.", "berth"};

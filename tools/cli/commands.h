@@ -42,5 +42,6 @@ absl::Status RunBackup(const Arguments& arguments);
 absl::Status RunRestore(const Arguments& arguments);
 absl::Status RunRepair(const Arguments& arguments);
 absl::Status RunResume(const Arguments& arguments);
+absl::Status RunUpgrade(const Arguments& arguments);
 
 }  // namespace berth::cli

@@ -68,11 +68,14 @@ class Description {
       BERTH_RETURN_IF_ERROR(AddNode());
     } else if (kind == "PersistentVolumeClaim") {
       BERTH_RETURN_IF_ERROR(AddClaim());
+    } else if (kind == "PersistentVolume") {
+      AddEffects([&](const Effect& effect) { return effect.volume == object_.ref.name; });
     } else if (IsPodGroupKind(kind)) {
       BERTH_RETURN_IF_ERROR(AddGroup());
     } else if (schema::FamilyOf(kind) == Family::kWorkloads) {
       BERTH_RETURN_IF_ERROR(AddOwnedPods());
     }
+    BERTH_RETURN_IF_ERROR(AddHistory());
     fields_.Print();
     for (const auto& [title, table] : sections_) {
       PrintLine();
@@ -92,6 +95,7 @@ class Description {
   void AddMetadata() {
     AddField(manifest_.At("kind").text(), FullName(object_.ref));
     AddField("UID", object_.uid);
+    AddField("Terminating since", AtPath(manifest_, "metadata.deletionTimestamp").text());
     AddField("Labels", Flattened(AtPath(manifest_, "metadata.labels")));
     for (const Json& owner : AtPath(manifest_, "metadata.ownerReferences").items()) {
       AddField("Owner", Cat(owner.At("kind").text(), " ", owner.At("name").text()));
@@ -134,8 +138,13 @@ class Description {
     });
     if (!pod.group.empty()) BERTH_RETURN_IF_ERROR(AddGangStatus(pod.group));
     AddVolumes();
+    return absl::OkStatus();
+  }
+
+  absl::Status AddHistory() {
     BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.History());
-    std::vector<HistoryEntry> history = Those(*all, [&](const HistoryEntry& entry) { return entry.pod == pod.pod; });
+    std::vector<HistoryEntry> history =
+        Those(*all, [&](const HistoryEntry& entry) { return entry.pod == object_.ref; });
     if (history.size() > kMaxHistoryShown) history.erase(history.begin(), history.end() - kMaxHistoryShown);
     if (!history.empty()) sections_.emplace_back("Latest decisions", HistoryTable(history, false));
     return absl::OkStatus();

@@ -24,17 +24,18 @@ void PrintStreamItem(const Json& item, Output output) {
 
 absl::Status DumpObjects(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, scheduler->List({}));
   size_t secrets = 0;
-  for (const Object& object : objects) {
+  const auto print = [&](const Object& object) -> absl::Status {
     // Applied without its data, a Secret would wipe the real one.
     if (object.ref.kind == "Secret") {
       ++secrets;
-      continue;
+      return absl::OkStatus();
     }
     BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(object));
     PrintStreamItem(manifest, arguments.output);
-  }
+    return absl::OkStatus();
+  };
+  BERTH_RETURN_IF_ERROR(scheduler->ForEach({}, print));
   if (secrets > 0) Note(Cat("Left out ", Counted(secrets, "Secret"), "."));
   return absl::OkStatus();
 }

@@ -146,6 +146,8 @@ absl::Status RunExplain(const Arguments& arguments) {
   if (arguments.files.empty() == arguments.words.empty()) return UsageError("give either a pod's name or -f");
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  const std::vector<std::string> warnings = batch.warnings();
+  PrintWarnings(warnings, arguments);
   const size_t given = batch.applied().size();
   BERTH_ASSIGN_OR_RETURN(const auto explanations, ExplainAll(*scheduler, std::move(batch), arguments));
   if (explanations.empty()) {
@@ -158,6 +160,7 @@ absl::Status RunExplain(const Arguments& arguments) {
     ArrayPrinter array(arguments.output);
     for (const Explanation& explanation : explanations) {
       BERTH_ASSIGN_OR_RETURN(schema::Json json, schema::Json::Parse(ToJson(explanation)));
+      if (!warnings.empty() && &explanation == &explanations.front()) json["warnings"] = JsonArrayOf(warnings);
       array.Add(std::move(json));
     }
     array.Finish();

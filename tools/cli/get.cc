@@ -1,7 +1,10 @@
+// `berth get`. It prints as it reads, so that a long answer is never whole in memory.
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
@@ -17,19 +20,39 @@ namespace {
 
 using schema::Json;
 
-absl::Status PrintManifestList(const std::vector<Object>& objects, Output output) {
-  const bool yaml = output == Output::kYaml;
-  PrintVerbatim(yaml ? "apiVersion: v1\nkind: List\nitems:"
-                     : "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": ");
-  ArrayPrinter items(output, 1);
-  for (const Object& object : objects) {
+// A table's columns are as wide as its first page needs, and grow if a later page needs more, as kubectl's do.
+constexpr size_t kRowsInPage = 1000;
+constexpr size_t kManifestBytesInPage = size_t{4} << 20;
+
+// Prints a v1 List. It prints nothing before the first item, so that an early error leaves no broken document.
+class ListPrinter {
+ public:
+  explicit ListPrinter(Output output) : yaml_(output == Output::kYaml), items_(output, 1) {}
+
+  absl::Status Add(const Object& object) {
     BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
-    items.Add(std::move(manifest));
+    Begin();
+    items_.Add(std::move(manifest));
+    return absl::OkStatus();
   }
-  items.Finish();
-  if (!yaml) PrintVerbatim("}\n");
-  return absl::OkStatus();
-}
+
+  void Finish() {
+    Begin();
+    items_.Finish();
+    if (!yaml_) PrintVerbatim("}\n");
+  }
+
+ private:
+  void Begin() {
+    if (std::exchange(begun_, true)) return;
+    PrintVerbatim(yaml_ ? "apiVersion: v1\nkind: List\nitems:"
+                        : "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": ");
+  }
+
+  bool yaml_;
+  ArrayPrinter items_;
+  bool begun_ = false;
+};
 
 absl::StatusOr<Table> TableOfPods(const Scheduler& scheduler, std::span<const Object> objects,
                                   const Arguments& arguments) {
@@ -93,20 +116,49 @@ absl::StatusOr<Table> TableOfKind(const Scheduler& scheduler, std::span<const Ob
   return TableOfColumns(objects, arguments);
 }
 
-// One table for each run of a kind.
-absl::Status PrintObjectTables(const Scheduler& scheduler, const std::vector<Object>& objects,
-                               const Arguments& arguments) {
-  for (auto first = objects.begin(); first != objects.end();) {
-    const std::string& kind = first->ref.kind;
-    const auto last = std::find_if(first, objects.end(), [&](const Object& object) { return object.ref.kind != kind; });
-    if (first != objects.begin()) PrintLine();
-    if (first != objects.begin() || last != objects.end()) PrintLine(kind + ":");
-    BERTH_ASSIGN_OR_RETURN(const Table table, TableOfKind(scheduler, {first, last}, arguments));
-    table.Print();
-    first = last;
+// Prints one table for each run of a kind, a page at a time. If there are several tables, each has its kind above it.
+class TablePrinter {
+ public:
+  TablePrinter(const Scheduler& scheduler, const Arguments& arguments) : scheduler_(scheduler), arguments_(arguments) {}
+
+  absl::Status Add(Object object) {
+    const bool other_kind = !page_.empty() && page_.front().ref.kind != object.ref.kind;
+    if (other_kind || page_.size() == kRowsInPage || page_bytes_ > kManifestBytesInPage) {
+      // A first table of several pages begins before we know whether another follows, which `get all` makes likely.
+      titled_ = titled_ || other_kind || arguments_.words.front() == "all";
+      BERTH_RETURN_IF_ERROR(Flush());
+    }
+    page_bytes_ += object.json.size();
+    page_.push_back(std::move(object));
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
-}
+
+  absl::Status Flush() {
+    if (page_.empty()) return absl::OkStatus();
+    BERTH_ASSIGN_OR_RETURN(const Table table, TableOfKind(scheduler_, page_, arguments_));
+    if (const std::string& kind = page_.front().ref.kind; kind != printed_kind_) {
+      if (printed()) PrintLine();
+      if (titled_) PrintLine(kind + ":");
+      printed_kind_ = kind;
+      widths_.clear();
+    }
+    table.PrintPage(widths_);
+    page_.clear();
+    page_bytes_ = 0;
+    return absl::OkStatus();
+  }
+
+  bool printed() const { return !printed_kind_.empty(); }
+
+ private:
+  const Scheduler& scheduler_;
+  const Arguments& arguments_;
+  std::vector<Object> page_;
+  size_t page_bytes_ = 0;
+  std::string printed_kind_;
+  std::vector<size_t> widths_;
+  bool titled_ = false;
+};
 
 void NoteNothingFound(const Arguments& arguments) {
   const std::vector<std::string> kinds = schema::ResolveKind(arguments.words.front(), {});
@@ -115,22 +167,33 @@ void NoteNothingFound(const Arguments& arguments) {
            : Cat("Nothing found in the namespace ", arguments.namespace_name, "; -A looks in all."));
 }
 
+// Much quicker than the other tables, since it reads no manifest.
+absl::Status PrintPodTable(const Scheduler& scheduler, const Query& query, const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const std::vector<PodStatus> pods, scheduler.ListPodStatus(query));
+  if (pods.empty()) NoteNothingFound(arguments);
+  std::vector<size_t> widths;
+  for (size_t first = 0; first < pods.size(); first += kRowsInPage) {
+    const auto page = std::span(pods).subspan(first, std::min(kRowsInPage, pods.size() - first));
+    PodTable(page, arguments.all_namespaces, arguments.wide()).PrintPage(widths);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status GetSelection(const Scheduler& scheduler, const Arguments& arguments) {
   const std::string& kind = arguments.words.front();
   const Query query = SelectionOf(arguments, kind == "all" ? "" : kind);
-  if (!arguments.structured() && NamesKind(kind, "Pod")) {
-    BERTH_ASSIGN_OR_RETURN(const std::vector<PodStatus> pods, scheduler.ListPodStatus(query));
-    if (pods.empty()) {
-      NoteNothingFound(arguments);
-    } else {
-      PodTable(pods, arguments.all_namespaces, arguments.wide()).Print();
-    }
+  if (arguments.structured()) {
+    ListPrinter list(arguments.output);
+    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query, std::bind_front(&ListPrinter::Add, &list)));
+    list.Finish();
     return absl::OkStatus();
   }
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, ListKnownKind(scheduler, query));
-  if (arguments.structured()) return PrintManifestList(objects, arguments.output);
-  if (objects.empty()) NoteNothingFound(arguments);
-  return PrintObjectTables(scheduler, objects, arguments);
+  if (NamesKind(kind, "Pod")) return PrintPodTable(scheduler, query, arguments);
+  TablePrinter tables(scheduler, arguments);
+  BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query, std::bind_front(&TablePrinter::Add, &tables)));
+  BERTH_RETURN_IF_ERROR(tables.Flush());
+  if (!tables.printed()) NoteNothingFound(arguments);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -147,8 +210,17 @@ absl::Status RunGet(const Arguments& arguments) {
   for (const ObjectRef& object : named) {
     BERTH_ASSIGN_OR_RETURN(objects.emplace_back(), scheduler->Get(object));
   }
-  if (!arguments.structured()) return PrintObjectTables(*scheduler, objects, arguments);
-  if (objects.size() > 1) return PrintManifestList(objects, arguments.output);
+  if (!arguments.structured()) {
+    TablePrinter tables(*scheduler, arguments);
+    for (Object& object : objects) BERTH_RETURN_IF_ERROR(tables.Add(std::move(object)));
+    return tables.Flush();
+  }
+  if (objects.size() > 1) {
+    ListPrinter list(arguments.output);
+    for (const Object& object : objects) BERTH_RETURN_IF_ERROR(list.Add(object));
+    list.Finish();
+    return absl::OkStatus();
+  }
   BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(objects.front()));
   PrintDocument(manifest, arguments.output);
   return absl::OkStatus();

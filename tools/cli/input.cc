@@ -74,12 +74,6 @@ absl::StatusOr<std::vector<std::string>> ManifestFiles(const Arguments& argument
   return files;
 }
 
-void PrintWarnings(const std::vector<std::string>& warnings, bool all) {
-  const size_t shown = all ? warnings.size() : std::min(warnings.size(), kMaxWarningsShown);
-  for (size_t i = 0; i < shown; ++i) Note("warning: " + warnings[i]);
-  if (shown < warnings.size()) Note(Cat("warning: and ", warnings.size() - shown, " more"));
-}
-
 ObjectRef RefTo(std::string kind, const std::string& name, const Arguments& arguments) {
   const size_t slash = name.find('/');
   if (slash == std::string::npos) return {std::move(kind), arguments.namespace_name, name};
@@ -136,11 +130,12 @@ absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
     progress.Show("Reading " + file);
     BERTH_ASSIGN_OR_RETURN(const std::string text, ReadInput(file));
     if (text.empty() && files.size() > 1) Note(Cat("warning: ", SourceName(file), " is empty"));
-    BERTH_RETURN_IF_ERROR(
-        batch.Apply(text, {.source = SourceName(file), .default_namespace = arguments.namespace_name}));
+    BERTH_RETURN_IF_ERROR(batch.Apply(text, {.source = SourceName(file),
+                                             .default_namespace = arguments.namespace_name,
+                                             .keep_secrets = arguments.keep_secrets,
+                                             .validation = arguments.validation}));
   }
   progress.Clear();
-  PrintWarnings(batch.warnings(), arguments.wide());
   // Empty input usually means that the command which was to produce it has failed.
   if (!files.empty() && batch.empty() && batch.warnings().empty()) {
     return absl::InvalidArgumentError(Cat("no objects in ", SourceName(arguments.files.front())));
@@ -148,9 +143,15 @@ absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
   return batch;
 }
 
+void PrintWarnings(const std::vector<std::string>& warnings, const Arguments& arguments) {
+  const size_t shown = arguments.wide() ? warnings.size() : std::min(warnings.size(), kMaxWarningsShown);
+  for (size_t i = 0; i < shown; ++i) Note("warning: " + warnings[i]);
+  if (shown < warnings.size()) Note(Cat("warning: and ", warnings.size() - shown, " more"));
+}
+
 absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(CommitResult result, scheduler.Commit(std::move(batch)));
-  PrintWarnings(result.warnings, arguments.wide());
+  PrintWarnings(result.warnings, arguments);
   return result;
 }
 
@@ -185,11 +186,18 @@ Query SelectionOf(const Arguments& arguments, std::string kind) {
   return {std::move(kind), arguments.all_namespaces ? "" : arguments.namespace_name, arguments.selector};
 }
 
-absl::StatusOr<std::vector<Object>> ListKnownKind(const Scheduler& scheduler, const Query& query) {
-  BERTH_ASSIGN_OR_RETURN(std::vector<Object> objects, scheduler.List(query));
-  if (!objects.empty() || query.kind.empty() || !schema::ResolveKind(query.kind, {}).empty()) return objects;
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> anywhere, scheduler.List({.kind = query.kind}));
-  if (!anywhere.empty()) return objects;
+absl::Status ForEachOfKnownKind(const Scheduler& scheduler, const Query& query,
+                                const std::function<absl::Status(Object)>& visit) {
+  bool known = query.kind.empty() || !schema::ResolveKind(query.kind, {}).empty();
+  BERTH_RETURN_IF_ERROR(scheduler.ForEach(query, [&](Object object) {
+    known = true;
+    return visit(std::move(object));
+  }));
+  if (known) return absl::OkStatus();
+  // One object of the kind, in any namespace, is enough.
+  absl::Status search = scheduler.ForEach({.kind = query.kind}, [](const Object&) { return absl::CancelledError(); });
+  if (absl::IsCancelled(search)) return absl::OkStatus();
+  BERTH_RETURN_IF_ERROR(search);
   return absl::NotFoundError(Cat("\"", query.kind, "\" is not a kind that berth knows or has stored"));
 }
 

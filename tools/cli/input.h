@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,10 @@ namespace berth::cli {
 // "-" is standard input.
 absl::StatusOr<std::string> ReadInput(const std::string& path);
 
-// Everything that -f names, as one batch. Prints the warnings.
+// Everything that -f names, as one batch.
 absl::StatusOr<Batch> ReadBatch(const Arguments& arguments);
+void PrintWarnings(const std::vector<std::string>& warnings, const Arguments& arguments);
+// Prints the warnings of both the batch and its commit.
 absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments);
 
 // Whether `word` is one of kubectl's names for `canonical_kind`.
@@ -31,7 +34,9 @@ std::vector<std::string> NamedNodes(const Arguments& arguments);
 
 // What -n, -A and -l select.
 Query SelectionOf(const Arguments& arguments, std::string kind);
-// The objects that `query` selects. NotFound: its kind is neither Kubernetes' own nor stored, so most likely misspelt.
-absl::StatusOr<std::vector<Object>> ListKnownKind(const Scheduler& scheduler, const Query& query);
+// Visits the objects that `query` selects.
+// NotFound: its kind is neither Kubernetes' own nor stored, so most likely misspelt.
+absl::Status ForEachOfKnownKind(const Scheduler& scheduler, const Query& query,
+                                const std::function<absl::Status(Object)>& visit);
 
 }  // namespace berth::cli

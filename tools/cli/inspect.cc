@@ -16,6 +16,7 @@ using schema::Json;
 
 Json HistoryJson(const HistoryEntry& entry) {
   Json json = Json::Object({{"time", Timestamp(entry.time)}, {"pod", FullName(entry.pod)}, {"event", entry.event}});
+  if (entry.pod.kind != "Pod") json["kind"] = entry.pod.kind;
   if (!entry.node.empty()) json["node"] = entry.node;
   if (!entry.detail.empty()) json["detail"] = entry.detail;
   return json;

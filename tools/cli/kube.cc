@@ -14,7 +14,7 @@ absl::Status RunKube(const Arguments& arguments) {
   if (!arguments.now.empty()) return UsageError("kube runs on the system's clock, and takes no --now");
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
   // The library gives a store without a host to the first that opens it. Any error comes again from the real Open.
-  if (const auto stored = Scheduler::Open({.directory = arguments.db, .mode = OpenMode::kReadOnly}); stored.ok()) {
+  if (const auto stored = OpenScheduler({.directory = arguments.db, .mode = OpenMode::kReadOnly}); stored.ok()) {
     const StoreInfo info = (*stored)->info();
     if (info.commit_number > 0) BERTH_RETURN_IF_ERROR(CheckHasHost(info, arguments));
   }

@@ -40,16 +40,14 @@ absl::Status RunCheck(const Arguments& arguments) {
 
 absl::Status RunBackup(const Arguments& arguments) {
   const std::string& directory = arguments.words.front();
-  BERTH_RETURN_IF_ERROR(CheckParentExists(directory));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  BERTH_RETURN_IF_ERROR(scheduler->Backup(directory));
+  BERTH_RETURN_IF_ERROR(scheduler->Backup(directory, {.without_secrets = arguments.without_secrets}));
   PrintLine(Cat("Copied ", arguments.db, " to ", directory, ": ", StoreContents(*scheduler), "."));
   return absl::OkStatus();
 }
 
 absl::Status RunRestore(const Arguments& arguments) {
   const std::string& backup = arguments.words.front();
-  BERTH_RETURN_IF_ERROR(CheckParentExists(arguments.db));
   BERTH_RETURN_IF_ERROR(Scheduler::Restore(backup, arguments.db));
   PrintLine(Cat("Restored ", arguments.db, " from ", backup, "."));
   PrintHowToResume(arguments.db);
@@ -58,7 +56,6 @@ absl::Status RunRestore(const Arguments& arguments) {
 
 absl::Status RunRepair(const Arguments& arguments) {
   const std::string& directory = arguments.words.front();
-  BERTH_RETURN_IF_ERROR(CheckParentExists(directory));
   BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> losses, Scheduler::Repair(arguments.db, directory));
   PrintLine(Cat("Saved what could be read of ", arguments.db, " in ", directory, "."));
   PrintLine(losses.empty() ? "Nothing was lost." : "Lost:");
@@ -75,6 +72,23 @@ absl::Status RunResume(const Arguments& arguments) {
   }
   BERTH_RETURN_IF_ERROR(scheduler->Resume());
   PrintLine(Cat("Resumed ", arguments.db, "."));
+  return absl::OkStatus();
+}
+
+absl::Status RunUpgrade(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, Scheduler::Open(std::move(options)));
+  const bool needed = scheduler->info().needs_upgrade;
+  BERTH_ASSIGN_OR_RETURN(const UpgradeResult result, scheduler->Upgrade());
+  if (arguments.structured()) {
+    PrintDocument(schema::Json::Object({{"updated", result.updated}, {"invalid", JsonArrayOf(result.invalid)}}),
+                  arguments.output);
+    return absl::OkStatus();
+  }
+  PrintLine(needed ? Cat("Upgraded ", arguments.db, ": ", Counted(result.updated, "object"), " updated.")
+                   : Cat(arguments.db, " is up to date."));
+  if (!result.invalid.empty()) PrintLine("These are invalid, and stay as they were until they are applied again:");
+  for (const std::string& fault : result.invalid) PrintLine("  " + fault);
   return absl::OkStatus();
 }
 

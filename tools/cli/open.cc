@@ -1,6 +1,6 @@
 #include "tools/cli/open.h"
 
-#include <filesystem>
+#include <fstream>
 
 #include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
@@ -29,13 +29,15 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments) {
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   if (arguments.db.empty()) return UsageError("--db is empty");
   BERTH_ASSIGN_OR_RETURN(const Time now, TimeOf(arguments));
-  if (mode == OpenMode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CheckParentExists(arguments.db));
   Options options;
   options.directory = arguments.db;
   options.mode = mode;
   options.host = kProgramHost;
   options.if_foreign = IfForeign::kVisit;
   options.clock = [now] { return now; };
+  // Lets the library count the time since the last command in this boot. --now stands for a time of the user's choice.
+  if (arguments.now.empty()) std::ifstream("/proc/sys/kernel/random/boot_id") >> options.boot_id;
+  options.deprovision_effects = true;
   options.connect_extender = extender::ConnectHttpExtender;
   options.log = [](LogLevel level, std::string_view message) {
     if (level == LogLevel::kWarning) Note(Cat("warning: ", message));
@@ -49,21 +51,17 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   return options;
 }
 
-absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode) {
-  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, mode));
-  return Scheduler::Open(std::move(options));
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(Options options) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler> scheduler, Scheduler::Open(std::move(options)));
+  if (scheduler->info().needs_upgrade) {
+    Note("An earlier release wrote this store; `berth upgrade` puts the fields and kinds that it ignored into effect.");
+  }
+  return scheduler;
 }
 
-absl::Status CheckParentExists(const std::string& directory) {
-  std::filesystem::path path = directory;
-  // "a/b/" has an empty last part.
-  if (!path.has_filename()) path = path.parent_path();
-  const std::filesystem::path parent = path.parent_path();
-  std::error_code error;
-  // Any other trouble with the path is reported by whatever makes the directory.
-  if (parent.empty() || std::filesystem::exists(parent, error) || error) return absl::OkStatus();
-  return absl::NotFoundError(Cat("cannot make ", directory, ": there is no directory ", parent.string(),
-                                 ". Check that its disk is mounted, or make it with mkdir -p"));
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode) {
+  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, mode));
+  return OpenScheduler(std::move(options));
 }
 
 absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments) {

@@ -20,11 +20,9 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments);
 // takes.
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode);
 
+// Both say so if the store needs `berth upgrade`.
+absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(Options options);
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode);
-
-// For a directory that a command is about to make. The library would make its missing parents too, and a disk that did
-// not mount would then look like a first boot.
-absl::Status CheckParentExists(const std::string& directory);
 
 // For a command that decides. After a repair that lost the settings, nothing says whose store it is, or with which
 // plugins it was scheduled: so this fails unless --take-over is given.

@@ -20,12 +20,17 @@ namespace {
 // Each step costs a sync, but the progress line moves only between steps.
 constexpr size_t kAttemptsPerStep = 2048;
 
+void Warn(ScheduleResult& result, std::string warning) {
+  Note("warning: " + warning);
+  result.warnings.push_back(std::move(warning));
+}
+
 // Works in rounds: it decides until nothing can move, then settles every effect in one commit. No decision ever sees
 // half of a round settled, so a run that is killed and repeated ends as an uninterrupted one would.
 class InstantHost {
  public:
-  InstantHost(Scheduler& scheduler, Time now, std::deque<Action>& actions)
-      : scheduler_(scheduler), now_(now), actions_(actions) {}
+  InstantHost(Scheduler& scheduler, Time now, ScheduleResult& result)
+      : scheduler_(scheduler), now_(now), result_(result), actions_(result.actions) {}
 
   absl::Status ScheduleAndConfirm() {
     while (true) {
@@ -86,7 +91,7 @@ class InstantHost {
       if (!std::ranges::binary_search(open, id, {}, &Effect::id)) continue;
       const absl::StatusOr<std::string> volume = ProvisionedVolume(scheduler_, effect);
       if (absl::IsNotFound(volume.status())) {
-        Note(Cat("warning: cannot provision ", FullName(effect.claim), ": ", volume.status().message()));
+        Warn(result_, Cat("cannot provision ", FullName(effect.claim), ": ", volume.status().message()));
         batch.Settle(id, Outcome::kRefused, std::string(volume.status().message()));
         refused.push_back(id);
         continue;
@@ -105,21 +110,22 @@ class InstantHost {
 
   Scheduler& scheduler_;
   Time now_;
+  ScheduleResult& result_;
   std::deque<Action>& actions_;
   std::map<EffectId, Effect> provisions_;
   ProgressLine progress_;
 };
 
 // The host is not offered a bind that an extender has carried out, but it belongs in the result.
-void RecordExtenderBinds(Options& options, std::deque<Action>& actions) {
-  options.connect_extender = [connect = options.connect_extender, &actions](std::string_view entry) {
+void RecordExtenderBinds(Options& options, ScheduleResult& result) {
+  options.connect_extender = [connect = options.connect_extender, &result](std::string_view entry) {
     absl::StatusOr<Extender> extender = connect(entry);
     if (!extender.ok() || !extender->bind) return extender;
-    extender->bind = [bind = extender->bind, &actions](const Effect& effect, std::string& reason) {
+    extender->bind = [bind = extender->bind, &result](const Effect& effect, std::string& reason) {
       const Outcome outcome = bind(effect, reason);
-      if (outcome == Outcome::kDone) actions.emplace_back(effect).done = true;
+      if (outcome == Outcome::kDone) result.actions.emplace_back(effect).done = true;
       if (outcome == Outcome::kSent)
-        Note(Cat("warning: the bind of ", FullName(effect.pod), " may have failed: ", reason));
+        Warn(result, Cat("the bind of ", FullName(effect.pod), " may have failed: ", reason));
       return outcome;
     };
     return extender;
@@ -151,9 +157,9 @@ absl::Status RunSchedule(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(Options options,
                          OptionsOf(arguments, creates ? OpenMode::kCreateIfMissing : OpenMode::kMustExist));
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
-  RecordExtenderBinds(options, result.actions);
+  RecordExtenderBinds(options, result);
   const Time now = options.clock();
-  BERTH_ASSIGN_OR_RETURN(auto scheduler, Scheduler::Open(options));
+  BERTH_ASSIGN_OR_RETURN(auto scheduler, OpenScheduler(options));
   if (scheduler->info().paused) {
     return absl::FailedPreconditionError(
         Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
@@ -164,12 +170,13 @@ absl::Status RunSchedule(const Arguments& arguments) {
     options.if_foreign = IfForeign::kTakeOver;
     BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
   }
-  if (!batch.empty()) {
+  if (!arguments.files.empty()) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
+    result.warnings = result.applied->warnings;
   }
   {
     const bool confirm = ShouldConfirm(arguments, scheduler->info());
-    InstantHost host(*scheduler, now, result.actions);
+    InstantHost host(*scheduler, now, result);
     BERTH_RETURN_IF_ERROR(confirm ? host.ScheduleAndConfirm() : host.ScheduleAndLeaveOpen());
   }
   BERTH_ASSIGN_OR_RETURN(result.pending, PendingPods(*scheduler));

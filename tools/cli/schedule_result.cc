@@ -33,6 +33,8 @@ std::string_view ResultWord(const Action& action) {
       return action.done ? "evicted" : "evicting";
     case EffectType::kProvision:
       return action.done ? "provisioned" : "provisioning";
+    case EffectType::kDeprovision:
+      return action.done ? "deprovisioned" : "deprovisioning";
   }
   return {};
 }
@@ -88,15 +90,21 @@ std::string TotalsLine(const ScheduleResult& result) {
   add(count([](const Action& a) { return a.done && a.type == EffectType::kBind; }), "pod", "bound");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kEvict; }), "pod", "evicted");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kProvision; }), "volume", "provisioned");
+  add(count([](const Action& a) { return a.done && a.type == EffectType::kDeprovision; }), "volume", "deprovisioned");
   add(count([](const Action& a) { return !a.done; }), "effect", "left open");
   add(count([](const Action& a) { return a.recovered; }), "effect", "recovered from an earlier run");
   return Cat(parts.empty() ? "Nothing moved" : Enumerated(parts), "; ", result.pending.size(), " of ",
              Counted(result.pods, "pod"), " pending.");
 }
 
+std::string_view SubjectKey(EffectType type) {
+  if (type == EffectType::kProvision) return "claim";
+  return type == EffectType::kDeprovision ? "volume" : "pod";
+}
+
 Json ActionJson(const Action& action) {
   Json json = Json::Object({{"id", action.id}, {"type", NameOf(action.type)}});
-  json[action.type == EffectType::kProvision ? "claim" : "pod"] = action.subject;
+  json[SubjectKey(action.type)] = action.subject;
   if (!action.node.empty()) json["node"] = action.node;
   if (action.type == EffectType::kEvict) json["reason"] = NameOf(action.reason);
   json["repeat"] = action.repeat;
@@ -111,7 +119,8 @@ Json ResultJson(const ScheduleResult& result) {
                                                       {"unchanged", applied.unchanged},
                                                       {"uninterpreted", applied.uninterpreted}})},
                             {"effects", Json::Array()},
-                            {"pending", Json::Array()}});
+                            {"pending", Json::Array()},
+                            {"warnings", JsonArrayOf(result.warnings)}});
   for (const Action& action : result.actions) json["effects"].Append(ActionJson(action));
   for (const PodStatus& pod : result.pending) {
     Json entry = Json::Object({{"pod", FullName(pod.pod)}, {"state", NameOf(pod.state)}, {"message", WhyPending(pod)}});

@@ -32,6 +32,8 @@ struct ScheduleResult {
   std::deque<Action> actions;
   std::vector<PodStatus> pending;
   uint64_t pods = 0;
+  // Those of `applied`, then those of the run. Each has been printed to standard error.
+  std::vector<std::string> warnings;
 };
 
 void PrintScheduleResult(const ScheduleResult& result, const Arguments& arguments);

@@ -81,8 +81,7 @@ absl::StatusOr<Survey::References*> Survey::ReferencesIn(const std::string& name
       return absl::OkStatus();
     };
     for (const char* kind : {"Pod", "ReplicaSet"}) {
-      BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, scheduler_.List({kind, namespace_name}));
-      for (const Object& object : objects) BERTH_RETURN_IF_ERROR(note(object));
+      BERTH_RETURN_IF_ERROR(scheduler_.ForEach({kind, namespace_name}, note));
     }
     return references;
   });

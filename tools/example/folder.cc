@@ -35,8 +35,8 @@ bool Contains(const std::vector<berth::ObjectRef>& objects, const berth::ObjectR
 bool Remove(berth::Scheduler& scheduler, const berth::ObjectRef& object) {
   const absl::Status status = object.kind == "Pod" ? scheduler.Evict(object) : scheduler.Delete(object);
   if (absl::IsNotFound(status)) return true;
-  // Aborted: a disruption budget protects it for now.
-  if (!absl::IsAborted(status)) Check(status);
+  // Try again later if a disruption budget protects the pod (Aborted), or the Namespace is not yet empty.
+  if (!absl::IsAborted(status) && !absl::IsInvalidArgument(status)) Check(status);
   return false;
 }
 
@@ -68,7 +68,6 @@ absl::Status Folder::Apply(berth::Scheduler& scheduler, const Files& files) {
   for (const auto& [path, text] : files) {
     if (absl::Status status = batch.Apply(text, {.source = path}); !status.ok()) return status;
   }
-  for (const std::string& warning : batch.warnings()) std::cerr << warning << '\n';
 
   std::vector<berth::ObjectRef> objects = batch.applied();
   if (std::ranges::any_of(objects, [](const berth::ObjectRef& object) { return object.name.empty(); })) {
@@ -79,9 +78,11 @@ absl::Status Folder::Apply(berth::Scheduler& scheduler, const Files& files) {
     if (!Contains(owned_, object)) owned_.push_back(object);
   }
   SaveInventory();
-  absl::Status status = scheduler.Commit(std::move(batch)).status();
-  if (status.ok()) wanted_ = std::move(objects);
-  return status;
+  const absl::StatusOr<berth::CommitResult> result = scheduler.Commit(std::move(batch));
+  if (!result.ok()) return result.status();
+  for (const std::string& warning : result->warnings) std::cerr << warning << '\n';
+  wanted_ = std::move(objects);
+  return absl::OkStatus();
 }
 
 void Folder::Prune(berth::Scheduler& scheduler) {

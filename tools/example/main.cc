@@ -75,6 +75,7 @@ void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
 }
 
 [[noreturn]] void Run(const std::filesystem::path& manifests, const std::filesystem::path& state, bool init) {
+  if (init) std::filesystem::create_directory(state);
   berth::Options options;
   options.directory = state / "store";
   // Only installation makes the store. Later, a missing one may be on a disk that did not mount.

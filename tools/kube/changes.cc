@@ -1,20 +1,13 @@
 #include "tools/kube/changes.h"
 
-#include <simdjson.h>
-
-#include "schema/base/text.h"
+#include "schema/base/status_macros.h"
+#include "schema/json/documents.h"
 #include "schema/json/json.h"
 
 namespace berth::kube {
 namespace {
 
 using schema::Json;
-using simdjson::dom::element;
-
-std::string TextAt(element value, std::string_view pointer) {
-  std::string_view text;
-  return value.at_pointer(pointer).get(text) == simdjson::SUCCESS ? std::string(text) : "";
-}
 
 Standing TakeStanding(Json& pod) {
   Json& status = pod["status"];
@@ -52,72 +45,74 @@ void Adapt(Json& object, const ChangeReader& reader, Change& change) {
   if (kind == "PersistentVolumeClaim") change.bound = !object.At("spec").At("volumeName").text().empty();
 }
 
-Change Identify(element object, const Resource& resource) {
-  return {.ref = {resource.StoredKind(), TextAt(object, "/metadata/namespace"), TextAt(object, "/metadata/name")},
-          .uid = TextAt(object, "/metadata/uid"),
-          .resource_version = TextAt(object, "/metadata/resourceVersion"),
-          .created = TextAt(object, "/metadata/creationTimestamp")};
+const std::string& MetadataText(const Json& object, std::string_view field) {
+  return object.At("metadata").At(field).text();
 }
 
-// Each object is read alone, so that one beyond berth's limits does not take its page with it.
-Change ReadChange(element object, const ChangeReader& reader) {
+Change Identify(const Json& object, const Resource& resource) {
+  return {.ref = {resource.stored_kind, MetadataText(object, "namespace"), MetadataText(object, "name")},
+          .uid = MetadataText(object, "uid"),
+          .resource_version = MetadataText(object, "resourceVersion"),
+          .created = MetadataText(object, "creationTimestamp")};
+}
+
+// An object beyond berth's limits gets a refusal, and does not fail its page.
+Change ReadChange(Json object, const absl::Status& fault, const ChangeReader& reader) {
   Change change = Identify(object, reader.resource);
-  change.json = simdjson::minify(object);
-  if (absl::StatusOr<Json> json = Json::Parse(change.json); json.ok()) {
-    Adapt(*json, reader, change);
-    change.json = json->ToJson();
+  change.exists = true;
+  if (!fault.ok()) {
+    change.refusal = std::string(fault.message());
+    return change;
+  }
+  Adapt(object, reader, change);
+  absl::StatusOr<schema::Manifest> manifest = schema::ReadManifest(object, {.source = "API server", .stored = true});
+  if (manifest.ok()) {
+    change.json = manifest->json;
+    change.manifest = std::make_shared<schema::Manifest>(*std::move(manifest));
   } else {
-    change.refusal = std::string(json.status().message());
+    change.refusal = std::string(manifest.status().message());
   }
   return change;
-}
-
-absl::StatusOr<element> ParseAnswer(simdjson::dom::parser& parser, std::string_view text) {
-  // The API server's own limit.
-  constexpr size_t kDeepest = 10'010;
-  element root;
-  simdjson::error_code error = parser.parse(text.data(), text.size()).get(root);
-  if (error == simdjson::DEPTH_ERROR && parser.allocate(text.size(), kDeepest) == simdjson::SUCCESS) {
-    error = parser.parse(text.data(), text.size()).get(root);
-  }
-  if (error != simdjson::SUCCESS) return absl::DataLossError(Cat("bad JSON: ", simdjson::error_message(error)));
-  return root;
 }
 
 }  // namespace
 
 absl::StatusOr<Page> ChangeReader::ReadPage(std::string_view text) const {
-  simdjson::dom::parser parser;
-  const absl::StatusOr<element> root = ParseAnswer(parser, text);
-  if (!root.ok()) return root.status();
-  Page page{.resource_version = TextAt(*root, "/metadata/resourceVersion"),
-            .next = TextAt(*root, "/metadata/continue")};
+  Page page;
+  const auto take = [&](Json object, const absl::Status& fault) {
+    page.items.push_back(ReadChange(std::move(object), fault, *this));
+  };
+  BERTH_ASSIGN_OR_RETURN(const Json list, schema::ReadApiAnswer(text, take));
+  page.resource_version = MetadataText(list, "resourceVersion");
+  page.next = MetadataText(list, "continue");
   // Taken for an empty list, it would delete every object of the kind.
   if (page.resource_version.empty()) return absl::DataLossError("the answer is not a list");
-  if (simdjson::dom::array items; (*root)["items"].get(items) == simdjson::SUCCESS) {
-    for (const element item : items) page.items.push_back(ReadChange(item, *this));
-  }
   return page;
 }
 
 absl::StatusOr<WatchEvent> ChangeReader::ReadEvent(std::string_view line) const {
-  simdjson::dom::parser parser;
-  const absl::StatusOr<element> root = ParseAnswer(parser, line);
-  if (!root.ok()) return root.status();
-  element object;
-  if ((*root)["object"].get(object) != simdjson::SUCCESS) return absl::DataLossError("an event has no object");
+  Json object;
+  absl::Status fault;
+  const auto take = [&](Json taken, absl::Status why) {
+    object = std::move(taken);
+    fault = std::move(why);
+  };
+  BERTH_ASSIGN_OR_RETURN(const Json envelope, schema::ReadApiAnswer(line, take));
+  if (object.is_null()) return absl::DataLossError("an event has no object");
 
-  const std::string type = TextAt(*root, "/type");
+  const std::string& type = envelope.At("type").text();
   if (type == "ERROR") {
-    int64_t code = 0;
-    const bool expired = object["code"].get(code) == simdjson::SUCCESS && code == 410;
+    const bool expired = object.At("code").AsInt() == 410;
     return absl::Status(expired ? absl::StatusCode::kOutOfRange : absl::StatusCode::kUnknown,
-                        TextAt(object, "/message"));
+                        object.At("message").text());
   }
-  WatchEvent event{.resource_version = TextAt(object, "/metadata/resourceVersion")};
+  WatchEvent event{.resource_version = MetadataText(object, "resourceVersion")};
   if (event.resource_version.empty()) return absl::DataLossError("an event has no resourceVersion");
-  if (type == "ADDED" || type == "MODIFIED") event.change = ReadChange(object, *this);
-  if (type == "DELETED") event.change = Identify(object, resource);
+  if (type == "DELETED") {
+    event.change = Identify(object, resource);
+  } else if (type == "ADDED" || type == "MODIFIED") {
+    event.change = ReadChange(std::move(object), fault, *this);
+  }
   return event;
 }
 

@@ -3,12 +3,14 @@
 
 #include <absl/status/statusor.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "berth/batch.h"
+#include "schema/manifest/manifest.h"
 #include "tools/kube/api/resources.h"
 #include "tools/kube/settings.h"
 
@@ -26,12 +28,16 @@ struct Standing {
 
 // An object as it now is.
 struct Change {
-  bool deleted() const { return json.empty(); }
+  bool deleted() const { return !exists; }
 
   ObjectRef ref;
   std::string uid;
   std::string resource_version;
   std::string created;
+  bool exists = false;
+  // Ready for a Batch, which consumes it. Null if the object is deleted or cannot be read.
+  std::shared_ptr<schema::Manifest> manifest;
+  // The same as text, in case that batch is refused and the object has to go into another.
   std::string json;
   // It has a nodeName, a volumeName or a claimRef.
   bool bound = false;

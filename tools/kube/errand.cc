@@ -90,6 +90,9 @@ Progress Errand::Attempt(Client& client) {
       return Evict(client);
     case EffectType::kProvision:
       return Provision(client);
+    case EffectType::kDeprovision:
+      // Never asked for: the cluster's provisioners delete its volumes.
+      break;
   }
   return {Progress::kRefused, "berth kube does not know this type of effect"};
 }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "engine/api/batch_contents.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/json/json.h"
@@ -27,13 +28,12 @@ absl::Status Mirror::Load(const std::string& kind) {
     }
     return absl::OkStatus();
   }
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> objects, context_.scheduler.List({.kind = kind}));
-  for (const Object& object : objects) {
+  return context_.scheduler.ForEach({.kind = kind}, [&](const Object& object) {
     const Json json = kind.starts_with("PersistentVolume") ? Json::Parse(object.json).value_or(Json()) : Json();
     const bool bound = !json.At("spec").At("claimRef").is_null() || !json.At("spec").At("volumeName").text().empty();
     seen[NameIn(object.ref)] = {.uid = object.uid, .bound = bound};
-  }
-  return absl::OkStatus();
+    return absl::OkStatus();
+  });
 }
 
 void Mirror::Add(Change change) {
@@ -97,12 +97,14 @@ absl::Status Mirror::CommitWhatIsValid(std::span<Change> changes, std::span<cons
   return CommitWhatIsValid(changes.subspan(changes.size() / 2), settlements);
 }
 
-absl::Status Mirror::CommitAll(std::span<const Change> changes, std::span<const Settlement> settlements) {
+absl::Status Mirror::CommitAll(std::span<Change> changes, std::span<const Settlement> settlements) {
   Batch batch;
   for (const Settlement& settlement : settlements) batch.Settle(settlement.id, settlement.outcome, settlement.reason);
-  for (const Change& change : changes) {
-    if (!change.deleted() && change.refusal.empty()) {
-      BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server"}));
+  for (Change& change : changes) {
+    if (change.manifest != nullptr) {
+      AddManifest(batch, std::move(*std::exchange(change.manifest, nullptr)));
+    } else if (!change.deleted() && change.refusal.empty()) {
+      BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server", .validation = Validation::kTrusted}));
     } else if (change.deleted() || Find(change) == nullptr) {
       // A refused update leaves the stored version in force, unless that is another object of the same name.
       batch.DeleteIfPresent(change.ref);

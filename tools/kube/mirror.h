@@ -50,7 +50,7 @@ class Mirror {
   const Seen* Find(const Change& change);
   absl::Status DropUnbound(std::span<Change> changes);
   absl::Status CommitWhatIsValid(std::span<Change> changes, std::span<const Settlement> settlements);
-  absl::Status CommitAll(std::span<const Change> changes, std::span<const Settlement> settlements);
+  absl::Status CommitAll(std::span<Change> changes, std::span<const Settlement> settlements);
   void Remember(const Change& change);
 
   Context& context_;

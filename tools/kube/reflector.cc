@@ -123,7 +123,7 @@ class Reflector {
     // libcurl's messages end in a time that differs on every try.
     if (const std::string_view gist = cause.substr(0, cause.find(" after ")); gist != last_complaint_) {
       last_complaint_ = gist;
-      context_.log(LogLevel::kWarning, Cat("cannot follow ", resource_.StoredKind(), " objects: ", cause));
+      context_.log(LogLevel::kWarning, Cat("cannot follow ", resource_.stored_kind, " objects: ", cause));
     }
   }
 

@@ -90,8 +90,7 @@ Standing Reporter::StandingOf(const Waiting& waiting) const {
   const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
   if (!status.ok() || !status->node.empty()) return waiting.shown;
   if (status->message.empty()) return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
-  const bool refused = status->message == status->last_refusal;
-  return {refused ? "SchedulerError" : "Unschedulable", status->message, status->nominated_node};
+  return {status->reason, status->message, status->nominated_node};
 }
 
 void Reporter::Patch(Waiting& waiting, const Standing& standing) {

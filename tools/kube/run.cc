@@ -65,6 +65,9 @@ absl::StatusOr<std::unique_ptr<Scheduler>> OpenStore(Options options, const Sett
   options.if_foreign = IfForeign::kRefuse;
   options.configuration = settings.configuration;
   options.admission = options.workload_controllers = options.volume_controller = options.budget_controller = false;
+  options.deprovision_effects = false;
+  // As for any long-running host, the time for which it was down does not count against a hold.
+  options.boot_id.clear();
   return Scheduler::Open(std::move(options));
 }
 

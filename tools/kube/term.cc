@@ -49,7 +49,7 @@ class Term {
 
  private:
   absl::Status Follow(const Resource& resource) {
-    const std::string kind = resource.StoredKind();
+    const std::string kind = resource.stored_kind;
     BERTH_RETURN_IF_ERROR(mirror_.Load(kind));
     unlisted_.insert(kind);
     const auto listed = [this, kind](std::vector<Change> objects) {

@@ -13,6 +13,11 @@ std::string ClaimRefText(const Json& reference) {
   return FullName(ObjectRef{{}, reference.At("namespace").text(), reference.At("name").text()});
 }
 
+// As kubectl shows it.
+std::string PhaseOrTerminating(const Json& object) {
+  return AtPath(object, "metadata.deletionTimestamp").is_null() ? AtPath(object, "status.phase").text() : "Terminating";
+}
+
 std::string OneUnlessGiven(const Json& count) { return count.is_null() ? "1" : count.text(); }
 
 }  // namespace
@@ -32,13 +37,13 @@ std::vector<Column> ColumnsOf(std::string_view kind) {
       {"DaemonSet", {{"SELECTOR", "spec.selector.matchLabels"}, {"NODES", "spec.template.spec.nodeSelector"}}},
       {"Job", {{"PARALLELISM", "spec.parallelism", OneUnlessGiven}, {"COMPLETIONS", "spec.completions"}}},
       {"PersistentVolume",
-       {{"STATUS", "status.phase"},
+       {{"STATUS", "", PhaseOrTerminating},
         {"CAPACITY", "spec.capacity.storage"},
         {"CLASS", "spec.storageClassName"},
         {"CLAIM", "spec.claimRef", ClaimRefText},
         {"LOCATION", "", VolumeLocation}}},
       {"PersistentVolumeClaim",
-       {{"STATUS", "status.phase"},
+       {{"STATUS", "", PhaseOrTerminating},
         {"REQUEST", "spec.resources.requests.storage"},
         {"CLASS", "spec.storageClassName"},
         {"VOLUME", "spec.volumeName"}}},

@@ -4,7 +4,7 @@
 
 namespace berth::cli {
 
-Table PodTable(const std::vector<PodStatus>& pods, bool with_namespace, bool wide) {
+Table PodTable(std::span<const PodStatus> pods, bool with_namespace, bool wide) {
   Table table;
   const auto add = [&](Table::Row row) {
     if (!wide) row.erase(row.begin() + 4, row.end() - 1);
@@ -49,9 +49,9 @@ Table HistoryTable(const std::vector<HistoryEntry>& entries, bool with_pod) {
     if (!with_pod) row.erase(row.begin() + 1);
     table.Add(std::move(row));
   };
-  add({"TIME", "POD", "EVENT", "NODE", "DETAIL"});
+  add({"TIME", "NAME", "EVENT", "NODE", "DETAIL"});
   for (const HistoryEntry& entry : entries) {
-    add({Timestamp(entry.time), FullName(entry.pod), entry.event, OrDash(entry.node), entry.detail});
+    add({Timestamp(entry.time), SubjectOf(entry), entry.event, OrDash(entry.node), entry.detail});
   }
   return table;
 }

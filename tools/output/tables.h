@@ -1,6 +1,7 @@
 // The tables that several commands show.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "berth/reports.h"
@@ -9,7 +10,7 @@
 
 namespace berth::cli {
 
-Table PodTable(const std::vector<PodStatus>& pods, bool with_namespace, bool wide);
+Table PodTable(std::span<const PodStatus> pods, bool with_namespace, bool wide);
 Table EffectTable(const std::vector<Effect>& effects, WallTime now, bool wide);
 Table GroupTable(const std::vector<GroupStatus>& groups);
 Table HistoryTable(const std::vector<HistoryEntry>& entries, bool with_pod);

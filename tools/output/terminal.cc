@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "schema/base/text.h"
@@ -134,11 +135,16 @@ void Table::Add(Row row) {
 
 void Table::Print(std::string_view margin) const {
   std::vector<size_t> widths;
+  PrintPage(widths, margin);
+}
+
+void Table::PrintPage(std::vector<size_t>& widths, std::string_view margin) const {
+  const size_t skipped = widths.empty() || rows_.empty() ? 0 : 1;
   for (const Row& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], CharacterCount(row[i]));
   }
-  for (const Row& row : rows_) {
+  for (const Row& row : std::span(rows_).subspan(skipped)) {
     std::string line(margin);
     for (size_t i = 0; i < row.size(); ++i) {
       line += row[i];

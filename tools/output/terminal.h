@@ -56,6 +56,9 @@ class Table {
 
   void Add(Row row);
   void Print(std::string_view margin = {}) const;
+  // For a table that is printed a page at a time. `widths` starts empty and is passed from page to page: only the first
+  // page prints its heading, and a column never gets narrower.
+  void PrintPage(std::vector<size_t>& widths, std::string_view margin = {}) const;
 
  private:
   std::vector<Row> rows_;

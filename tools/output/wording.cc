@@ -73,6 +73,12 @@ std::string Flattened(const Json& value) {
   return parts.empty() ? value.text() : absl::StrJoin(parts, ",");
 }
 
+Json JsonArrayOf(const std::vector<std::string>& texts) {
+  Json array = Json::Array();
+  for (const std::string& text : texts) array.Append(text);
+  return array;
+}
+
 const Json& AtPath(const Json& object, std::string_view path) {
   const Json* value = &object;
   for (const absl::string_view key : absl::StrSplit(ToAbsl(path), '.')) value = &value->At(ToStd(key));
@@ -126,7 +132,12 @@ std::vector<WaitingPods> GroupByReason(const std::vector<PodStatus>& pods) {
 }
 
 std::string SubjectOf(const Effect& effect) {
+  if (effect.type == EffectType::kDeprovision) return effect.volume;
   return FullName(effect.type == EffectType::kProvision ? effect.claim : effect.pod);
+}
+
+std::string SubjectOf(const HistoryEntry& entry) {
+  return entry.pod.kind == "Pod" ? FullName(entry.pod) : Cat(entry.pod.kind, "/", FullName(entry.pod));
 }
 
 std::string DetailOf(const Effect& effect) {

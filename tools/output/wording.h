@@ -27,6 +27,7 @@ std::string Age(WallTime since, WallTime now);
 
 // A string, number, list or mapping on one line: "a,b", "k=v,l=w".
 std::string Flattened(const schema::Json& value);
+schema::Json JsonArrayOf(const std::vector<std::string>& texts);
 // The value at "spec.capacity.storage", or null.
 const schema::Json& AtPath(const schema::Json& object, std::string_view path);
 // "key=value:NoSchedule" for each.
@@ -46,8 +47,10 @@ struct WaitingPods {
 // The pending ones among `pods`, the commonest reason first.
 std::vector<WaitingPods> GroupByReason(const std::vector<PodStatus>& pods);
 
-// What an effect is about: its claim, or else its pod.
+// What an effect is about: its claim, its volume, or else its pod.
 std::string SubjectOf(const Effect& effect);
+// A pod's full name; for a workload or a volume, its kind too.
+std::string SubjectOf(const HistoryEntry& entry);
 // An eviction's reason, or a bind's volumes.
 std::string DetailOf(const Effect& effect);
 

@@ -11,6 +11,9 @@ _berth() {
 
   if [[ $previous == -o || $previous == --output ]]; then
     words=$(sed -n 's/^  -o,.*{\(.*\)}.*/\1/p' <<<"$help" | tr , ' ')
+  elif [[ $previous == --validate || ($previous == = && ${COMP_WORDS[COMP_CWORD - 2]} == --validate) ]]; then
+    words='strict warn'
+    current=${current#=}
   elif [[ $previous == -f || $previous == --filename || $previous == --db || $previous == --config ]]; then
     words='' # Leaves it to the shell, which offers files.
   elif [[ $current == -* ]]; then

@@ -208,10 +208,10 @@ void RenderHistory(Html& html, const Site& site) {
   if (site.history.empty()) return;
   std::vector<Table::Row> rows;
   for (auto entry = site.history.rbegin(); entry != site.history.rend() && rows.size() < kMaxPageHistory; ++entry) {
-    rows.push_back({Timestamp(entry->time), FullName(entry->pod), entry->event, entry->node, entry->detail});
+    rows.push_back({Timestamp(entry->time), SubjectOf(*entry), entry->event, entry->node, entry->detail});
   }
   html.Tag("<h2>Latest decisions</h2>\n");
-  RenderRows(html, {"Time", "Pod", "Event", "Node", "Detail"}, rows);
+  RenderRows(html, {"Time", "Name", "Event", "Node", "Detail"}, rows);
 }
 
 }  // namespace

@@ -49,7 +49,9 @@ enum {
   BERTH_NO_BUDGET_CONTROLLER = 8,
   /* To write to another host's store, set one of these. */
   BERTH_VISIT = 16,
-  BERTH_TAKE_OVER = 32
+  BERTH_TAKE_OVER = 32,
+  /* The host removes the storage of released volumes, and is offered BERTH_EFFECT_DEPROVISION for each. */
+  BERTH_DEPROVISION_EFFECTS = 64
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -64,6 +66,7 @@ typedef struct berth_options {
   int64_t assumed_ttl_ms;
   void (*log)(void* context, int32_t level, const char* message); /* Must not call the scheduler. */
   void* log_context;
+  const char* boot_id; /* For a host that runs as short commands: see Options::boot_id. */
 } berth_options;
 
 berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error);
@@ -75,30 +78,12 @@ void berth_close(berth_scheduler* scheduler);
 enum { BERTH_OUTCOME_DONE = 1, BERTH_OUTCOME_REFUSED = 2, BERTH_OUTCOME_SENT = 3 };
 enum { BERTH_PHASE_RUNNING = 1, BERTH_PHASE_SUCCEEDED = 2, BERTH_PHASE_FAILED = 3 };
 
-/* YAML or JSON. Warnings go to the log. */
-berth_code berth_apply(berth_scheduler* scheduler, const char* manifests, size_t size, char** error);
-/* A `name` is "name" or "namespace/name", here and below. */
-berth_code berth_delete(berth_scheduler* scheduler, const char* kind, const char* name, char** error);
-/* `reason` is optional. Settling a closed effect changes nothing; berth_commit says whether it was closed. */
-berth_code berth_settle(berth_scheduler* scheduler, uint64_t effect, int32_t outcome, const char* reason, char** error);
-/* `message` is optional. */
-berth_code berth_set_phase(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase,
-                           const char* message, char** error);
-/* `if_uid` is optional, here and below: the UID that the object must have. */
-berth_code berth_evict(berth_scheduler* scheduler, const char* pod, const char* if_uid, char** error);
-berth_code berth_cordon(berth_scheduler* scheduler, const char* node, int32_t unschedulable, char** error);
-/* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]} */
-berth_code berth_drain(berth_scheduler* scheduler, const char* node, char** json, char** error);
-
-/* Changes that commit together. A batch in which a call has failed cannot be committed. */
-
-typedef struct berth_batch berth_batch;
-
-/* NULL if there is no memory. */
-berth_batch* berth_batch_new(void);
-void berth_batch_free(berth_batch* batch);
-
-enum { BERTH_KEEP_SECRETS = 1 };
+enum {
+  BERTH_KEEP_SECRETS = 1, /* Otherwise Secrets are skipped, with a warning. */
+  /* Without one of these two, a misspelt scheduling field is refused. */
+  BERTH_VALIDATE_WARN = 2,   /* It only gets a warning. */
+  BERTH_VALIDATE_TRUSTED = 4 /* An API server has accepted the objects. */
+};
 
 /* Sized, and with defaults, as berth_options is. */
 typedef struct berth_apply_options {
@@ -109,6 +94,43 @@ typedef struct berth_apply_options {
   uint64_t flags;
 } berth_apply_options;
 
+/* YAML or JSON. Warnings go to the log. Without a log, a Secret that would be skipped is an error. */
+berth_code berth_apply(berth_scheduler* scheduler, const char* manifests, size_t size, char** error);
+/* `options` and `json` are optional. `json` is that of berth_commit, and has the warnings. */
+berth_code berth_apply_with(berth_scheduler* scheduler, const char* manifests, size_t size,
+                            const berth_apply_options* options, char** json, char** error);
+/* A `name` is "name" or "namespace/name", here and below. */
+berth_code berth_delete(berth_scheduler* scheduler, const char* kind, const char* name, char** error);
+enum {
+  BERTH_DELETE_FORCE = 1,     /* In another host's store, a placed pod is gone already, and is not evicted. */
+  BERTH_DELETE_CASCADE = 2,   /* A Namespace takes its workloads and pods with it. */
+  BERTH_DELETE_IF_PRESENT = 4 /* An object that is missing, or has another UID, is passed over. */
+};
+/* `if_uid` is optional, here and below: the UID that the object must have. `json` is optional, and that of
+ * berth_commit. */
+berth_code berth_delete_with(berth_scheduler* scheduler, const char* kind, const char* name, const char* if_uid,
+                             uint32_t flags, char** json, char** error);
+/* `reason` is optional. Settling a closed effect changes nothing; berth_commit says whether it was closed. */
+berth_code berth_settle(berth_scheduler* scheduler, uint64_t effect, int32_t outcome, const char* reason, char** error);
+/* `message` is optional. */
+berth_code berth_set_phase(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase,
+                           const char* message, char** error);
+berth_code berth_evict(berth_scheduler* scheduler, const char* pod, const char* if_uid, char** error);
+berth_code berth_cordon(berth_scheduler* scheduler, const char* node, int32_t unschedulable, char** error);
+/* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]} */
+berth_code berth_drain(berth_scheduler* scheduler, const char* node, char** json, char** error);
+/* Without these, a pod that has no owner, or has an emptyDir, is blocked. */
+enum { BERTH_DRAIN_FORCE = 1, BERTH_DRAIN_DELETE_EMPTYDIR_DATA = 2 };
+berth_code berth_drain_with(berth_scheduler* scheduler, const char* node, uint32_t flags, char** json, char** error);
+
+/* Changes that commit together. A batch in which a call has failed cannot be committed. */
+
+typedef struct berth_batch berth_batch;
+
+/* NULL if there is no memory. */
+berth_batch* berth_batch_new(void);
+void berth_batch_free(berth_batch* batch);
+
 /* `options` is optional. */
 berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const berth_apply_options* options,
                              char** error);
@@ -116,15 +138,18 @@ berth_code berth_batch_delete(berth_batch* batch, const char* kind, const char* 
 /* An object that is missing, or has another UID, is passed over. */
 berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                                          char** error);
+berth_code berth_batch_delete_with(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
+                                   uint32_t flags, char** error);
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error);
 /* Empties the batch, also on failure. `json` is optional:
- * {"created": 1, "updated": 0, "unchanged": 0, "deleted": 0, "uninterpreted": 0, "alreadyClosed": [7], "warnings": []}
+ * {"created": 1, "updated": 0, "unchanged": 0, "deleted": 0, "uninterpreted": 0, "alreadyClosed": [7], "warnings": [],
+ *  "terminating": [{"kind": "PersistentVolumeClaim", "name": "ns/name"}]}
  */
 berth_code berth_commit(berth_scheduler* scheduler, berth_batch* batch, char** json, char** error);
 
 /* Deciding. */
 
-enum { BERTH_EFFECT_BIND = 1, BERTH_EFFECT_EVICT = 2, BERTH_EFFECT_PROVISION = 3 };
+enum { BERTH_EFFECT_BIND = 1, BERTH_EFFECT_EVICT = 2, BERTH_EFFECT_PROVISION = 3, BERTH_EFFECT_DEPROVISION = 4 };
 
 /* Its strings are never NULL, and are empty where they do not apply. */
 typedef struct berth_effect {
@@ -135,8 +160,9 @@ typedef struct berth_effect {
   const char* pod; /* "namespace/name" */
   const char* uid;
   const char* node;
-  const char* claim; /* "namespace/name" */
-  const char* json;  /* All of it, with its group, volumes and reason, as `berth effects -o json` has it. */
+  const char* claim;  /* "namespace/name" */
+  const char* json;   /* All of it, with its group, volumes and reason, as `berth effects -o json` has it. */
+  const char* volume; /* The PersistentVolume to deprovision. */
 } berth_effect;
 
 /* Owns its effects and their strings. */
@@ -166,8 +192,14 @@ berth_code berth_get(berth_scheduler* scheduler, const char* kind, const char* n
 /* An array of manifests. `kind`, `namespace_name` and `selector` (as for kubectl -l) are optional. */
 berth_code berth_list(berth_scheduler* scheduler, const char* kind, const char* namespace_name, const char* selector,
                       char** json, char** error);
-/* Much cheaper:
- * [{"pod", "uid", "state", "node", "nominatedNode", "priority", "group", "attempts", "message", "lastRefusal"}] */
+/* The same objects one at a time, so that a long answer is never whole in memory. The manifest lasts for the call.
+ * The visitor may call the scheduler. If it returns other than 0 the walk ends there, with BERTH_OK. */
+typedef int32_t (*berth_visitor)(void* context, const char* manifest);
+berth_code berth_for_each(berth_scheduler* scheduler, const char* kind, const char* namespace_name,
+                          const char* selector, berth_visitor visitor, void* context, char** error);
+/* Much cheaper than either:
+ * [{"pod", "uid", "state", "node", "nominatedNode", "priority", "group", "attempts", "message", "lastRefusal",
+ *   "reason"}] */
 berth_code berth_list_pod_status(berth_scheduler* scheduler, const char* namespace_name, const char* selector,
                                  char** json, char** error);
 enum { BERTH_ALL_REASONS = 1 };
@@ -178,7 +210,7 @@ berth_code berth_explain_manifests(berth_scheduler* scheduler, const char* manif
                                    char** json, char** error);
 /* The fields of Metrics in reports.h, in camelCase. */
 berth_code berth_metrics(berth_scheduler* scheduler, char** json, char** error);
-/* {"host", "formatVersion", "epoch", "commitNumber", "paused"} */
+/* {"host", "formatVersion", "epoch", "commitNumber", "paused", "needsUpgrade"} */
 berth_code berth_info(berth_scheduler* scheduler, char** json, char** error);
 
 /* Looking after the store. The berth program restores and repairs. */
@@ -186,7 +218,12 @@ berth_code berth_info(berth_scheduler* scheduler, char** json, char** error);
 /* An array of what is wrong. */
 berth_code berth_check(berth_scheduler* scheduler, char** json, char** error);
 berth_code berth_backup(berth_scheduler* scheduler, const char* directory, char** error);
+enum { BERTH_BACKUP_WITHOUT_SECRETS = 1 };
+berth_code berth_backup_with(berth_scheduler* scheduler, const char* directory, uint32_t flags, char** error);
 berth_code berth_resume(berth_scheduler* scheduler, char** error);
+/* Reads the stored objects again, if berth_info says "needsUpgrade". `json` is optional: {"updated": 3, "invalid":
+ * ["..."]} */
+berth_code berth_upgrade(berth_scheduler* scheduler, char** json, char** error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

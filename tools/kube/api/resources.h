@@ -1,4 +1,4 @@
-// The kinds that scheduling reads. berth.yaml grants access to each.
+// Where an API server serves the kinds that schema/kinds.h marks as watched. berth.yaml grants access to each.
 #pragma once
 
 #include <string>
@@ -12,14 +12,15 @@ struct Resource {
   std::string ApiVersion(std::string_view version) const;
   // "/apis/apps/v1".
   std::string Prefix(std::string_view version) const;
-  // As ObjectRef takes it.
-  std::string StoredKind() const;
 
+  // As a manifest spells it.
   std::string_view kind;
+  // As ObjectRef takes it, which for a PodGroup includes the group.
+  std::string stored_kind;
   std::string_view plural;
   std::string_view group;
   // Best first.
-  std::vector<std::string_view> versions = {"v1"};
+  std::vector<std::string_view> versions;
   // A cluster may not serve it, or may begin to later.
   bool optional = false;
 };
