@@ -126,7 +126,7 @@ class Cluster {
   void Unlink(Pod& pod);
   void Vacate(Pod& pod);
 
-  // Each member may hold references into those above it.
+  // The order matters: each member may hold references into those declared before it.
   Manifests manifests_;
   SymbolTable symbols_;
   ResourceNames names_{symbols_};
@@ -134,10 +134,10 @@ class Cluster {
   Catalog catalog_{symbols_};
   Counters counters_{nodes_, catalog_};
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;
-  // Pods of one shape mostly come one after another.
+  // The last shape that was looked up, since pods of one shape mostly come one after another.
   mutable Shape* last_shape_ = nullptr;
   absl::flat_hash_map<absl::string_view, std::unique_ptr<Pod>> pods_;
-  // One transition is several records, which all name the same pod.
+  // The last pod that was looked up, since one transition is several records that name the same pod.
   mutable const Pod* last_found_ = nullptr;
   uint64_t last_shape_id_ = 0;
 

@@ -13,16 +13,16 @@ class Column {
   void Resize(size_t stride);
   void Set(Slot slot, int64_t allocatable, int64_t requested);
   void SetRequested(Slot slot, int64_t requested);
-  // Its amounts stay, since zeros would slow the kernels down for its neighbours.
+  // A removed node's amounts are left in place: a zero would send its whole block of nodes down the kernels' slow path.
   void Vacate(Slot slot) { wide_.Erase(slot); }
-  // Makes `least_room` tight again. Until then it may be too low.
+  // Recomputes `least_room`, which between calls is only a lower bound.
   void Tighten();
 
   // Doubles, because vector units divide nothing else. They are exact for every node that is not `wide`.
   const double* allocatable() const { return allocatable_.data(); }
   const double* requested() const { return requested_.data(); }
   const NodeSet& wide() const { return wide_; }
-  // For each 64 slots, what all of them have free.
+  // For each block of 64 slots, the least that any has free. A request below it fits the whole block.
   const double* least_room() const { return least_room_.data(); }
   // For estimates: 100 / allocatable, which is NaN for a node that has none; and `requested`.
   const float* percent_per_unit() const { return percent_per_unit_.data(); }

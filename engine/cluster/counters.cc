@@ -105,7 +105,7 @@ const DomainCounts& Counters::Matching(std::span<const PodSelector* const> selec
   AppendNumber(key_, selectors.size() << 1 | (skip_terminating ? 1 : 0));
   for (const PodSelector* selector : selectors) selector->AppendKey(key_);
   if (scope != nullptr) {
-    // A scope is known by the nodes that it leaves out, which are usually none.
+    // The cache key lists the nodes that the scope leaves out, since there are usually none.
     const NodeSet left_out = topology.labelled() - *scope;
     if (!left_out.empty()) {
       for (const uint64_t word : left_out.words()) AppendNumber(key_, word);

@@ -22,14 +22,14 @@ class DomainCounts {
   // `delta` is 1 or -1.
   void Add(Slot slot, int delta);
 
-  // In the node's domain.
+  // How many counted pods are in the node's domain.
   int At(Slot slot) const {
     const auto found = counts_.find(topology_.DomainOf(slot));
     return found == counts_.end() ? 0 : found->second;
   }
   // Only domains that hold a pod.
   const absl::flat_hash_map<Topology::Domain, int>& counts() const { return counts_; }
-  // Every node of those domains.
+  // Every node of the domains that hold a pod.
   const NodeSet& occupied() const { return occupied_; }
   const Topology& topology() const { return topology_; }
 
@@ -42,7 +42,8 @@ class DomainCounts {
   const NodeSet scope_;
   absl::flat_hash_map<Topology::Domain, int> counts_;
   NodeSet occupied_;
-  // How many domains hold each number of pods above zero, and a number below which none does.
+  // A histogram of the non-empty domains by their number of pods, and a lower bound on its first entry. With these the
+  // minimum is found without visiting domains.
   std::vector<int> histogram_;
   mutable int floor_ = 1;
   mutable int domains_ = -1;
@@ -52,7 +53,7 @@ class DomainCounts {
 struct SharedTerm {
   AffinityTerm term;
   std::string key;
-  // With how many times each does.
+  // The shapes that carry the term, and how many times each carries it.
   absl::flat_hash_map<const Shape*, int> carriers;
   std::unique_ptr<DomainCounts> counts;
 };

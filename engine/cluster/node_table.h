@@ -58,9 +58,9 @@ class Topology {
 
   Domain DomainOf(Slot slot) const { return domain_of_[slot]; }
   Domain Find(const Symbol& value) const;
-  // Of every slot in the table.
+  // The domain of each slot of the table.
   const std::vector<Domain>& domain_by_slot() const { return domain_of_; }
-  // Domains are below this. Some may have no nodes.
+  // One more than the highest domain number. Some numbers may have no nodes.
   size_t domain_limit() const { return domains_.size(); }
   const NodeGroup& nodes(Domain domain) const { return domains_[domain].nodes; }
   const Symbol& value(Domain domain) const { return domains_[domain].value; }
@@ -119,7 +119,7 @@ class NodeTable {
   // Those annotated naglfar/exclusive.
   const NodeSet& exclusive() const { return exclusive_; }
 
-  // Counts changes to resources. The slots of the latest kLogSize are known.
+  // Counts changes to nodes' resources. The last kLogSize changed slots are logged, so a cache can redo only those.
   static constexpr size_t kLogSize = 1024;
   uint64_t log_position() const { return log_position_; }
   Slot logged(uint64_t position) const { return log_[position % kLogSize]; }

@@ -83,7 +83,7 @@ struct Pod : PodRecord {
   Symbol bound_node;
   int64_t bound_time = 0;
   std::unique_ptr<const Assumed> assumed;
-  // Kept until it is bound, so that a refusal goes on from the attempts before it.
+  // Kept until the pod is bound, so that after a refused bind its backoff goes on growing.
   std::unique_ptr<const QueueEntry> entry;
   // What its nomination holds besides room; null if nothing.
   std::unique_ptr<const Reservation> nominated_reservation;

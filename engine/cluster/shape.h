@@ -14,12 +14,12 @@ struct Pod;
 struct SharedTerm;
 
 struct HostPort {
-  // Equality would miss 0.0.0.0, which collides with every address.
+  // Not equality: a port on 0.0.0.0 collides with that port on every address.
   bool Overlaps(const HostPort& other) const {
     return port == other.port && protocol == other.protocol && (!address || !other.address || address == other.address);
   }
 
-  // Null for every address.
+  // Null means 0.0.0.0.
   Symbol address;
   int32_t port;
   fb::Protocol protocol;
@@ -59,7 +59,7 @@ struct Shape : std::enable_shared_from_this<Shape> {
   bool IsOwnedBy(std::string_view kind) const { return View(OrEmpty(record().owner()).kind()) == kind; }
 
   const std::string bytes;
-  // Never reused.
+  // Never reused, so caches may keep it as a key after the shape has gone.
   const uint64_t id;
   const Symbol namespace_name;
   const Labels labels;

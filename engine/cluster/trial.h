@@ -54,7 +54,7 @@ class Trial {
   absl::InlinedVector<Step, 8> steps_;
   // One for each kReserved step.
   std::vector<Reservation> reservations_;
-  // How many exceptions were on their way when the first move was made.
+  // std::uncaught_exceptions() at the first move. If it is higher at the end, the trial is being unwound.
   int exceptions_ = 0;
 };
 

@@ -8,7 +8,8 @@ namespace berth::framework {
 
 void Diagnosis::Tally::Add(const Status& status, int nodes) {
   if (last_ >= counts_.size() || counts_[last_].first != status) {
-    // A host's plugin may give every node a text of its own, so only the first few are searched.
+    // Only the first few texts are searched for a duplicate. A host's plugin may give every node its own, and a full
+    // search would then be quadratic.
     const auto end = counts_.begin() + std::min<ptrdiff_t>(std::ssize(counts_), 64);
     const auto found = std::find_if(counts_.begin(), end, [&](const auto& entry) { return entry.first == status; });
     last_ = found != end ? found - counts_.begin() : counts_.size();
@@ -24,7 +25,7 @@ cluster::Events Diagnosis::Tally::wake_on() const {
     if (status.plugin != nullptr) {
       events |= status.plugin->traits().wake_on;
     } else if (status.text != 0) {
-      // An extender, which may depend on anything.
+      // No plugin: an extender rejected the node, and any change may alter its answer.
       events = cluster::kEveryEvent;
     }
   }

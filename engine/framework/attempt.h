@@ -56,7 +56,7 @@ class Attempt : public cluster::TrialObserver {
   // One node's verdict from the plugins, with the pods that are nominated for it. Given `every`, goes on past the
   // first rejection and lists them all.
   Status Check(const NodeInfo& node, std::vector<Status>* every = nullptr);
-  // The same, or what an extender said during Feasible.
+  // The plugins' verdict on the node; or, if they pass it, what an extender said during Feasible.
   Status StatusOf(const NodeInfo& node);
   Diagnosis Diagnose();
   // A node for which a host's PostFilter nominates the pod.
@@ -92,7 +92,7 @@ class Attempt : public cluster::TrialObserver {
 
   Framework& framework_;
   Profile& profile_;
-  // The reservations of nominations that do not bind this pod are lifted for as long as the attempt lasts.
+  // For as long as the attempt lasts, frees what is reserved by this pod's nomination and by those of lower priority.
   cluster::Trial lifted_;
   Context context_;
   absl::InlinedVector<Plugin*, 12> active_;

@@ -74,7 +74,7 @@ BERTH_AVX2 __m256d Percent(const Demand& demand, size_t i) {
   return _mm256_floor_pd((kMost ? used : allocatable - used) * Splat(100) / _mm256_max_pd(allocatable, Splat(1)));
 }
 
-// From the floor of a percentage in use that is not whole.
+// The score, given the floor of the percentage in use. That percentage is known not to be a whole number.
 template <bool kMost>
 BERTH_AVX2 __m256 ScoreOfFloor(__m256 floor) {
   return kMost ? floor : _mm256_max_ps(Rough(99) - floor, Rough(0));
@@ -85,7 +85,7 @@ BERTH_AVX2 void AllocationOf(const Demand a, const Demand b, std::span<int32_t> 
   // In both means, half a unit keeps a whole quotient from being rounded down past itself.
   const double per_weight = 1 / (a.weight + b.weight);
   for (size_t i = 0; i < scores.size(); i += 8) {
-    // The limit is not whole, so a node that would be overfull is clear.
+    // The limit is deliberately not a whole number, so that an overfull node does not look like a doubtful estimate.
     const __m256 used_a = RoughPercent(a, i, 100.5);
     const __m256 used_b = RoughPercent(b, i, 100.5);
     const __m256 floor_a = _mm256_floor_ps(used_a);

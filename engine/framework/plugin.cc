@@ -22,7 +22,7 @@ void Scores::Reset(size_t stride) {
 }
 
 std::span<double> Scores::StartRaw() {
-  // Unlike assign, these come to a memset.
+  // The compiler turns these into a memset, which it does not do for assign.
   raw_.clear();
   raw_.resize(stride_);
   return raw_;

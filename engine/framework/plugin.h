@@ -53,11 +53,11 @@ class Scores {
   std::span<double> StartRaw();
   Range RawRange(const NodeSet& nodes) const { return kernels_.range(raw_.data(), nodes.words()); }
   void AddRaw(const Normalization& how) { kernels_.add_normalized(raw_.data(), how, weight_, Totals()); }
-  // As a share of the highest; with `reverse`, 100 less that.
+  // Normalises each raw score to a percentage of the highest; with `reverse`, to 100 minus that.
   void AddRawAsShareOfMax(const NodeSet& feasible, bool reverse);
 
   int64_t Total(Slot slot) const;
-  // Of equals, the lowest slot.
+  // The feasible node with the highest total. A tie goes to the lowest slot.
   Slot Best(const NodeSet& feasible);
   const Kernels& kernels() const { return kernels_; }
 
@@ -69,7 +69,8 @@ class Scores {
 
   const Kernels& kernels_ = BestKernels();
   size_t stride_ = 0;
-  // The sum is of these three. For most pods only two columns differ between nodes, and `totals_` stays empty.
+  // A node's total is the sum of the members below. For most pods only two plugins' scores differ between nodes, so
+  // those are kept by reference, and `totals_` is never filled.
   int64_t everywhere_ = 0;
   std::vector<WeightedScores> columns_;
   std::vector<int32_t> totals_;
@@ -118,14 +119,14 @@ class Plugin {
   }
 
  protected:
-  // Filter, for when only `suspects` can fail.
+  // Implements Filter by calling Check on `suspects` alone, when no other node can fail.
   Status CheckEach(Context& context, const NodeSet& suspects, NodeSet& nodes);
 
  private:
   Traits traits_;
 };
 
-// A filter that knows in PreFilter which nodes it rejects, for good.
+// A filter whose rejections are all known in PreFilter, and do not depend on other pods.
 class StaticFilter : public Plugin {
  public:
   StaticFilter(std::string name, Reason reason, bool scores)

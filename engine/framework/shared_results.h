@@ -23,7 +23,8 @@ class SharedResults {
     const size_t hash = absl::Hash<ResultKey>()(key);
     Entry& entry = entries_[hash % entries_.size()];
     if (entry.key != key) {
-      // A key earns an entry by coming twice. Otherwise pods that are all different would each write to cold memory.
+      // A key gets its own entry only when it is seen a second time. Pods that are all different then reuse one buffer,
+      // which stays in the processor's cache.
       if (std::exchange(entry.last_miss, hash) != hash) {
         fill(scratch_);
         return scratch_;

@@ -38,7 +38,7 @@ enum class Reason : uint8_t {
   kOutsideGroupDomain,
   kPreemptionNotHelpful,
   kNoVictims,
-  // Plus the resource's index among the pod's requests.
+  // The first of a range: add the resource's index among the pod's requests.
   kInsufficient,
 };
 
@@ -48,7 +48,7 @@ struct Status {
   static Status Skip() { return {.code = kSkip}; }
   // Evicting pods may help.
   static Status Unschedulable(Reason reason) { return {.reasons = Bit(reason), .code = kUnschedulable}; }
-  // It would not.
+  // Evicting pods would not help.
   static Status Unresolvable(Reason reason) { return {.reasons = Bit(reason), .code = kUnresolvable}; }
   static uint64_t Bit(Reason reason, size_t offset = 0) {
     return uint64_t{1} << std::min<size_t>(static_cast<size_t>(reason) + offset, 63);

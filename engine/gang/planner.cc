@@ -108,7 +108,7 @@ std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& ga
   const cluster::Group* group = gang.waiting().front().pod->group;
   const cluster::NodeTable& nodes = framework.cluster.nodes();
   int budget = kBacktrackBudget;
-  // Where it is collecting already; then the roomiest, since it will have the least to wait for.
+  // Prefer the domain where the gang holds nominations already; then the roomiest, where it will wait least.
   const bool nominated =
       std::ranges::any_of(gang.waiting(), [](const Member& member) { return member.pod->nominated != nullptr; });
   std::reverse(domains.begin() + (nominated ? 1 : 0), domains.end());

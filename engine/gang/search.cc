@@ -49,7 +49,8 @@ bool Search::AreAlike(const Member& a, const Member& b) const {
 }
 
 void Search::Rank() {
-  // Those that need another pod beside them last; then those with the fewest nodes, and the largest.
+  // Hardest first: the members with the fewest feasible nodes, then the largest. Those that need another pod beside
+  // them go last.
   using Ease = std::tuple<bool, size_t, double>;
   absl::flat_hash_map<const cluster::Shape*, Ease> ease;
   std::optional<NodeSet> first_nodes;
@@ -184,7 +185,7 @@ class Search::Backtracking {
       if (kind->decided == kind->members.size()) continue;
       --search_.budget_;
       const Member& member = *kind->members[kind->decided];
-      // One that no minimum needs may still be what another needs beside it.
+      // A member that no minimum needs is tried all the same, since another's affinity may need it.
       const bool useful = seating_.Helps(member) || (!search_.blind_ && !member.commits_to);
       Step step{Step::kSeated, &*kind, kind->decided, seating_.depth()};
       if (useful && search_.TrySeat(member, kind->ruled_out, Choice::kTightest)) {
@@ -230,7 +231,7 @@ class Search::Backtracking {
   struct Step {
     enum { kSeated, kRuledOut, kGaveUp } what;
     Kind* kind;
-    // As they were before it.
+    // The kind's and the seating's counts before this step, to restore when it is undone.
     size_t decided;
     size_t depth;
     cluster::Slot slot = cluster::kNoSlot;
@@ -284,7 +285,7 @@ bool Search::SeatMinimum() {
 bool Search::SeatMinimumByPreempting(preemption::Preemptor& preemptor, const preemption::Budgets& budgets,
                                      std::vector<const Pod*>& victims) {
   if (PreemptInOrder(preemptor, budgets, victims)) return true;
-  // Leave the free room to the members that can evict the least.
+  // Seat the members of lowest priority first: they can evict the fewest pods, so they need the free room most.
   const auto priority = [](const Member* member) { return member->pod->priority(); };
   if (std::ranges::is_sorted(order_, {}, priority)) return false;
   std::ranges::stable_sort(order_, {}, priority);

@@ -19,7 +19,7 @@ struct Shortfall {
 
 class Search {
  public:
-  // `budget` is the tries left for backing up, which the searches of one gang share.
+  // `budget` is how many more seatings backtracking may try, which the searches of one gang share.
   Search(framework::Framework& framework, const Gang& gang, Seating& seating, std::optional<NodeSet> domain,
          int& budget);
 

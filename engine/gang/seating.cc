@@ -11,7 +11,8 @@ Seating::Seating(framework::Framework& framework, const Gang& gang)
     nominations_.push_back(member.pod->nominated);
     if (member.pod->nominated != nullptr) trial_.LiftNomination(*member.pod);
   }
-  // Once for the gang: if each attempt put them back, they would clash with what members have been given meanwhile.
+  // Nominations' reservations are lifted once for the whole gang. If each member's attempt lifted and restored them,
+  // they would clash with what earlier members have been given.
   trial_.LiftReservations(nullptr, top_priority);
 }
 

@@ -10,14 +10,14 @@ namespace berth::gang {
 
 using framework::Seat;
 
-// Everything is undone when it goes. Meanwhile the members' own nominations are lifted.
+// The destructor undoes every move. Until then the members' own nominations are lifted.
 class Seating {
  public:
   Seating(framework::Framework& framework, const Gang& gang);
   Seating(const Seating&) = delete;
   Seating& operator=(const Seating&) = delete;
 
-  // Each member gets at most one of these. Victims are taken off their nodes first.
+  // A member is placed or skipped at most once. Victims are taken off their nodes first.
   void Place(const Member& member, const NodeInfo& node, cluster::Reservation reservation,
              const std::vector<const Pod*>& victims = {});
   void Skip(const Member& member);
@@ -27,7 +27,7 @@ class Seating {
   void UndoTo(size_t depth);
 
   bool Satisfied() const;
-  // Whether placing all the remaining members would do.
+  // Whether the minimums can still be met, if every undecided member is placed.
   bool Reachable() const;
   // Whether placing this member brings a binding minimum nearer, or is at least within its own subgroup's.
   bool Helps(const Member& member) const;

@@ -102,7 +102,8 @@ class InterPodAffinity : public framework::Plugin {
     return context.cluster.counters().Matching({&selector, 1}, term.topology_key, nullptr, false);
   }
 
-  // The first pod of a set that is drawn to itself may go wherever the topology key is.
+  // A pod that matches its own affinity terms, when no other pod does, may go to any node with the topology key.
+  // Otherwise the first of a set could never be placed.
   const NodeSet& Satisfying(const DomainCounts& counts) const {
     const bool first =
         attracts_itself_ && std::ranges::all_of(wanted_, [](const DomainCounts* c) { return c->counts().empty(); });

@@ -51,9 +51,9 @@ class NodePorts : public framework::Plugin {
     });
   }
 
-  // Those with host ports that the trial under way has taken off the node.
+  // The pods with host ports that the trial under way has taken off the node.
   std::vector<const cluster::Pod*> victims_;
-  // Those that any trial of this attempt has.
+  // The pods with host ports that any trial of this attempt has taken off a node.
   absl::flat_hash_set<const cluster::Pod*> evictable_;
 };
 

@@ -14,7 +14,7 @@ class NodeResourcesBalancedAllocation : public framework::Plugin, ResourceScorer
         ResourceScorer(cluster, args.balanced_resources, false) {}
 
   Status Score(Context& context, const NodeSet& /*feasible*/, Scores& scores) override {
-    // Such pods would all go to the one best-balanced node, since they do not change its balance.
+    // Pods with no requests get no score. They change no node's balance, so all would go to the best-balanced one.
     if (AsksForNothing(context.shape())) return Status::Skip();
     AddScores(context, scores);
     return {};

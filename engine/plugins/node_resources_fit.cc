@@ -38,7 +38,7 @@ class AllocationScorer : public ResourceScorer {
     return true;
   }
 
-  // The shape's scores run to 10.
+  // RequestedToCapacityRatio's configured scores run from 0 to 10, and a plugin's to 100.
   int64_t OnShape(int64_t utilization) const {
     if (shape_.empty()) return 0;
     const auto high = std::ranges::find_if(shape_, [&](const auto& point) { return utilization <= point.utilization; });
@@ -72,7 +72,7 @@ class NodeResourcesFit : public framework::Plugin {
     for (const size_t index : checked_) {
       const cluster::Request& request = context.shape().requests.taken[index];
       const NodeInfo::Resource& resource = node.resource(request.resource);
-      // A sum that was held at the limit is more than it says.
+      // A request at the largest value has saturated, so its true size is more than any node has.
       if (resource.requested + request.amount <= resource.allocatable && request.amount < INT64_MAX) continue;
       status.reasons |= Status::Bit(Reason::kInsufficient, index);
       const bool never = request.amount > resource.allocatable && request.resource != context.cluster.names().pods;
@@ -111,7 +111,7 @@ class NodeResourcesFit : public framework::Plugin {
   }
 
  private:
-  // Only extended resources can be.
+  // Only extended resources can be ignored.
   bool IsIgnored(std::string_view resource) const {
     const size_t slash = resource.find('/');
     return slash != std::string_view::npos &&

@@ -113,7 +113,7 @@ class PodTopologySpread : public framework::Plugin {
       AddCrowding(context, *constraint, labelled, scored, crowding);
     scores.kernels().round(crowding);
     const auto [lowest, highest] = scores.RawRange(scored);
-    // Beyond the highest by this much, a node scores nothing.
+    // The score is 100 * (highest + lowest - raw) / highest, so this makes nodes without the labels score 0.
     for (const Slot slot : feasible - scored) crowding[slot] = highest + lowest + 1;
     scores.AddRaw(highest == 0 ? framework::Normalization{-100, 100, 1, 1}
                                : framework::Normalization{-100, 100 * (highest + lowest), highest, 1});

@@ -29,14 +29,14 @@ class ResourceScorer {
 
  protected:
   virtual int32_t ScoreOne(std::span<const Use> uses) const = 0;
-  // The same for every node, over two resources. False if there is no kernel for it.
+  // Scores every node at once with a vector kernel, over two resources. False if this strategy has no kernel.
   virtual bool ScoreAll(const framework::Kernels& kernels, const std::array<framework::Demand, 2>& demands,
                         std::span<int32_t> scores) const = 0;
 
  private:
   struct Resource {
     Symbol name;
-    // Where nodes count its use.
+    // The name under which nodes count this resource's use for scoring.
     Symbol counted_as;
     int64_t weight;
     // An extended resource counts only for pods that ask for it.

@@ -90,7 +90,8 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const N
   if (pods.empty()) return {Status::Unresolvable(Reason::kNoVictims)};
   std::ranges::sort(pods, MoreImportant);
 
-  // The order of reprieve: those that a budget protects; then by priority; of equals, those that their gang needs.
+  // Victims are put back one by one, for as long as the preemptor still fits. First come those that a budget protects,
+  // then higher priorities, and among equals those that their gang needs.
   const std::vector<bool> protected_by_budget = budgets.Violations(pods);
   const std::vector<bool> needed = NeededMembers(cluster.catalog(), pods);
   std::vector<std::tuple<bool, int64_t, bool, size_t>> order;

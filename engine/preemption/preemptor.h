@@ -23,7 +23,7 @@ struct Candidate {
 
 struct Outcome {
   std::optional<Candidate> chosen;
-  // Without one: why, to go after "preemption: ".
+  // If there is no candidate: the reason, which follows "preemption: " in the pod's message.
   std::string message;
   cluster::Events wake_on = 0;
   // Its earlier victims are still leaving, so it keeps its nomination.

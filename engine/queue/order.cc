@@ -16,7 +16,7 @@ class SortedOrder final : public Order {
     if (First() == &pod) {
       pods_.erase(pods_.begin());
     } else if (pods_.erase(&pod) == 0) {
-      // A host's `less` may have changed its mind, or thrown, since the pod went in. It must come out all the same.
+      // A host's `less` may have changed its mind, or thrown, since the pod went in. Then the lookup misses, so search.
       pods_.erase(std::find(pods_.begin(), pods_.end(), &pod));
     }
   }

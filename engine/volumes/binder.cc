@@ -166,7 +166,8 @@ void PodVolumes::Prepare(Unbound& unbound) {
   unbound.selector = SelectorOf(cluster_, claim);
   unbound.free = &cache_.Free(claim.class_name());
   for (const auto& [reach, volumes] : unbound.free->by_reach) {
-    // As many as the pod has unbound claims, so that one is left when its other claims have chosen.
+    // Keep as many candidates as the pod has unbound claims, so that one is left even if its other claims take the
+    // rest.
     size_t wanted = unbound_.size();
     for (auto at = volumes.lower_bound(claim.spec().storage()); at != volumes.end() && wanted > 0; ++at) {
       if (!Suits(cache_, **at, claim, unbound.selector)) continue;

@@ -60,7 +60,7 @@ class PodVolumes {
     // Set if a volume names it or is promised to it, in which case no other will do.
     std::optional<Candidate> reserved;
     const FreeVolumes* free;
-    // The smallest volumes of each reach, smallest first.
+    // For each set of nodes that volumes can be reached from, its smallest volumes; smallest first.
     std::vector<Candidate> roaming;
     NodeSet provisionable;
     NodeSet with_capacity;

@@ -62,7 +62,7 @@ using VolumeSet = absl::btree_set<const Volume*, SmallestFirst>;
 // The available, unclaimed volumes of one class.
 struct FreeVolumes {
   VolumeSet all;
-  // Each of those is in one of these two.
+  // Each available volume is in exactly one of the next two indexes.
   absl::flat_hash_map<Symbol, VolumeSet> by_hostname;
   std::map<std::string, VolumeSet> by_reach;
 };

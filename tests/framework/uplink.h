@@ -1,6 +1,7 @@
 // The example in docs/plugins.md.
 #pragma once
 
+// [excerpt begin]
 #include <berth/plugin.h>
 
 #include <charconv>
@@ -44,3 +45,4 @@ class Uplink : public berth::Plugin {
     int64_t wanted_;
   };
 };
+// [excerpt end]
