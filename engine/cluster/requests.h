@@ -18,7 +18,7 @@ struct ResourceNames {
   explicit ResourceNames(SymbolTable& symbols);
 
   Symbol cpu, memory, ephemeral_storage, pods;
-  // Use as scoring counts it, with stand-ins for the requests that containers leave out. No real resource can have
+  // Pseudo-resources for scoring, in which a container without a request counts as a default amount. No real one has
   // these names.
   Symbol scored_cpu, scored_memory;
 };

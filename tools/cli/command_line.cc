@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <functional>
 #include <map>
@@ -242,7 +243,7 @@ class CommandLine {
 
 }  // namespace
 
-int Main(int argc, const char* const* argv) {
+int Main(int argc, const char* const* argv) try {
   // A write past RLIMIT_FSIZE then fails with EFBIG, which is reported, where the signal would kill us without a word.
   std::signal(SIGXFSZ, SIG_IGN);
   CommandLine command_line;
@@ -253,6 +254,10 @@ int Main(int argc, const char* const* argv) {
   if (!IsUsageError(status)) return kExitFailure;
   Note("See `" + command_line.HelpCommand() + "`.");
   return kExitUsage;
+} catch (const std::bad_alloc&) {
+  // The library reports its own. This is for building a batch or an answer, and allocates nothing.
+  std::fputs("error: out of memory\n", stderr);
+  return kExitFailure;
 }
 
 }  // namespace berth::cli
