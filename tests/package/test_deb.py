@@ -22,12 +22,13 @@ class DebTest(ScratchTest):
         lib = "lib/" + run("dpkg-architecture", "--query", "DEB_HOST_MULTIARCH").split()[-1]
         for name, files in {"berth": ["bin/berth", "share/man/man1/berth.1", "share/bash-completion/completions/berth"],
                             "libberth0": [f"{lib}/libberth.so.0"],
-                            "libberth-dev": ["include/berth/berth.h", f"{lib}/libberth++.a", f"{lib}/libberth.so",
+                            "libberth-dev": ["include/berth/berth.h", f"{lib}/libberth++.a",
                                              f"{lib}/cmake/berth/berth-config.cmake"]}.items():
             run("dpkg-deb", "--extract", packages[name], self.scratch / name)
             for pattern in [*files, f"share/doc/{name}/copyright"]:
                 self.assertTrue(list((self.scratch / name / "usr").glob(pattern)), f"{name} lacks {pattern}")
         usr = self.scratch / "libberth-dev/usr"
+        self.assertEqual(os.readlink(usr / lib / "libberth.so"), "libberth.so.0")
         headers = run("pkg-config", "--variable=includedir", "berth", PKG_CONFIG_PATH=str(usr / lib / "pkgconfig"))
         self.assertTrue(os.path.samefile(headers.strip(), usr / "include"))
         self.assertRegex(run(self.scratch / "berth/usr/bin/berth", "--version"), r"^berth \d")
