@@ -55,6 +55,7 @@ class VolumeController final : public Controller {
       if (changes.everything) {
         for (const auto& [name, volume] : cache_.volumes()) volumes.insert(name);
       }
+      for (const std::string& key : claims) BindAgain(key);
       for (const std::string& name : volumes) ReclaimVolume(name);
     }
     for (const std::string& key : claims) {
@@ -152,6 +153,15 @@ class VolumeController final : public Controller {
         state_.timers().Find(kProvisionRetries.timer, key) == nullptr) {
       actions_.Open({.type = fb::EffectType::Provision, .claim = state_.cluster().symbols().Intern(key)});
     }
+  }
+
+  // The volume of a bound claim has no claimRef if it was made anew. Left so, it would be offered to other claims too.
+  // Kubernetes binds it again as well.
+  void BindAgain(const std::string& key) {
+    const Claim* claim = cache_.FindClaim(key);
+    const Volume* volume = claim != nullptr && claim->is_bound() ? cache_.FindVolume(claim->volume_name()) : nullptr;
+    if (volume != nullptr && volume->spec().claim_ref() == nullptr)
+      BindClaim(state_, actions_, key, std::string(volume->name()));
   }
 
   void StopProvisioning(const std::string& key) {
