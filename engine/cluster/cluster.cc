@@ -80,7 +80,9 @@ ShapePtr Cluster::FindShape(std::string_view bytes) const {
 
 ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   if (ShapePtr known = FindShape(bytes)) return known;
+  adding_shape_ = true;
   ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
+    if (adding_shape_ || counters_.is_indexing()) return;
     counters_.RemoveShape(*unused);
     shapes_.erase(unused->bytes);
     last_shape_ = nullptr;
@@ -88,6 +90,7 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   });
   shapes_.emplace(shape->bytes, shape.get());
   counters_.AddShape(*shape);
+  adding_shape_ = false;
   return shape;
 }
 

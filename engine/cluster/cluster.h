@@ -134,6 +134,8 @@ class Cluster {
   Catalog catalog_{symbols_};
   Counters counters_{nodes_, catalog_};
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;
+  // Stays set if memory runs out meanwhile. The shapes that the exception destroys then leave the tables alone.
+  bool adding_shape_ = false;
   // The last shape that was looked up, since pods of one shape mostly come one after another.
   mutable Shape* last_shape_ = nullptr;
   absl::flat_hash_map<absl::string_view, std::unique_ptr<Pod>> pods_;

@@ -157,8 +157,10 @@ void Counters::ForEachShape(const PodSelector& selector, absl::FunctionRef<void(
   const Selector::Requirement* anchor = selector.labels.Anchor();
   if (anchor == nullptr) return visit_matching(shapes_);
   if (!shapes_by_label_) {
+    indexing_ = true;
     shapes_by_label_.emplace();
     for (const Shape* shape : shapes_) IndexLabels(*shape);
+    indexing_ = false;
   }
   for (const Symbol& value : anchor->values) {
     const auto bucket = shapes_by_label_->find(LabelId{anchor->key.id(), value.id()});

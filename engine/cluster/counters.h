@@ -65,6 +65,8 @@ class Counters {
 
   void AddShape(Shape& shape);
   void RemoveShape(Shape& shape);
+  // Seen from outside only if memory ran out while shapes were being indexed. RemoveShape must not be called then.
+  bool is_indexing() const { return indexing_; }
   // The pod has been put on, or is about to be taken off, a node.
   void Count(const Pod& pod, int delta);
   void Drop();
@@ -100,6 +102,7 @@ class Counters {
   absl::flat_hash_set<const Shape*> shapes_;
   // Not kept until a selector first needs it.
   std::optional<absl::flat_hash_map<LabelId, absl::flat_hash_set<const Shape*>>> shapes_by_label_;
+  bool indexing_ = false;
   std::string key_;
 };
 

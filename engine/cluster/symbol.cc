@@ -3,6 +3,7 @@
 namespace berth::cluster {
 
 void Symbol::Drop() {
+  if (entry_->table->growing_) return;
   entry_->table->entries_.erase(entry_->text);
   delete entry_;
 }
@@ -10,7 +11,9 @@ void Symbol::Drop() {
 Symbol SymbolTable::Intern(std::string_view text) {
   if (Symbol known = Find(text)) return known;
   auto* entry = new Symbol::Entry{std::string(text), this, ++last_id_, 0};
+  growing_ = true;
   entries_.emplace(entry->text, entry);
+  growing_ = false;
   return Symbol(entry);
 }
 

@@ -69,6 +69,9 @@ class SymbolTable {
  private:
   friend class Symbol;
   absl::flat_hash_map<absl::string_view, Symbol::Entry*> entries_;
+  // Stays set if memory runs out while `entries_` grows. Abseil then leaves it unusable, and the symbols that the
+  // exception destroys on its way must keep out of it.
+  bool growing_ = false;
   uint64_t last_id_ = 0;
 };
 

@@ -4,6 +4,10 @@
 #include "engine/queue/order.h"
 #include "schema/base/status_macros.h"
 
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace berth::core {
 namespace {
 
@@ -107,13 +111,17 @@ Core::Core(Setup setup, state::Backoff backoff)
       report::Reporter::Parts{state_, lifecycle_, intake_, preemptor_, controllers_, *gangs_, setup.lacks_plugins});
 }
 
-absl::StatusOr<std::unique_ptr<Core>> Core::Make(Setup setup, const Options& options,
-                                                 std::vector<std::string>& warnings) {
+void Core::Abandon([[maybe_unused]] Core* core) noexcept {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  if (core != nullptr) __lsan_ignore_object(core);
+#endif
+}
+
+absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std::vector<std::string>& warnings) {
   BERTH_ASSIGN_OR_RETURN(schema::Configuration configuration,
                          schema::ReadConfiguration(setup.settings.configuration, "configuration"));
   warnings = std::move(configuration.warnings);
-  std::unique_ptr<Core> core(
-      new Core(std::move(setup), {configuration.initial_backoff_ms, configuration.max_backoff_ms}));
+  Scoped core(new Core(std::move(setup), {configuration.initial_backoff_ms, configuration.max_backoff_ms}));
   state::State& state = core->state_;
   state.framework().takes_every_pod = !configuration.given;
   BERTH_RETURN_IF_ERROR(AddExtenders(configuration, options, state.framework().extenders));

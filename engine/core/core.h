@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -43,9 +44,18 @@ class Core {
     bool lacks_plugins = false;
   };
 
+  // Gives up the memory of a core that an exception has left half changed. Abseil's containers may be half way through
+  // growing, so even destroying it could crash the host.
+  static void Abandon(Core* core) noexcept;
+  // Owns a core for the length of one call: an exception that leaves that call abandons it.
+  struct Disposer {
+    void operator()(Core* core) const { std::uncaught_exceptions() > exceptions ? Abandon(core) : delete core; }
+    int exceptions = std::uncaught_exceptions();
+  };
+  using Scoped = std::unique_ptr<Core, Disposer>;
+
   // `options` gives the plugins and extenders; `warnings` gets the configuration's.
-  static absl::StatusOr<std::unique_ptr<Core>> Make(Setup setup, const Options& options,
-                                                    std::vector<std::string>& warnings);
+  static absl::StatusOr<Scoped> Make(Setup setup, const Options& options, std::vector<std::string>& warnings);
 
   // Recovery: Load for every record, family by family; then CheckCounts; then GoLive.
 

@@ -1,9 +1,8 @@
 // One try at finding a node for one pod. Scheduling, preemption, gangs and explain all go through this.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/cluster/trial.h"
@@ -100,7 +99,7 @@ class Attempt : public cluster::TrialObserver {
   Status rejection_;
   Status narrowed_;
   std::optional<NodeSet> domain_;
-  absl::flat_hash_map<Slot, Status> extender_rejections_;
+  std::unordered_map<Slot, Status> extender_rejections_;
   std::string error_;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/gang/search.h"
 
 #include <list>
+#include <unordered_map>
 
 namespace berth::gang {
 namespace {
@@ -52,7 +53,7 @@ void Search::Rank() {
   // Hardest first: the members with the fewest feasible nodes, then the largest. Those that need another pod beside
   // them go last.
   using Ease = std::tuple<bool, size_t, double>;
-  absl::flat_hash_map<const cluster::Shape*, Ease> ease;
+  std::unordered_map<const cluster::Shape*, Ease> ease;
   std::optional<NodeSet> first_nodes;
   const Member& first = gang_.waiting().front();
   const bool one_shape = std::ranges::all_of(gang_.waiting(), [&](const Member& m) { return AreAlike(m, first); });
@@ -171,7 +172,7 @@ bool Search::MayFitLater(const Member& member, const NodeSet& excluded) {
 class Search::Backtracking {
  public:
   explicit Backtracking(Search& search) : search_(search), seating_(search.seating_) {
-    absl::flat_hash_map<const cluster::Shape*, Kind*> by_shape;
+    std::unordered_map<const cluster::Shape*, Kind*> by_shape;
     for (const Member* member : search.order_) {
       Kind*& kind = by_shape[member->pod->shape.get()];
       if (kind == nullptr || !search.AreAlike(*kind->members.front(), *member)) kind = &kinds_.emplace_back();

@@ -1,6 +1,6 @@
 #include "engine/intake/defaults.h"
 
-#include <absl/strings/str_format.h>
+#include <absl/strings/str_cat.h>
 
 #include "engine/cluster/group.h"
 
@@ -132,8 +132,11 @@ std::string MakeUid(uint64_t seed, uint64_t sequence) {
   const uint64_t high = Scramble(seed + sequence);
   const uint64_t low = Scramble(high ^ Scramble(seed));
   // All of `high` is kept, around the version and variant digits of a version 8 UUID.
-  return absl::StrFormat("%08x-%04x-8%03x-8%03x-%012x", high >> 32, high >> 16 & 0xffff, high >> 4 & 0xfff,
-                         (high & 0xf) << 8 | low >> 56, low & 0xffffffffffff);
+  // Not StrFormat, which allocates in a destructor, and so aborts the process if memory has run out.
+  return absl::StrCat(absl::Hex(high >> 32, absl::kZeroPad8), "-", absl::Hex(high >> 16 & 0xffff, absl::kZeroPad4),
+                      "-8", absl::Hex(high >> 4 & 0xfff, absl::kZeroPad3), "-8",
+                      absl::Hex((high & 0xf) << 8 | low >> 56, absl::kZeroPad3), "-",
+                      absl::Hex(low & 0xffffffffffff, absl::kZeroPad12));
 }
 
 std::string MakeName(std::string_view prefix, uint64_t sequence) {

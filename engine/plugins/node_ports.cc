@@ -1,4 +1,6 @@
 // Rejects nodes where a host port that the pod wants is taken.
+#include <unordered_set>
+
 #include "engine/plugins/plugins.h"
 
 namespace berth::plugins {
@@ -54,7 +56,7 @@ class NodePorts : public framework::Plugin {
   // The pods with host ports that the trial under way has taken off the node.
   std::vector<const cluster::Pod*> victims_;
   // The pods with host ports that any trial of this attempt has taken off a node.
-  absl::flat_hash_set<const cluster::Pod*> evictable_;
+  std::unordered_set<const cluster::Pod*> evictable_;
 };
 
 }  // namespace

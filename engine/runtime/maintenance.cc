@@ -37,7 +37,7 @@ absl::StatusOr<ManifestFaults> CompareManifests(const core::Core& core, const st
 
 absl::StatusOr<std::vector<std::string>> FaultsOf(const storage::Snapshot& snapshot) {
   BERTH_RETURN_IF_ERROR(snapshot.Verify());
-  BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, LoadCaretaker(snapshot));
+  BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, LoadCaretaker(snapshot));
   std::vector<std::string> faults = core->reporter().BrokenInvariants();
   BERTH_ASSIGN_OR_RETURN(const ManifestFaults manifests, CompareManifests(*core, snapshot));
   for (const std::string& key : manifests.missing) faults.push_back(key + " has no readable manifest");
@@ -99,6 +99,8 @@ auto Doing(std::string_view what, Call call) -> decltype(call()) {
   return Contain([&]() -> decltype(call()) {
     try {
       return call();
+    } catch (const std::bad_alloc&) {
+      return NoMemory();
     } catch (const std::exception& exception) {
       return absl::InternalError(Cat(what, " the store: ", exception.what()));
     }
@@ -127,7 +129,7 @@ absl::Status Scheduler::Backup(const std::string& directory, const BackupOptions
       }));
     }
     if (secrets.empty()) return snapshot->CopyTo(directory, {}, storage::CopyKind::kBackup);
-    BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, LoadCaretaker(*snapshot));
+    BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, LoadCaretaker(*snapshot));
     BERTH_RETURN_IF_ERROR(core->Apply(std::move(BatchContents::Of(secrets))).status());
     return snapshot->CopyTo(directory, core->ready().records, storage::CopyKind::kBackup);
   });
@@ -136,7 +138,7 @@ absl::Status Scheduler::Backup(const std::string& directory, const BackupOptions
 absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory) {
   return Doing("restoring", [&]() -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const auto store, storage::OpenStore({backup, storage::Mode::kReadOnly}));
-    BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, LoadCaretaker(*store));
+    BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, LoadCaretaker(*store));
     return CopyAsNewEpoch(*store, *core, directory);
   });
 }
@@ -147,7 +149,7 @@ absl::StatusOr<std::vector<std::string>> Scheduler::Repair(const std::string& da
     storage::Store& store = *salvaged.store;
     std::vector<std::string>& losses = salvaged.losses;
     const std::optional<Settings> settings = ReadSettings(store).value_or(std::nullopt);
-    BERTH_ASSIGN_OR_RETURN(const std::unique_ptr<core::Core> core, MakeCaretaker(store, settings.value_or(Settings())));
+    BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, MakeCaretaker(store, settings.value_or(Settings())));
     BERTH_RETURN_IF_ERROR(LoadWhatIsSound(store, *core, losses));
     if (!settings) {
       losses.emplace_back(

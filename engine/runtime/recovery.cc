@@ -55,9 +55,8 @@ absl::Status CheckOptions(const Options& options) {
 }
 
 // Plugins and extenders that the store's host has and `options` lacks are stood in for, and named in `missing`.
-absl::StatusOr<std::unique_ptr<core::Core>> MakeCore(const storage::Reader* store, const Settings& settings,
-                                                     Options options, std::vector<std::string>& warnings,
-                                                     std::vector<std::string>& missing) {
+absl::StatusOr<core::Core::Scoped> MakeCore(const storage::Reader* store, const Settings& settings, Options options,
+                                            std::vector<std::string>& warnings, std::vector<std::string>& missing) {
   for (const std::string& name : settings.host_plugins) {
     if (std::ranges::any_of(options.plugins, [&](const auto& plugin) { return plugin->name() == name; })) continue;
     options.plugins.push_back(std::make_shared<AbsentPlugin>(name));
@@ -112,14 +111,14 @@ absl::StatusOr<std::optional<Settings>> ReadSettings(const storage::Reader& stor
   return DecodeSettings(*record);
 }
 
-absl::StatusOr<std::unique_ptr<core::Core>> MakeCaretaker(const storage::Reader& store, const Settings& settings) {
+absl::StatusOr<core::Core::Scoped> MakeCaretaker(const storage::Reader& store, const Settings& settings) {
   std::vector<std::string> unheeded;
   return MakeCore(&store, settings, {.mode = OpenMode::kReadOnly, .host = settings.host}, unheeded, unheeded);
 }
 
-absl::StatusOr<std::unique_ptr<core::Core>> LoadCaretaker(const storage::Reader& store) {
+absl::StatusOr<core::Core::Scoped> LoadCaretaker(const storage::Reader& store) {
   BERTH_ASSIGN_OR_RETURN(const std::optional<Settings> settings, ReadSettings(store));
-  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<core::Core> core, MakeCaretaker(store, settings.value_or(Settings())));
+  BERTH_ASSIGN_OR_RETURN(core::Core::Scoped core, MakeCaretaker(store, settings.value_or(Settings())));
   BERTH_RETURN_IF_ERROR(LoadRecords(store, *core));
   core->GoLive({WallMs(Time::Now())});
   return core;
@@ -146,7 +145,8 @@ absl::Status Runtime::RecoverCore() {
 
     std::vector<std::string> warnings;
     std::vector<std::string> missing;
-    BERTH_ASSIGN_OR_RETURN(core_, MakeCore(store_.get(), settings, options_, warnings, missing));
+    BERTH_ASSIGN_OR_RETURN(core::Core::Scoped made, MakeCore(store_.get(), settings, options_, warnings, missing));
+    core_.reset(made.release());
     BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store_, *core_), options_.directory));
     has_binders_ = core_->has_binders();
     if (options_.configuration) {

@@ -11,8 +11,8 @@ absl::StatusOr<std::optional<Settings>> ReadSettings(const storage::Reader& stor
 
 // An empty core that reads manifests from `store`, and has stand-ins for the plugins and extenders of its host. It can
 // check and change the records, but must not schedule.
-absl::StatusOr<std::unique_ptr<core::Core>> MakeCaretaker(const storage::Reader& store, const Settings& settings);
+absl::StatusOr<core::Core::Scoped> MakeCaretaker(const storage::Reader& store, const Settings& settings);
 // The same, with all of the store's records loaded.
-absl::StatusOr<std::unique_ptr<core::Core>> LoadCaretaker(const storage::Reader& store);
+absl::StatusOr<core::Core::Scoped> LoadCaretaker(const storage::Reader& store);
 
 }  // namespace berth

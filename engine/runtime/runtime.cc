@@ -74,8 +74,7 @@ absl::Status Runtime::Fail(absl::Status status) {
 
 absl::Status Runtime::Abandon(const std::exception& exception) noexcept {
   const bool no_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
-  // A container may be half way through growing, so even destroying the core could crash the host. Its memory is lost.
-  if (no_memory) std::ignore = core_.release();
+  if (no_memory) core::Core::Abandon(core_.release());
   try {
     failure_ = absl::InternalError(Cat(no_memory ? "out of memory" : exception.what(), "; open the store again"));
   } catch (const std::bad_alloc&) {

@@ -1,7 +1,7 @@
 #include "schema/base/spelling.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_format.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -26,7 +26,7 @@ void AppendEscape(unsigned code, std::string& out) {
   constexpr std::string_view kLetters = "\"\\nrt";
   const size_t special = code < 0x80 ? kSpecial.find(static_cast<char>(code)) : std::string_view::npos;
   if (special == std::string_view::npos) {
-    absl::StrAppendFormat(&out, "\\u%04x", code);
+    absl::StrAppend(&out, "\\u", absl::Hex(code, absl::kZeroPad4));
   } else {
     out += '\\';
     out += kLetters[special];

@@ -1,10 +1,9 @@
 #include "schema/json/tree.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <unordered_set>
 
 #include "schema/base/spelling.h"
 
@@ -13,7 +12,7 @@ namespace {
 
 bool HasRepeatedKey(std::span<const Value> members) {
   if (members.size() > 24) {
-    absl::flat_hash_set<std::string_view> keys(members.size());
+    std::unordered_set<std::string_view> keys(members.size());
     return !std::ranges::all_of(members, [&](const Value& member) { return keys.insert(member.key).second; });
   }
   for (size_t i = 1; i < members.size(); ++i) {
@@ -75,8 +74,8 @@ std::string_view TreeBuilder::Keep(std::string_view text) {
 }
 
 void TreeBuilder::DropOverriddenMembers(size_t opened) {
-  absl::flat_hash_set<std::string_view> seen;
-  absl::flat_hash_set<std::string_view> repeated;
+  std::unordered_set<std::string_view> seen;
+  std::unordered_set<std::string_view> repeated;
   size_t kept = pending_.size();
   for (size_t i = pending_.size(); i-- > opened;) {
     if (seen.insert(pending_[i].key).second) {

@@ -1,6 +1,4 @@
 // YAML into trees. libyaml gives events; types, aliases, merge keys and limits are ours to do.
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
@@ -8,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
@@ -312,10 +312,10 @@ class YamlReader {
   // merges before it. Within one "<<" that has a list, the first mapping wins.
   bool Merge(size_t opened, const std::vector<MergeKey>& merged) {
     const size_t own_keys = builder_.PushedSince(opened).size();
-    absl::flat_hash_map<std::string_view, size_t> index_of;
+    std::unordered_map<std::string_view, size_t> index_of;
     for (size_t i = 0; i < own_keys; ++i) index_of[builder_.PushedSince(opened)[i].key] = i;
     for (const auto& [entry, keys_before] : merged) {
-      absl::flat_hash_set<std::string_view> taken;
+      std::unordered_set<std::string_view> taken;
       for (const Value& mapping : entry.is_array() ? std::span(entry.begin(), entry.end()) : std::span(&entry, 1)) {
         if (!mapping.is_object()) return Refuse(entry.key_position, "<< takes a mapping, or a list of mappings");
         for (const Value& member : mapping) {
@@ -343,7 +343,7 @@ class YamlReader {
   absl::Status status_;
   TreeBuilder builder_;
   std::string spelling_;
-  absl::flat_hash_map<std::string, Anchor> anchors_;
+  std::unordered_map<std::string, Anchor> anchors_;
   size_t anchors_defined_ = 0;
   // Items that cannot be visited until their list's kind has been read, and all later items, to keep the order.
   std::vector<Value> untyped_items_;

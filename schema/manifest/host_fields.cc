@@ -1,8 +1,7 @@
 #include "schema/manifest/host_fields.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
+#include <unordered_set>
 
 #include "schema/base/spelling.h"
 #include "schema/base/text.h"
@@ -60,7 +59,7 @@ void CheckTexts(const Value& from, std::span<const std::string_view> paths, Chec
   for (const std::string_view path : paths) CheckTextAt(from, path, checker);
 }
 
-using VolumeNames = absl::flat_hash_set<std::string_view>;
+using VolumeNames = std::unordered_set<std::string_view>;
 
 void CheckContainerForHost(const Value& container, const VolumeNames& volumes, Checker& checker) {
   CheckTexts(container, kTextInContainer, checker);

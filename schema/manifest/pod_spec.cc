@@ -1,6 +1,6 @@
 // The defaults and derived fields of a pod's spec, resources aside.
-#include <absl/container/flat_hash_set.h>
 
+#include <set>
 #include <tuple>
 
 #include "schema/base/text.h"
@@ -22,7 +22,7 @@ void DefaultHostPorts(const Value& from, Checker& checker, std::vector<std::uniq
 }
 
 void CheckHostPortsDiffer(const Value& from, Checker& checker, const fb::PodSpecT& spec) {
-  absl::flat_hash_set<std::tuple<int, fb::Protocol, std::string_view>> taken;
+  std::set<std::tuple<int, fb::Protocol, std::string_view>> taken;
   for (size_t i = 0; i < spec.containers.size(); ++i) {
     for (size_t j = 0; j < spec.containers[i]->ports.size(); ++j) {
       const fb::ContainerPortT& port = *spec.containers[i]->ports[j];

@@ -1,9 +1,10 @@
 #include "schema/manifest/rules.h"
 
-#include <absl/container/flat_hash_set.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
+#include <set>
+#include <unordered_set>
 
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
@@ -19,7 +20,7 @@ void FindDuplicates(std::initializer_list<const Value*> lists, std::string_view 
   size_t size = 0;
   for (const Value* list : lists) size += list->size;
   if (size < 2) return;
-  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> seen;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
   for (const Value* list : lists) {
     for (const Value& item : *list) {
       if (!seen.emplace(item[first_key].text, item[second_key].text).second) complain(item[first_key]);
@@ -104,7 +105,7 @@ void CheckPodAffinityTerm(const Value& term, Checker& checker) {
   for (const Value& name : term["namespaces"]) checker.Name(name, kDnsLabel);
   CheckLabelKeys(term, "matchLabelKeys", checker);
   CheckLabelKeys(term, "mismatchLabelKeys", checker);
-  absl::flat_hash_set<std::string_view> matched;
+  std::unordered_set<std::string_view> matched;
   for (const Value& key : term["matchLabelKeys"]) matched.insert(key.text);
   for (const Value& key : term["mismatchLabelKeys"]) {
     if (matched.contains(key.text)) checker.Fail(key, Cat(Quote(key.text), " is in matchLabelKeys too"));
