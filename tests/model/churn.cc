@@ -170,6 +170,10 @@ void Churn::ChangePolicy() {
   const int choice = random_.Between(0, 3);
   const std::string name = choice == 0 ? generator_.Namespace() : random_.Name("policy", 3);
   if (choice == 0 && random_.Percent(20) && world_.namespaces.erase(name) > 0) {
+    // A Namespace cannot go without its pods.
+    for (const auto& [key, pod] : std::map(world_.pods)) {
+      if (pod.namespace_name == name) DeletePod(pod);
+    }
     comparison_.Delete({"Namespace", "", name});
   } else if (choice == 0) {
     comparison_.Apply(NamespaceManifest(name, world_.namespaces[name] = {{"team", random_.OneOf({"x", "y"})}}));
@@ -212,16 +216,15 @@ void Churn::AddClaim() {
 }
 
 void Churn::DeleteStorage() {
-  if (const Claim* claim = random_.ValueOf(world_.claims); claim != nullptr && random_.Percent(60)) {
-    for (auto& [key, pod] : world_.pods) {
-      if (pod.assumed && pod.namespace_name == claim->namespace_name && Has(pod.claims, claim->name)) Release(pod);
-    }
+  if (Claim* claim = random_.ValueOf(world_.claims); claim != nullptr && random_.Percent(60)) {
     comparison_.Delete({"PersistentVolumeClaim", claim->namespace_name, claim->name});
-    world_.claims.erase(claim->key());
+    claim->deleting = true;
+    if (!world_.IsMounted(*claim)) world_.claims.erase(claim->key());
   } else if (const Volume* volume = random_.ValueOf(world_.volumes); volume != nullptr && !volume->used) {
     const std::string name = volume->name;
-    for (auto& [key, pod] : world_.pods) {
-      if (std::ranges::any_of(pod.promised, [&](const auto& promise) { return promise.second == name; })) Release(pod);
+    // The model has no terminating volumes. The simulation in tests/crash does.
+    for (const auto& [key, pod] : world_.pods) {
+      if (std::ranges::any_of(pod.promised, [&](const auto& promise) { return promise.second == name; })) return;
     }
     comparison_.Delete({"PersistentVolume", "", name});
     world_.volumes.erase(name);
@@ -230,7 +233,6 @@ void Churn::DeleteStorage() {
 
 void Churn::Confirm(Pod& pod) {
   pod.assumed = false;
-  pod.refused_on.clear();
   for (const auto& [claim, name] : std::exchange(pod.promised, {})) {
     world_.claims.at(pod.namespace_name + "/" + claim).volume = name;
     Volume& volume = world_.volumes.at(name);
@@ -255,10 +257,7 @@ void Churn::SettleEffects() {
       if (binds_volumes) comparison_.Commit();
       continue;
     }
-    if (bind) {
-      pod.refused_on = pod.node;
-      Release(pod);
-    }
+    if (bind) Release(pod);
     pod.evicting = false;
     comparison_.Settle(effect, Outcome::kRefused);
     comparison_.Commit();

@@ -62,6 +62,8 @@ std::unique_ptr<Scheduler> Comparison::Open(const std::string& directory) {
   return Must(Scheduler::Open({.directory = directory,
                                .mode = directory.empty() ? OpenMode::kInMemory : OpenMode::kCreateIfMissing,
                                .configuration = Manifest(world_.configuration),
+                               // The model's budgets allow what their status says.
+                               .budget_controller = false,
                                .clock = [this] { return now_; }}));
 }
 
@@ -92,6 +94,8 @@ void Comparison::Commit() {
     Must(scheduler->Commit(std::move(batch)));
   }
   changes_.clear();
+  std::erase_if(world_.claims,
+                [&](const auto& entry) { return entry.second.deleting && !world_.IsMounted(entry.second); });
 }
 
 void Comparison::Restart() {
@@ -112,9 +116,7 @@ std::vector<Effect> Comparison::OpenEffects() const { return Must(engine_->OpenE
 
 void Comparison::AdoptNominations() {
   for (const auto& [key, status] : StatusesOf(*engine_)) {
-    Pod& pod = world_.pods.at(key);
-    if (!pod.nominated.empty() && status.nominated_node.empty()) pod.refused_on = pod.nominated;
-    pod.nominated = status.nominated_node;
+    world_.pods.at(key).nominated = status.nominated_node;
   }
 }
 
@@ -160,7 +162,6 @@ void Comparison::FollowAttempt(Pod& pod, const PodStatus& status) {
   }
   transcript_.push_back("fail " + pod.key() + " " + status.nominated_node + " " + status.message);
   Same(status.message, decision.message, pod.key(), "message");
-  pod.refused_on.clear();
   ++coverage_[decision.awaits_victims ? "awaits victims" : decision.victims.empty() ? "failed" : "preempted"];
   if (decision.victims.empty()) {
     if (!decision.awaits_victims) pod.nominated.clear();
@@ -169,6 +170,7 @@ void Comparison::FollowAttempt(Pod& pod, const PodStatus& status) {
   if (!decision.victims.contains(status.nominated_node)) {
     Same({{status.nominated_node, {}}}, decision.victims, pod.key(), "node to preempt on");
   }
+  pod.held = MatchVolumes(world_, pod, world_.nodes.at(status.nominated_node)).value();
   pod.nominated = status.nominated_node;
   for (auto& [key, other] : world_.pods) {
     if (other.nominated == pod.nominated && other.priority < pod.priority) other.nominated.clear();
@@ -255,7 +257,9 @@ void Comparison::Compare(const Explanation& explanation, const Pod& pod) {
 void Comparison::ExplainStored(const std::string& key) {
   Pod& pod = world_.pods.at(key);
   const std::string node = std::exchange(pod.node, {});
+  const std::string node_name = std::exchange(pod.node_name, {});
   Compare(Must(engine_->Explain(ObjectRef{"Pod", pod.namespace_name, pod.name})), pod);
+  pod.node_name = node_name;
   pod.node = node;
 }
 

@@ -58,7 +58,7 @@ TEST(Model, DecidesAsTheEngineDoes) {
         "NodeResourcesBalancedAllocation", "ImageLocality"}) {
     EXPECT_GE(coverage[what], 10) << what;
   }
-  for (const char* reason : {"were unschedulable",  "requested node name",
+  for (const char* reason : {"were unschedulable",  "is being deleted",
                              "untolerated taint",   "scheduler-enforced",
                              "Pod's node affinity", "[NodeAffinity]",
                              "free ports",          "Too many pods",

@@ -74,16 +74,15 @@ Eviction ChooseVictims(Snapshot& snapshot, const Pod& pod, Host& host) {
   return eviction;
 }
 
-// Lower is better: budgets broken, berth's own dislike of a node that has just refused, the highest priority, the sum
-// of priorities, the count, and then the later start.
-std::vector<int64_t> HarmOf(const Eviction& eviction, bool refused) {
+// Lower is better: budgets broken, the highest priority, the sum of priorities, the count, and then the later start.
+std::vector<int64_t> HarmOf(const Eviction& eviction) {
   int64_t sum = 0;
   std::pair<int64_t, int64_t> top(INT64_MIN, INT64_MIN);
   for (const Pod* victim : eviction.victims) {
     sum += victim->priority + (int64_t{1} << 31);
     top = std::max(top, {victim->priority, -StartOf(*victim)});
   }
-  return {eviction.violations, refused ? 1 : 0, top.first, sum, std::ssize(eviction.victims), top.second};
+  return {eviction.violations, top.first, sum, std::ssize(eviction.victims), top.second};
 }
 
 // Returns why it cannot, or nothing.
@@ -102,7 +101,7 @@ std::string Preempt(Snapshot& snapshot, const Pod& pod, Decision& decision) {
                                   ? ChooseVictims(snapshot, pod, host)
                                   : Eviction{{"Preemption is not helpful for scheduling"}};
     reasons.insert(reasons.end(), eviction.reasons.begin(), eviction.reasons.end());
-    const std::vector<int64_t> harm = HarmOf(eviction, host.node->name == pod.refused_on);
+    const std::vector<int64_t> harm = HarmOf(eviction);
     if (eviction.victims.empty() || harm > least_harm) continue;
     if (harm < least_harm) decision.victims.clear();
     least_harm = harm;

@@ -250,11 +250,13 @@ Verdict RunFilters(const Question& question) {
   return {};
 }
 
-// Volumes by the key of the claim that an assumed pod holds them for.
-Labels Promises(const World& world) {
+// Volumes by the key of the claim that another pod holds them for.
+Labels Promises(const World& world, const Pod& asking) {
   Labels promises;
   for (const auto& [key, pod] : world.pods) {
     for (const auto& [claim, volume] : pod.promised) promises[pod.namespace_name + "/" + claim] = volume;
+    if (pod.nominated.empty() || key == asking.key() || pod.priority < asking.priority) continue;
+    for (const auto& [claim, volume] : pod.held) promises.try_emplace(pod.namespace_name + "/" + claim, volume);
   }
   return promises;
 }
@@ -284,6 +286,9 @@ std::string Rejection(const World& world, const Pod& pod) {
   for (const std::string& name : pod.claims) {
     if (ClaimOf(world, pod, name) == nullptr) return "persistentvolumeclaim \"" + name + "\" not found";
   }
+  for (const std::string& name : pod.claims) {
+    if (ClaimOf(world, pod, name)->deleting) return "persistentvolumeclaim \"" + name + "\" is being deleted";
+  }
   return {};
 }
 
@@ -295,7 +300,7 @@ std::optional<Labels> MatchVolumes(const World& world, const Pod& pod, const Nod
   if (unbound.empty()) return Labels();
   std::ranges::stable_sort(unbound, {}, &Claim::size);
 
-  const Labels promises = Promises(world);
+  const Labels promises = Promises(world, pod);
   std::set<std::string> taken;
   for (const auto& [claim, volume] : promises) taken.insert(volume);
   Labels matches;

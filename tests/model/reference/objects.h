@@ -1,6 +1,7 @@
 // The reference model's own picture of a cluster.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -139,12 +140,12 @@ struct Pod {
   int arrival = 0;
   std::string node;
   std::string nominated;
-  // Where a bind or eviction was refused for it, since it last failed to fit.
-  std::string refused_on;
   bool assumed = false;
   bool evicting = false;
   // While it is assumed: volumes by claim name.
   Labels promised;
+  // The same while it is nominated, against pods that are no more important.
+  Labels held;
 };
 
 struct Volume {
@@ -170,6 +171,8 @@ struct Claim {
   std::string mode;
   std::optional<Selector> selector;
   std::string volume;
+  // It has been deleted, and stays for as long as a placed pod mounts it.
+  bool deleting = false;
 };
 
 struct Service {
@@ -202,6 +205,14 @@ struct Configuration {
 
 // Pods and claims are by "namespace/name", and the rest by name.
 struct World {
+  bool IsMounted(const Claim& claim) const {
+    return std::ranges::any_of(pods, [&](const auto& entry) {
+      const Pod& pod = entry.second;
+      return !pod.node.empty() && !pod.finished && pod.namespace_name == claim.namespace_name &&
+             std::ranges::count(pod.claims, claim.name) > 0;
+    });
+  }
+
   Configuration configuration;
   std::map<std::string, Node> nodes;
   std::map<std::string, Pod> pods;
