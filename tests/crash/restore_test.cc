@@ -7,6 +7,7 @@
 
 #include "storage/rocks/open.h"
 #include "tests/crash/simulation/host.h"
+#include "tests/crash/site.h"
 
 namespace berth::test {
 namespace {
@@ -97,6 +98,45 @@ TEST_P(NewEpoch, RepairAfterRecordsOfEveryKindAreLost) {
   }
   ASSERT_EQ(OpenIn(backup_).status().code(), absl::StatusCode::kDataLoss);
   ExpectRepairGivesAStoreThatWorks();
+}
+
+// The store goes on after its backup, and so does each copy. They all get the same calls at the same times.
+TEST(NewEpochs, ShareNoUidNameOrEffectIdWithTheOriginalOrEachOther) {
+  const std::string root = Cat(testing::TempDir(), "berth-epochs-", getpid());
+  std::filesystem::create_directories(root);
+  const auto open = [&](const std::string& name) {
+    return Must(Scheduler::Open(
+        {.directory = root + name, .mode = OpenMode::kCreateIfMissing, .clock = [] { return Time(); }}));
+  };
+  std::set<std::string> given;
+  const auto go_on = [&](const std::string& name) {
+    SCOPED_TRACE(name);
+    const std::unique_ptr<Scheduler> scheduler = open(name);
+    Must(scheduler->Resume());
+    Must(scheduler->Apply(R"(
+--- {apiVersion: v1, kind: Pod, metadata: {generateName: lone-}, spec: {containers: [{name: c, image: i}]}}
+--- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 3, selector: {matchLabels: {a: b}},
+     template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}})"));
+    const std::vector<Effect> effects = Must(scheduler->Step()).effects;
+    EXPECT_EQ(effects.size(), 4);
+    for (const Effect& effect : effects) {
+      for (const std::string& id : {Cat(effect.id), effect.uid, effect.pod.name}) {
+        EXPECT_TRUE(given.insert(id).second) << id << " is given twice";
+      }
+    }
+  };
+  Must(open("/store")->Apply(NodeOf("n1", 4)));
+  Must(open("/store")->Backup(root + "/backup"));
+  go_on("/store");
+  for (const std::string name : {"/restored", "/restored-again"}) {
+    Must(Scheduler::Restore(root + "/backup", root + name));
+    go_on(name);
+  }
+  for (const std::string name : {"/repaired", "/repaired-again"}) {
+    Must(Scheduler::Repair(root + "/backup", root + name));
+    go_on(name);
+  }
+  std::filesystem::remove_all(root);
 }
 
 }  // namespace

@@ -11,6 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kPodNames = 10;
+// With no change from outside, there are at most this many effects for each object that the store holds. A pod may
+// be placed, preempted and placed again, each time with its volumes, and a workload stands for several pods.
+constexpr size_t kEffectsPerObject = 5;
 
 // Holds the pods of one app at Permit.
 class Doorman : public Plugin {
@@ -42,8 +45,13 @@ Host::Host(const RigOptions& options)
   Apply(site);
 }
 
+Host::Host(const RigOptions& options, const std::string& site) : random_(options.seed), rig_(options, options_) {
+  Apply(kClasses + site);
+}
+
 Options Host::ChooseOptions() {
   Options options;
+  options.deprovision_effects = random_.Percent(60);
   if (random_.Percent(40)) options.plugins.push_back(std::make_shared<Doorman>());
   if (random_.Percent(15)) options.assumed_ttl = 15s;
   if (random_.Percent(25)) {
@@ -86,20 +94,21 @@ std::string Host::Edited(const SeenPod& pod, const char* part, const char* field
 
 void Host::AddPod() {
   const std::string name = Cat("p", random_.Below(kPodNames));
-  const int group = random_.Percent(20) ? random_.Below(kGroupNames) : -1;
+  const int group = random_.Percent(20) ? manifests_.AnyGroup() : -1;
   Apply(random_.Percent(8) ? manifests_.BoundPod(name) : manifests_.Pod(name, group, manifests_.AnyPriorityClass()),
         UidsOf({name}));
 }
 
 void Host::AddGang() {
-  const int group = random_.Below(kGroupNames);
+  const int group = manifests_.AnyGroup();
+  const int mixed_percent = random_.OneOf({0, 10, 100});
   const std::string priority_class = manifests_.AnyPriorityClass();
   const bool exists = rig_.sight().groups.contains(Cat("g", group));
   std::string manifests = random_.Percent(exists ? 10 : 90) ? manifests_.PodGroup(group) : "";
   std::vector<std::string> names;
   for (int member = random_.Between(2, 5); member-- > 0;) {
     manifests += manifests_.Pod(names.emplace_back(Cat("g", group, "-", member)), group,
-                                random_.Percent(10) ? manifests_.AnyPriorityClass() : priority_class);
+                                random_.Percent(mixed_percent) ? manifests_.AnyPriorityClass() : priority_class);
   }
   Apply(manifests, UidsOf(names));
 }
@@ -111,11 +120,31 @@ void Host::EndPod() {
     Apply(Edited(*pod, "status", "phase", random_.OneOf({"Succeeded", "Failed", "Running"})), {pod->uid});
   } else if (!pod->assumed() && random_.Percent(20)) {
     Apply(Edited(*pod, "metadata", "deletionTimestamp", "2025-01-01T00:00:00Z"));
-  } else if (pod->group.empty() && pod->demands->plain && random_.Percent(15)) {
-    Apply(Edited(*pod, "spec", "nodeName", manifests_.AnyNodeName()), {pod->uid});
+  } else if (pod->group.empty() && pod->demands->plain && pod->state <= PodState::kTerminating && random_.Percent(15)) {
+    MovePod(*pod);
   } else {
     Delete(ObjectRef(pod->pod), {pod->uid});
   }
+}
+
+// The host may say where it has started a pod, but a bound pod does not move.
+void Host::MovePod(const SeenPod& pod) {
+  const std::string node = manifests_.AnyNodeName();
+  const std::string manifest = Edited(pod, "spec", "nodeName", node);
+  if (!pod.bound() || pod.node == node) return Apply(manifest);
+  const auto result = rig_.Do("apply " + manifest, [&](Scheduler& s) { return Said(s.Apply(manifest)); });
+  Require(absl::IsInvalidArgument(result.status()), "moving a bound pod gave ", result.status().ToString());
+}
+
+// A visitor cannot know that a pod has stopped, so neither its deletion nor a new UID may free the pod's room.
+void Host::Visit() {
+  const SeenPod* pod = AnyPod();
+  if (pod == nullptr) return;
+  const ObjectRef ref = pod->pod;
+  const std::string successor = random_.Percent(40) ? manifests_.Pod(ref.name, -1, manifests_.AnyPriorityClass()) : "";
+  Must(rig_.Visit(
+      successor.empty() ? "delete " + ref.name : "apply " + successor,
+      [&](Scheduler& s) { return Said(successor.empty() ? s.Delete(ref) : s.Apply(successor)); }, pod->uid));
 }
 
 void Host::ChangeNodes() {
@@ -128,10 +157,16 @@ void Host::ChangeStorage() {
   const std::string claim = Cat("c", random_.Below(kClaimNames));
   if (!sight.claims.contains(claim)) {
     Apply(manifests_.Claim(claim));
+  } else if (!sight.claims.at(claim).volume.empty() && random_.Percent(15)) {
+    const std::string manifest = manifests_.ChangedClaim(claim);
+    const auto result = rig_.Do("apply " + manifest, [&](Scheduler& s) { return Said(s.Apply(manifest)); });
+    if (!absl::IsInvalidArgument(result.status())) Must(result.status());
   } else if (random_.Percent(40)) {
-    Delete({"PersistentVolumeClaim", "", random_.Among(sight.claims).first});
-  } else if (random_.Below(16) < std::ssize(sight.volumes)) {
-    Delete({"PersistentVolume", "", random_.Among(sight.volumes).first});
+    const std::string name = random_.Among(sight.claims).first;
+    random_.Percent(30) ? Apply(manifests_.Claim(name)) : Delete({"PersistentVolumeClaim", "", name});
+  } else if (random_.Below(12) < std::ssize(sight.volumes)) {
+    const std::string name = random_.Among(sight.volumes).first;
+    random_.Percent(30) ? Apply(manifests_.Volume(name)) : Delete({"PersistentVolume", "", name});
   } else {
     Apply(manifests_.Volume());
   }
@@ -144,7 +179,7 @@ void Host::ChangePolicies() {
   } else if (choice < 3) {
     Delete({"podgroups", "", Cat("g", random_.Below(kGroupNames))});
   } else if (choice < 5) {
-    Apply(manifests_.PodGroup(random_.Below(kGroupNames)));
+    Apply(manifests_.PodGroup(manifests_.AnyGroup()));
   } else if (choice < 6) {
     Delete(Manifests::WorkloadRef(random_.Below(kWorkloadNames)));
   } else {
@@ -160,7 +195,8 @@ void Host::Disrupt() {
   if (pod != nullptr && random_.Percent(30)) {
     result = rig_.Do("evict " + pod->pod.name, [ref = pod->pod](Scheduler& s) { return Said(s.Evict(ref)); });
   } else if (random_.Percent(20)) {
-    result = rig_.Do("drain " + node, [&](Scheduler& s) { return Said(s.Drain(node).status()); });
+    const DrainOptions options{.force = random_.Percent(70)};
+    result = rig_.Do("drain " + node, [&](Scheduler& s) { return Said(s.Drain(node, options).status()); });
   } else {
     const bool cordon = random_.Percent(15);
     result =
@@ -273,9 +309,9 @@ void Host::Answer() {
 
 void Host::ActOnce() {
   static constexpr std::pair<int, void (Host::*)()> kChances[] = {
-      {20, &Host::Answer},        {8, &Host::AddPod},        {5, &Host::AddGang}, {12, &Host::EndPod},
-      {4, &Host::ChangeNodes},    {5, &Host::ChangeStorage}, {3, &Host::Disrupt}, {4, &Host::EndPermitWait},
-      {4, &Host::ChangePolicies}, {9, &Host::MoveClocks}};
+      {20, &Host::Answer},        {8, &Host::AddPod},        {5, &Host::AddGang}, {10, &Host::EndPod},
+      {4, &Host::ChangeNodes},    {6, &Host::ChangeStorage}, {3, &Host::Disrupt}, {4, &Host::EndPermitWait},
+      {5, &Host::ChangePolicies}, {9, &Host::MoveClocks},    {1, &Host::Visit}};
   int roll = random_.Below(100);
   for (const auto& [percent, action] : kChances) {
     roll -= percent;
@@ -293,10 +329,14 @@ void Host::ComeToRest() {
   // Longer than any backoff or timeout. A starving gang's timers go on for ever, so rest is not the end of all timers.
   constexpr auto kQuiet = 7min;
   std::chrono::milliseconds quiet{};
+  const size_t most_effects = kEffectsPerObject * Must(rig_.twin().List({})).size();
+  size_t effects = 0;
   for (int round = 0; round < 400; ++round) {
     const std::optional<std::chrono::milliseconds> again_in = rig_.Step();
     const Sight sight = rig_.sight();
     bool acted = !sight.effects.empty();
+    effects += sight.effects.size();
+    Require(effects <= most_effects, "effects do not end: ", effects, " with no change from outside");
     bool nominated = false;
     for (const auto& [id, effect] : sight.effects) Settle(effect, Outcome::kDone);
     for (const auto& [uid, pod] : sight.pods) {

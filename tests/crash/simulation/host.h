@@ -13,9 +13,12 @@ class Host {
  public:
   // The seed also chooses the scheduler's options.
   explicit Host(const RigOptions& options);
+  // For a story: default options, and only these objects beside kClasses.
+  Host(const RigOptions& options, const std::string& site);
 
+  void Apply(const std::string& manifests, std::set<std::string> ended = {});
   void Act(int actions);
-  // From now on the host is prompt and changes nothing of its own accord. Checks that berth then comes to rest.
+  // Confirms everything at once, lets time pass, and changes nothing of its own accord. Checks that effects then end.
   void ComeToRest();
 
   Rig& rig() { return rig_; }
@@ -25,7 +28,6 @@ class Host {
   Options ChooseOptions();
   void ActOnce();
 
-  void Apply(const std::string& manifests, std::set<std::string> ended = {});
   void Delete(const ObjectRef& object, std::set<std::string> ended = {});
   // Null if there is none.
   const SeenPod* AnyPod();
@@ -35,6 +37,8 @@ class Host {
   void AddPod();
   void AddGang();
   void EndPod();
+  void MovePod(const SeenPod& pod);
+  void Visit();
   void ChangeNodes();
   void ChangeStorage();
   void ChangePolicies();
@@ -48,7 +52,7 @@ class Host {
   Random random_;
   Manifests manifests_{random_};
   Options options_;
-  bool has_outages_;
+  bool has_outages_ = false;
   Rig rig_;
   // Offered, and not yet answered. They may have been withdrawn since.
   std::vector<Effect> inbox_;

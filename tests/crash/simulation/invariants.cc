@@ -29,6 +29,7 @@ std::string Objection(const SeenPod& pod, const SeenNode& node, const Pods& othe
   const Demands& own = *pod.demands;
   if (node.closed && !own.tolerates) return "the node is cordoned or tainted";
   if (!own.zone.empty() && own.zone != node.zone) return "the node is in another zone";
+  if (!own.only_node.empty() && own.only_node != node.name) return "its workload names another node";
   int64_t cpus = own.cpus;
   int64_t gpus = own.gpus;
   int64_t count = 1;
@@ -59,6 +60,22 @@ bool ReachesMinimum(const Sight& sight, const std::string& path, const PodTest& 
 
 bool Lives(const SeenPod& pod) { return pod.holds_room() && !pod.leaving; }
 
+// Until all of a gang's placed and nominated members are bound, each has the priority of the highest.
+int32_t DefendedPriority(const Sight& sight, const SeenPod& pod) {
+  const std::string root = pod.group.substr(0, pod.group.find('.'));
+  const Pods members = Select(sight, [&](const SeenPod& other) {
+    return !root.empty() && other.Within(root) && (other.holds_room() || !other.nominated_node.empty());
+  });
+  if (std::ranges::all_of(members, &SeenPod::bound)) return pod.priority;
+  return std::ranges::max(members, {}, &SeenPod::priority)->priority;
+}
+
+Pods RunningWith(const Sight& sight, const std::string& claim) {
+  return Select(sight, [&](const SeenPod& pod) {
+    return std::ranges::count(pod.demands->claims, claim) > 0 && sight.MayBeRunning(pod);
+  });
+}
+
 // Tries every way to seat `missing` of the members.
 bool CanSeat(const Sight& sight, std::span<const SeenPod* const> members, int64_t missing,
              std::map<std::string, Pods>& residents) {
@@ -86,6 +103,7 @@ std::map<std::string, Pods> UncontestedNodes(const Sight& sight) {
 
 void Invariants::Observe(const Scheduler& scheduler, const Cause& cause) {
   was_ = std::exchange(now_, Look(scheduler, now_, cause.step));
+  deleted_.insert(cause.deleted);
   for (const auto& [uid, before] : was_.pods) {
     const SeenPod* pod = now_.FindPod(uid);
     Require(
@@ -95,6 +113,8 @@ void Invariants::Observe(const Scheduler& scheduler, const Cause& cause) {
   for (const auto& [uid, pod] : now_.pods) {
     CheckPod(pod);
     const SeenPod* before = was_.FindPod(uid);
+    Require(before != nullptr || !pod.bound() || !pod.demands->has_owner, pod.pod.name, " was born bound");
+    if (before != nullptr && was_.MayBeRunning(*before) && now_.MayBeRunning(pod)) CheckStorageInUse(pod);
     if (pod.assumed() && (before == nullptr || !before->assumed() || before->node != pod.node)) {
       Require(cause.step, pod.pod.name, " was placed outside a step");
       CheckPlacement(pod);
@@ -154,6 +174,29 @@ void Invariants::CheckVolumes() const {
   }
 }
 
+void Invariants::CheckStorageInUse(const SeenPod& pod) const {
+  for (const std::string& claim : pod.demands->claims) {
+    if (!was_.claims.contains(claim)) continue;
+    Require(now_.claims.contains(claim) && now_.claims.at(claim).uid == was_.claims.at(claim).uid, "claim ", claim,
+            " was removed under ", pod.pod.name);
+    const std::string name = was_.VolumeOf(*was_.FindPod(pod.uid), claim);
+    if (!was_.volumes.contains(name)) continue;
+    const auto volume = now_.volumes.find(name);
+    Require(volume != now_.volumes.end() && volume->second.uid == was_.volumes.at(name).uid, "volume ", name,
+            " was removed under ", pod.pod.name);
+    const std::string& owner = volume->second.claim;
+    Require(now_.VolumeOf(pod, claim) == name && !volume->second.released && (owner.empty() || owner == claim),
+            "volume ", name, " was taken from ", pod.pod.name);
+  }
+}
+
+void Invariants::CheckDeprovision(const Effect& deprovision) const {
+  const auto volume = now_.volumes.find(deprovision.volume);
+  Require(deprovisions_, "effect ", deprovision.id, " is a deprovision, which the host has not asked for");
+  Require(volume != now_.volumes.end() && volume->second.released && volume->second.disposable, "effect ",
+          deprovision.id, " would destroy ", deprovision.volume, ", which is not released for deletion");
+}
+
 void Invariants::CheckPlacement(const SeenPod& pod) const {
   const std::string& name = pod.pod.name;
   Pods others = On(now_, pod.node);
@@ -169,7 +212,10 @@ void Invariants::CheckPlacement(const SeenPod& pod) const {
   for (const auto& [uid, other] : now_.pods) {
     const SeenPod* before = was_.FindPod(uid);
     const bool kept = before != nullptr && before->nominated_node == pod.node && other.nominated_node == pod.node;
-    if (kept && other.priority >= pod.priority && (root.empty() || !other.Within(root))) others.push_back(&other);
+    if (!kept || (!root.empty() && other.Within(root))) continue;
+    if (std::min(DefendedPriority(was_, *before), DefendedPriority(now_, other)) >= pod.priority) {
+      others.push_back(&other);
+    }
   }
   objection = Objection(pod, now_.nodes.at(pod.node), others);
   Require(objection.empty(), name, " took room on ", pod.node, " that a nomination holds: ", objection);
@@ -199,11 +245,13 @@ void Invariants::CheckEffects(const Cause& cause) {
   std::set<std::pair<EffectType, std::string>> subjects;
   for (auto [id, effect] : now_.effects) {
     const bool provision = effect.type == EffectType::kProvision;
-    Require(subjects.emplace(effect.type, provision ? effect.claim.name : effect.uid).second, "effect ", id,
-            " is the second of its kind for its subject");
+    const bool deprovision = effect.type == EffectType::kDeprovision;
+    const std::string& subject = provision ? effect.claim.name : deprovision ? effect.volume : effect.uid;
+    Require(subjects.emplace(effect.type, subject).second, "effect ", id, " is the second of its kind for its subject");
+    if (deprovision) CheckDeprovision(effect);
     Require(!provision || now_.claims.contains(effect.claim.name), "effect ", id, " is for a claim that is gone");
     const SeenPod* pod = now_.FindPod(effect.uid);
-    Require((provision && effect.uid.empty()) ||
+    Require(((provision || deprovision) && effect.uid.empty()) ||
                 (pod != nullptr && pod->node == effect.node &&
                  (effect.type == EffectType::kEvict ? pod->bound() || !pod->holds_room() : pod->assumed())),
             "effect ", id, " does not suit its pod");
@@ -225,10 +273,8 @@ void Invariants::CheckEffects(const Cause& cause) {
 void Invariants::CheckNewBind(const Effect& bind) const {
   const SeenPod& pod = *now_.FindPod(bind.uid);
   for (const std::string& claim : pod.demands->claims) {
-    const auto matched = std::ranges::find(bind.volumes, claim, &Effect::Volume::claim);
     Require(now_.claims.contains(claim), "bind ", bind.id, " was offered without claim ", claim);
-    const auto volume =
-        now_.volumes.find(matched != bind.volumes.end() ? matched->volume : now_.claims.at(claim).volume);
+    const auto volume = now_.volumes.find(now_.VolumeOf(pod, claim));
     Require(volume != now_.volumes.end(), "bind ", bind.id, " was offered before claim ", claim, " had a volume");
     Require(volume->second.node.empty() || volume->second.node == bind.node, "bind ", bind.id, " cannot reach ",
             volume->first);
@@ -251,7 +297,7 @@ void Invariants::CheckNewEviction(const Effect& evict) const {
     };
     Require(!Select(now_, preempts).empty(), victim.pod.name, " is preempted for nobody");
   } else if ((evict.reason == EvictReason::kDrained || evict.reason == EvictReason::kRequested) &&
-             now_.budgets.contains(victim.demands->app)) {
+             !deleted_.contains(victim.uid) && now_.budgets.contains(victim.demands->app)) {
     const Pods healthy = Select(now_, [&](const SeenPod& pod) {
       return pod.state == PodState::kBound && pod.demands->app == victim.demands->app;
     });
@@ -317,6 +363,15 @@ void Invariants::CheckNoGangCouldFit() const {
   }
 }
 
+void Invariants::CheckStorageAtRest() const {
+  for (const auto& [name, claim] : now_.claims) {
+    Require(!claim.terminating || !RunningWith(now_, name).empty(), "claim ", name, " is terminating for ever");
+  }
+  for (const auto& [name, volume] : now_.volumes) {
+    Require(!deprovisions_ || !volume.released || !volume.disposable, "volume ", name, " is never deprovisioned");
+  }
+}
+
 void Invariants::CheckAtRest() const {
   for (const auto& [uid, pod] : now_.pods) {
     const std::string& name = pod.pod.name;
@@ -327,6 +382,7 @@ void Invariants::CheckAtRest() const {
     Require(started_.contains(pod.group), name, " holds room for ever, for a gang that never started");
   }
   CheckNoGangCouldFit();
+  CheckStorageAtRest();
 }
 
 }  // namespace berth::test

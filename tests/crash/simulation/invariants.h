@@ -15,11 +15,14 @@ struct Cause {
   bool step = false;
   // The UIDs of the pods that the host has said are gone, finished or elsewhere.
   std::set<std::string> ended;
+  // The UID of a pod that a visitor has deleted or replaced. As in Kubernetes, no budget stops a deletion.
+  std::string deleted;
 };
 
 class Invariants {
  public:
-  explicit Invariants(bool binds_expire) : binds_expire_(binds_expire) {}
+  explicit Invariants(const Options& options)
+      : binds_expire_(options.assumed_ttl.count() > 0), deprovisions_(options.deprovision_effects) {}
 
   const Sight& sight() const { return now_; }
   void Observe(const Scheduler& scheduler, const Cause& cause);
@@ -33,6 +36,9 @@ class Invariants {
   void CheckPod(const SeenPod& pod) const;
   void CheckUsage() const;
   void CheckVolumes() const;
+  void CheckStorageInUse(const SeenPod& pod) const;
+  void CheckDeprovision(const Effect& deprovision) const;
+  void CheckStorageAtRest() const;
   void CheckPlacement(const SeenPod& pod) const;
   void CheckNewBind(const Effect& bind) const;
   void CheckNewEviction(const Effect& evict) const;
@@ -40,9 +46,11 @@ class Invariants {
   void FollowGangs();
 
   bool binds_expire_;
+  bool deprovisions_;
   Sight was_;
   Sight now_;
   std::map<EffectId, std::string> every_effect_;
+  std::set<std::string> deleted_;
   // By dotted path. These have been bound at their minimum, and a member still lives.
   std::set<std::string> started_;
   // These had started, and their last members have been asked to go, which the host may refuse.

@@ -12,6 +12,8 @@ struct Machine::Memory {
   int commits_to_fault = 0;
   bool keeps_failed_commit = false;
   bool struck = false;
+  // A scheduler saves its clocks as it closes, which one that crashes cannot.
+  bool crashing = false;
 };
 
 class Machine::MemoryStore final : public storage::Store {
@@ -19,6 +21,7 @@ class Machine::MemoryStore final : public storage::Store {
   explicit MemoryStore(Memory& memory) : memory_(memory) {}
 
   absl::Status Commit(const RecordBatch& batch) override {
+    if (memory_.crashing) return absl::InternalError("the power is off");
     if (memory_.commits_to_fault == 0 || --memory_.commits_to_fault > 0) return memory_.kept->Commit(batch);
     // Later calls go through, so that only the scheduler itself can keep them from the store.
     memory_.struck = true;
@@ -54,7 +57,7 @@ Machine::Machine(Options options, Medium medium, uint64_t seed) : options_(std::
 
 Machine::~Machine() = default;
 
-absl::Status Machine::Open() {
+absl::Status Machine::Open(bool as_visitor) {
   std::unique_ptr<storage::Store> store;
   if (memory_) {
     store = std::make_unique<MemoryStore>(*memory_);
@@ -66,7 +69,12 @@ absl::Status Machine::Open() {
   }
   EnableCostlyAssertions();
   const storage::Store* opened = store.get();
-  BERTH_ASSIGN_OR_RETURN(scheduler_, Runtime::Recover(options_, std::move(store)));
+  Options options = options_;
+  if (as_visitor) {
+    options.host = "visitor";
+    options.if_foreign = IfForeign::kVisit;
+  }
+  BERTH_ASSIGN_OR_RETURN(scheduler_, Runtime::Recover(std::move(options), std::move(store)));
   store_ = opened;
   return absl::OkStatus();
 }
@@ -90,8 +98,10 @@ bool Machine::struck() const { return memory_ ? memory_->struck : disk_->failed(
 
 void Machine::Crash() {
   if (disk_) disk_->FailNow();
+  if (memory_) memory_->crashing = true;
   scheduler_.reset();
   if (memory_) {
+    memory_->crashing = false;
     memory_->struck = false;
     memory_->commits_to_fault = 0;
   } else if (random_.Percent(75)) {

@@ -28,7 +28,9 @@ class Machine {
   ~Machine();
 
   // Creates or recovers the store. Only a fault may stop that.
-  absl::Status Open();
+  absl::Status Open(bool as_visitor = false);
+  // For the next Open.
+  Options& options() { return options_; }
   Scheduler& scheduler() { return *scheduler_; }
 
   // A power cut, an I/O error or a full disk, at one of the next few writes or syncs.
@@ -37,6 +39,8 @@ class Machine {
   bool struck() const;
   // Ends the scheduler without warning, and with it any fault.
   void Crash();
+  // As a host does when it stops.
+  void Close() { scheduler_.reset(); }
 
   // Replaces a kMemory machine's store by a copy of the one in `directory`.
   void CopyStoreFrom(const std::string& directory);

@@ -152,13 +152,18 @@ std::string Manifests::PodGroup(int group) {
 }
 
 std::string Manifests::Claim(const std::string& name) {
+  return Document("v1", "PersistentVolumeClaim", Cat("name: ", name, ", uid: u", ++serial_), ClaimSpec());
+}
+
+std::string Manifests::ChangedClaim(const std::string& name) {
   return Document("v1", "PersistentVolumeClaim", "name: " + name, ClaimSpec());
 }
 
-std::string Manifests::Volume() {
+std::string Manifests::Volume(const std::string& name) {
+  const int serial = ++serial_;
   const std::string storage_class = random_.OneOf({"local", "local", "local", "lazy", "eager"});
   const std::string spec = VolumeSpec(random_.Percent(75) ? AnyNodeName() : "");
-  return Document("v1", "PersistentVolume", Cat("name: pv", ++serial_),
+  return Document("v1", "PersistentVolume", Cat("name: ", name.empty() ? Cat("pv", serial) : name, ", uid: u", serial),
                   Substitute("spec: {storageClassName: $0, persistentVolumeReclaimPolicy: $1, $2}", storage_class,
                              random_.OneOf({"Retain", "Delete"}), spec));
 }
@@ -185,9 +190,10 @@ ObjectRef Manifests::WorkloadRef(int number) {
 
 std::string Manifests::Workload(int number) {
   const auto [kind, namespace_name, name] = WorkloadRef(number);
-  const int group = kind != "DaemonSet" && random_.Percent(40) ? random_.Below(kGroupNames) : -1;
+  const int group = kind != "DaemonSet" && random_.Percent(40) ? AnyGroup() : -1;
   const std::string metadata = PodMetadata(group, name);
   std::string pod = PodSpec(group, AnyPriorityClass());
+  if (random_.Percent(20)) pod += Cat("nodeName: ", AnyNodeName(), ",");
   std::string spec = Substitute("selector: {matchLabels: {app: $0}},", name);
   const int replicas = random_.Between(0, 4);
   if (kind == "Job") {

@@ -28,9 +28,14 @@ class Manifests {
   std::string Pod(const std::string& name, int group, const std::string& priority_class);
   std::string BoundPod(const std::string& name);
   std::string AnyPriorityClass() { return random_.OneOf({"", "", "mid", "high"}); }
+  // One group is chosen more often than the rest, so that pods and workloads of several priorities meet in it.
+  int AnyGroup() { return random_.Percent(50) ? favourite_group_ : random_.Below(kGroupNames); }
   std::string PodGroup(int group);
+  // These two have a new UID, so they replace an object of that name. A volume without a name gets a new one.
   std::string Claim(const std::string& name);
-  std::string Volume();
+  std::string Volume(const std::string& name = "");
+  // An update of the claim, to a spec that is most likely another.
+  std::string ChangedClaim(const std::string& name);
   std::string VolumeFor(const Effect& provision);
   std::string Budget();
   std::string Workload(int number);
@@ -45,6 +50,7 @@ class Manifests {
   std::string AnyApp() { return random_.OneOf({"a", "b", "c"}); }
 
   Random& random_;
+  const int favourite_group_ = random_.Below(kGroupNames);
   int serial_ = 0;
 };
 

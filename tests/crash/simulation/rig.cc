@@ -33,7 +33,7 @@ Rig::Rig(const RigOptions& rig_options, const Options& options)
       random_(rig_options.seed + 1),
       subject_(WithClock(options), rig_options.medium, rig_options.seed + 2),
       twin_(WithClock(options), Medium::kMemory, 0),
-      invariants_(binds_expire_) {
+      invariants_(options) {
   if (options_.cut_at_sync > 0) subject_.ArmPowerCutAtSync(options_.cut_at_sync);
   Must(twin_.Open());
   OpenSubject();
@@ -150,6 +150,25 @@ absl::StatusOr<std::string> Rig::Do(std::string_view what, const Call& call, std
   absl::StatusOr<std::string> result = Run(call, call);
   Observe(twin(), {.ended = std::move(ended)});
   return result;
+}
+
+absl::StatusOr<std::string> Rig::Visit(std::string_view what, const Call& call, const std::string& deleted) {
+  Trace(Cat("as a visitor, ", what));
+  SaveClocks();
+  std::vector<absl::StatusOr<std::string>> results;
+  for (Machine* machine : {&subject_, &twin_}) {
+    machine->Crash();
+    Must(machine->Open(/*as_visitor=*/true));
+    results.push_back(call(machine->scheduler()));
+  }
+  twin_.Crash();
+  Must(twin_.Open());
+  CrashSubject();
+  const std::string difference = Difference();
+  Require(results[0] == results[1] && difference.empty(), "after a visit, the subject differs from its twin",
+          difference);
+  Observe(twin(), {.deleted = deleted});
+  return results[1];
 }
 
 std::string Rig::Summarise(const StepResult& step) {

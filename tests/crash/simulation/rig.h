@@ -45,6 +45,8 @@ class Rig {
 
   // Any call but Step. `ended` is as in Cause.
   absl::StatusOr<std::string> Do(std::string_view what, const Call& call, std::set<std::string> ended = {});
+  // The same from a visitor, such as the berth program, while the host is down.
+  absl::StatusOr<std::string> Visit(std::string_view what, const Call& call, const std::string& deleted);
   // Until nothing can move. One of the two does that in a single call, and the other one attempt at a time.
   std::optional<std::chrono::milliseconds> Step();
   void StepOnce();

@@ -1,5 +1,7 @@
 #include "tests/crash/simulation/sight.h"
 
+#include <algorithm>
+
 #include "schema/json/json.h"
 #include "tests/crash/simulation/basics.h"
 
@@ -17,6 +19,8 @@ Demands DemandsOf(const Json& pod) {
   const Json& container = FirstOf(spec.At("containers"));
   const Json& affinity = spec.At("affinity");
   const Json& apart = FirstOf(affinity.At("podAntiAffinity").At("requiredDuringSchedulingIgnoredDuringExecution"));
+  const Json& required = affinity.At("nodeAffinity").At("requiredDuringSchedulingIgnoredDuringExecution");
+  const Json& pin = FirstOf(FirstOf(required.At("nodeSelectorTerms")).At("matchFields"));
   Demands demands{.cpus = WholeNumber(container.At("resources").At("requests").At("cpu")),
                   .gpus = WholeNumber(container.At("resources").At("limits").At("example.com/gpu")),
                   .host_port = WholeNumber(FirstOf(container.At("ports")).At("hostPort")),
@@ -24,14 +28,16 @@ Demands DemandsOf(const Json& pod) {
                   .apart_from = apart.At("labelSelector").At("matchLabels").At("app").text(),
                   .zone = spec.At("nodeSelector").At("zone").text(),
                   .role = pod.At("metadata").At("annotations").At("volcano.sh/task-spec").text(),
-                  .tolerates = !spec.At("tolerations").is_null()};
+                  .only_node = FirstOf(pin.At("values")).text(),
+                  .tolerates = !spec.At("tolerations").is_null(),
+                  .has_owner = !pod.At("metadata").At("ownerReferences").is_null()};
   for (const Json& volume : spec.At("volumes").items()) {
     demands.claims.push_back(volume.At("ephemeral").is_null()
                                  ? volume.At("persistentVolumeClaim").At("claimName").text()
                                  : Cat(pod.At("metadata").At("name").text(), "-", volume.At("name").text()));
   }
-  demands.plain = demands.claims.empty() && !demands.tolerates && affinity.At("nodeAffinity").is_null() &&
-                  affinity.At("podAffinity").is_null() && spec.At("topologySpreadConstraints").is_null();
+  demands.plain = demands.claims.empty() && !demands.tolerates && affinity.At("podAffinity").is_null() &&
+                  spec.At("topologySpreadConstraints").is_null();
   return demands;
 }
 
@@ -61,8 +67,11 @@ void ForEachManifest(const Scheduler& scheduler, const std::string& kind, Visito
 void LookAtWhatTheHostSets(const Scheduler& scheduler, Sight& sight) {
   ForEachManifest(scheduler, "Node", [&](const std::string& name, const Json& json) {
     const Json& capacity = json.At("status").At("capacity");
-    sight.nodes[name] = {WholeNumber(capacity.At("cpu")), WholeNumber(capacity.At("example.com/gpu")),
-                         WholeNumber(capacity.At("pods")), json.At("metadata").At("labels").At("zone").text(),
+    sight.nodes[name] = {name,
+                         WholeNumber(capacity.At("cpu")),
+                         WholeNumber(capacity.At("example.com/gpu")),
+                         WholeNumber(capacity.At("pods")),
+                         json.At("metadata").At("labels").At("zone").text(),
                          json.At("spec").At("unschedulable").AsBool() || !json.At("spec").At("taints").items().empty()};
   });
   ForEachManifest(scheduler, "podgroups",
@@ -76,12 +85,15 @@ void LookAtWhatTheHostSets(const Scheduler& scheduler, Sight& sight) {
 void LookAtStorage(const Scheduler& scheduler, Sight& sight) {
   ForEachManifest(scheduler, "PersistentVolume", [&](const std::string& name, const Json& json) {
     const Json& term = FirstOf(json.At("spec").At("nodeAffinity").At("required").At("nodeSelectorTerms"));
-    sight.volumes[name] = {json.At("spec").At("claimRef").At("name").text(),
-                           FirstOf(FirstOf(term.At("matchExpressions")).At("values")).text()};
+    sight.volumes[name] = {json.At("metadata").At("uid").text(), json.At("spec").At("claimRef").At("name").text(),
+                           FirstOf(FirstOf(term.At("matchExpressions")).At("values")).text(),
+                           json.At("status").At("phase").text() == "Released",
+                           json.At("spec").At("persistentVolumeReclaimPolicy").text() == "Delete"};
   });
   ForEachManifest(scheduler, "PersistentVolumeClaim", [&](const std::string& name, const Json& json) {
-    sight.claims[name] = {json.At("spec").At("volumeName").text(),
-                          FirstOf(json.At("spec").At("accessModes")).text() == "ReadWriteOncePod"};
+    sight.claims[name] = {json.At("metadata").At("uid").text(), json.At("spec").At("volumeName").text(),
+                          FirstOf(json.At("spec").At("accessModes")).text() == "ReadWriteOncePod",
+                          !json.At("metadata").At("deletionTimestamp").is_null()};
   });
 }
 
@@ -97,6 +109,18 @@ const Effect* Sight::FindEffect(EffectType type, const std::string& uid) const {
     if (effect.type == type && effect.uid == uid) return &effect;
   }
   return nullptr;
+}
+
+bool Sight::MayBeRunning(const SeenPod& pod) const {
+  return pod.bound() || FindEffect(EffectType::kBind, pod.uid) != nullptr;
+}
+
+std::string Sight::VolumeOf(const SeenPod& pod, const std::string& claim) const {
+  if (const Effect* bind = FindEffect(EffectType::kBind, pod.uid)) {
+    const auto matched = std::ranges::find(bind->volumes, claim, &Effect::Volume::claim);
+    if (matched != bind->volumes.end()) return matched->volume;
+  }
+  return claims.contains(claim) ? claims.at(claim).volume : "";
 }
 
 Sight Look(const Scheduler& scheduler, const Sight& last, bool after_step) {

@@ -21,8 +21,11 @@ struct Demands {
   std::string apart_from;
   std::string zone;
   std::string role;
+  // The only node that it may have, if its workload names one.
+  std::string only_node;
   std::vector<std::string> claims;
   bool tolerates = false;
+  bool has_owner = false;
   // It has no claims, and no constraint but those above.
   bool plain = true;
 };
@@ -41,6 +44,7 @@ struct SeenPod : PodStatus {
 };
 
 struct SeenNode {
+  std::string name;
   int64_t cpus = 0;
   int64_t gpus = 0;
   int64_t pods = 0;
@@ -61,21 +65,31 @@ struct SeenGroup {
 };
 
 struct SeenVolume {
+  std::string uid;
   std::string claim;
   // Empty if every node can reach it.
   std::string node;
+  bool released = false;
+  // Its reclaim policy is Delete.
+  bool disposable = false;
 };
 
 struct SeenClaim {
+  std::string uid;
   // Empty until it is bound.
   std::string volume;
   bool for_one_pod = false;
+  bool terminating = false;
 };
 
 struct Sight {
   const SeenPod* FindPod(const std::string& uid) const;
   // The open effect of that type for the pod, or null.
   const Effect* FindEffect(EffectType type, const std::string& uid) const;
+  // It is bound, or the host has been asked to bind it.
+  bool MayBeRunning(const SeenPod& pod) const;
+  // The volume that the claim is bound to, or that the pod's open bind gives it; or empty.
+  std::string VolumeOf(const SeenPod& pod, const std::string& claim) const;
 
   // By UID.
   std::map<std::string, SeenPod> pods;
