@@ -1,5 +1,5 @@
 # Each folder format-N is frozen when that format is released: a store, and the schema that wrote it.
-berth_test(format LINKS berth_runtime)
+berth_test(format LINKS berth_runtime berth_faulty_disk)
 target_compile_definitions(format_test PRIVATE BERTH_SCHEMA_DIR="${berth_SOURCE_DIR}/schema")
 
 foreach(schema objects records)

@@ -33,10 +33,12 @@ berth_fuzzer(manifest 5000 berth_config)
 berth_fuzzer(configuration 5000 berth_config)
 berth_fuzzer(quantity 50000 berth_config)
 
-target_compile_options(berth_core PRIVATE -fsanitize=fuzzer-no-link)
+foreach(room state lifecycle intake core)
+  target_compile_options(berth_${room} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
 # The engine's coverage follows hash-map order, so a guided run would differ each time. Seeded inputs stand in for it.
 berth_fuzzer(records 0 berth_runtime)
-target_compile_definitions(records_fuzzer PRIVATE BERTH_SAMPLE_STORE="${berth_SOURCE_DIR}/tests/format/format-1/store")
+target_compile_definitions(records_fuzzer PRIVATE BERTH_FORMAT_DIR="${berth_SOURCE_DIR}/tests/format")
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME fuzz_records_seeded
          COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run_seeded.py $<TARGET_FILE:records_fuzzer> 150)

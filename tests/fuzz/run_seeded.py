@@ -12,7 +12,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         inputs = [Path(scratch, str(index)) for index in range(count)]
         for path in inputs:
-            path.write_bytes(generator.randbytes(generator.choice((4, 4, 8))))
+            path.write_bytes(generator.randbytes(generator.choice((4, 5, 8, 9))))
         return subprocess.run([fuzzer, *inputs], check=False).returncode
 
 
