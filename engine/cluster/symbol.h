@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -59,6 +60,11 @@ class Symbol {
 // Must outlive its symbols.
 class SymbolTable {
  public:
+  // A table that failed to grow cannot even be destroyed, so it is left behind.
+  ~SymbolTable() {
+    if (growing_) std::construct_at(&entries_);
+  }
+
   Symbol Intern(std::string_view text);
   // The null symbol for empty text.
   Symbol InternOptional(std::string_view text) { return text.empty() ? Symbol() : Intern(text); }

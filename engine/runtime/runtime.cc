@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "schema/base/assertions.h"
 #include "schema/base/guard.h"
 
 namespace berth {
@@ -74,7 +75,8 @@ absl::Status Runtime::Fail(absl::Status status) {
 
 absl::Status Runtime::Abandon(const std::exception& exception) noexcept {
   const bool no_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
-  if (no_memory) core::Core::Abandon(core_.release());
+  // A trial that runs out of memory while it is undone shows up as a broken invariant.
+  if (no_memory || dynamic_cast<const BrokenInvariant*>(&exception) != nullptr) core::Core::Abandon(core_.release());
   try {
     failure_ = absl::InternalError(Cat(no_memory ? "out of memory" : exception.what(), "; open the store again"));
   } catch (const std::bad_alloc&) {

@@ -20,6 +20,9 @@ struct Weighted {
   int64_t weight = 0;
 };
 
+// A function, since GCC 12 destroys a member twice if a braced list in a nested default initialiser throws.
+inline std::vector<Weighted> CpuAndMemory() { return {{"cpu", 1}, {"memory", 1}}; }
+
 struct PluginSet {
   std::vector<Weighted> enabled;
   // May hold "*".
@@ -35,7 +38,7 @@ struct FitArgs {
   };
 
   Strategy strategy = Strategy::kLeastAllocated;
-  std::vector<Weighted> resources = {{"cpu", 1}, {"memory", 1}};
+  std::vector<Weighted> resources = CpuAndMemory();
   std::vector<Point> shape;
   std::vector<std::string> ignored_resources;
   std::vector<std::string> ignored_resource_groups;
@@ -58,7 +61,7 @@ struct ProfileConfiguration {
   std::map<std::string, std::string> plugin_args;
 
   FitArgs fit;
-  std::vector<Weighted> balanced_resources = {{"cpu", 1}, {"memory", 1}};
+  std::vector<Weighted> balanced_resources = CpuAndMemory();
   std::optional<fb::NodeAffinityT> added_affinity;
   int64_t hard_pod_affinity_weight = 1;
   bool ignore_preferred_terms_of_existing_pods = false;
@@ -87,7 +90,7 @@ struct Configuration {
   int64_t initial_backoff_ms = 1'000;
   int64_t max_backoff_ms = 10'000;
   // There is at least one.
-  std::vector<ProfileConfiguration> profiles = {{}};
+  std::vector<ProfileConfiguration> profiles = std::vector<ProfileConfiguration>(1);
   std::vector<ExtenderConfiguration> extenders;
   std::vector<std::string> warnings;
 };
