@@ -41,13 +41,6 @@ bool IsInSameGroup(const fb::PodSpec& admitted, const fb::PodSpecT& spec) {
          View(admitted.group()->path()) == spec.group->path;
 }
 
-bool Grows(const cluster::Shape& before, const cluster::Shape& after) {
-  const cluster::Requests& wanted = after.requests;
-  return std::any_of(
-      wanted.taken.begin(), wanted.taken.begin() + wanted.real_count,
-      [&](const cluster::Request& request) { return request.amount > before.requests.Of(request.resource); });
-}
-
 }  // namespace
 
 // Admission happens once: for as long as an update names the same classes, one that has changed or gone since makes no
@@ -120,10 +113,6 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
   }
 
   const bool reshaped = old != nullptr && (old->shape != record.shape || old->missing_class != record.missing_class);
-  if (reshaped && !state_.behind_api_server() && old->assigned_node() && Grows(*old->shape, *record.shape)) {
-    warnings_.push_back(Cat("Pod ", key, " stays on ", old->assigned_node().text(),
-                            ", whether or not its larger requests fit there; to have it placed anew, delete it first"));
-  }
   journal_.PutManifest(Cat("Pod/", key), manifest.json);
   journal_.PutPod(key, record);
   const Pod& pod = *state_.cluster().FindPod(key);

@@ -1,5 +1,5 @@
-// What may change in a pod that has a node: its images, resources and scheduling gates, and more tolerations. The host
-// has been told to run the rest, and no effect would tell it otherwise.
+// What may change in a pod that has a node: its images and scheduling gates, more tolerations, and resources that
+// fit there. The host has been told to run the rest, and no effect would tell it otherwise.
 #include "engine/intake/intake.h"
 #include "schema/base/status_macros.h"
 
@@ -106,9 +106,38 @@ std::string ChangeInManifest(const Json& before, const Json& after) {
   return {};
 }
 
+// A placed pod with the shape that an update gives it.
+struct Resize {
+  const schema::Manifest* manifest;
+  const Pod* pod;
+  cluster::ShapePtr shape;
+};
+
+// `on_node` are all the updates of one node's pods. They are judged together, and with the room that the batch frees.
+absl::Status CheckRoom(const std::vector<Resize>& on_node, const Proposal& proposal) {
+  const cluster::NodeInfo& node = *on_node.front().pod->node;
+  for (const auto& [manifest, pod, shape] : on_node) {
+    for (const auto& [resource, amount] : std::span(shape->requests.taken).first(shape->requests.real_count)) {
+      if (amount <= pod->shape->requests.Of(resource)) continue;
+      cluster::Wide room = node.resource(resource).allocatable - node.resource(resource).requested;
+      for (const Resize& other : on_node)
+        room -= cluster::Wide{other.shape->requests.Of(resource)} - other.pod->shape->requests.Of(resource);
+      for (const Pod* other : node.pods) {
+        if (proposal.removed.contains("Pod/" + other->key)) room += other->shape->requests.Of(resource);
+      }
+      if (room >= 0) continue;
+      return absl::InvalidArgumentError(Cat(Describe(RefOf(*manifest)), ": node ", node.name.text(), " has too little ",
+                                            resource.text(),
+                                            " left for its larger resources.requests; delete or evict it first"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckPodUpdates(const state::State& state, Intake& intake, const Proposal& proposal) {
+  std::map<cluster::Slot, std::vector<Resize>> resizes;
   for (const schema::Manifest* manifest : proposal.updates) {
     if (manifest->object->body.type != fb::Body::Pod) continue;
     const std::string key = ManifestKeyOf(RefOf(*manifest));
@@ -127,10 +156,18 @@ absl::Status CheckPodUpdates(const state::State& state, Intake& intake, const Pr
       field = ChangeInManifest(Json::Parse(stored).value_or(Json()).At("spec"),
                                Json::Parse(manifest->json).value_or(Json()).At("spec"));
     }
-    if (field.empty()) continue;
+    if (field.empty()) {
+      if (pod.node == nullptr || !pod.node->exists()) continue;
+      // Of two updates of one pod, the later counts.
+      std::vector<Resize>& on_node = resizes[pod.node->slot];
+      std::erase_if(on_node, [&](const Resize& resize) { return resize.pod == &pod; });
+      on_node.push_back({manifest, &pod, updated.shape});
+      continue;
+    }
     return CannotChange(*manifest, "spec." + field,
                         Cat("while the pod is on node ", pod.assigned_node().text(), "; delete or evict it first"));
   }
+  for (const auto& [slot, on_node] : resizes) BERTH_RETURN_IF_ERROR(CheckRoom(on_node, proposal));
   return absl::OkStatus();
 }
 

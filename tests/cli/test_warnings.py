@@ -8,11 +8,6 @@ class Warnings(ProgramTest):
     def said_by_apply(self, *objects):
         return self.run_berth("apply", "-f", "-", stdin=as_list(objects)).stderr
 
-    def test_a_placed_pod_is_not_placed_again_for_a_new_spec(self):
-        self.schedule(node("n1"), pod("web"))
-        self.assertEqual(self.said_by_apply(pod("web", labels={"tier": "front"})), "")
-        self.assertIn("default/web stays on n1", self.said_by_apply(pod("web", cpu="100")))
-
     def test_a_node_can_hold_no_pod(self):
         self.assertIn("can hold none", self.said_by_apply(manifest("v1", "Node", "n1", status={"capacity": {"cpu": 4}})))
 
