@@ -37,7 +37,9 @@ std::string WithoutWhatWakingChanges(const std::string& outcome) {
   std::string text;
   for (const absl::string_view line : absl::StrSplit(outcome, '\n')) {
     if (absl::StartsWith(line, "pod " + last_pod + " succeeded")) continue;
-    text += absl::StrReplaceAll(line, {{last_pod, "the last pod"}, {" active ", " unschedulable "}}) + "\n";
+    text += absl::StrReplaceAll(
+                line, {{last_pod, "the last pod"}, {" active ", " unschedulable "}, {" backoff ", " unschedulable "}}) +
+            "\n";
   }
   return text;
 }

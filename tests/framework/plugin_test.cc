@@ -331,8 +331,9 @@ TEST(PluginsManual, ItsExampleWorks) {
 TEST(PluginsManual, ItsExampleIsTheOneThatIsTested) {
   const auto read = [](const std::string& path) { return (std::ostringstream() << std::ifstream(path).rdbuf()).str(); };
   const std::string example = read(BERTH_TESTS_DIR "/framework/uplink.h");
+  const size_t start = example.find("#include");
   EXPECT_THAT(read(BERTH_TESTS_DIR "/../docs/plugins.md"),
-              HasSubstr(Cat("```cpp\n", example.substr(example.find("#include")), "```\n")));
+              HasSubstr(Cat("```cpp\n", example.substr(start, example.find("// [excerpt end]") - start), "```\n")));
 }
 
 }  // namespace

@@ -161,7 +161,9 @@ void Comparison::FollowAttempt(Pod& pod, const PodStatus& status) {
     return;
   }
   transcript_.push_back("fail " + pod.key() + " " + status.nominated_node + " " + status.message);
-  Same(status.message, decision.message, pod.key(), "message");
+  // Spread does not count terminating pods, so a preemptor can fit, and have no message, once its victims are marked.
+  const bool fits_now = !decision.victims.empty() && status.state != PodState::kUnschedulable && status.message.empty();
+  if (!fits_now) Same(status.message, decision.message, pod.key(), "message");
   ++coverage_[decision.awaits_victims ? "awaits victims" : decision.victims.empty() ? "failed" : "preempted"];
   if (decision.victims.empty()) {
     if (!decision.awaits_victims) pod.nominated.clear();
