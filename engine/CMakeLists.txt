@@ -14,8 +14,9 @@ berth_room(controllers controllers USES intake)
 berth_room(budgets_controller controllers/budgets USES controllers preemption)
 berth_room(gangs_controller controllers/gangs USES base controllers gang lifecycle)
 berth_room(volumes_controller controllers/volumes USES cluster controllers intake volumes)
-berth_room(workloads_controller controllers/workloads USES base cluster controllers framework json manifest schema)
-berth_room(report report USES base controllers gangs_controller json lifecycle schema volumes)
-berth_room(core core USES api base budgets_controller intake lifecycle plugins queue report schema volumes_controller
-           workloads_controller)
+berth_room(workloads_controller controllers/workloads USES base cluster controllers intake json manifest schema state)
+berth_room(cron_controller controllers/cron USES base controllers workloads_controller)
+berth_room(report report USES base controllers gangs_controller json lifecycle schema volumes workloads_controller)
+berth_room(core core USES api base budgets_controller cron_controller intake lifecycle plugins queue report schema
+           volumes_controller workloads_controller)
 berth_room(runtime runtime USES base core json manifest report schema storage storage_repair storage_rocks)

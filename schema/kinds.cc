@@ -71,6 +71,9 @@ constexpr Kind kKnownKinds[] = {
                 kAboutStorage | kWatched),
     Interpreted({"CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", ""}, fb::Body::CsiStorageCapacity,
                 kAboutStorage | kWatched),
+    // The first release only kept these, so a stored one may have no body.
+    Interpreted({"CronJob", "batch/v1", "cronjobs", "cj"}, fb::Body::CronJob),
+    Interpreted({"LimitRange", "v1", "limitranges", "limits"}, fb::Body::LimitRange),
 
     // Kept, but not interpreted.
     {"APIService", "apiregistration.k8s.io/v1", "apiservices", "", kClusterScoped},
@@ -80,7 +83,6 @@ constexpr Kind kKnownKinds[] = {
     {"ComponentStatus", "v1", "componentstatuses", "cs", kClusterScoped},
     {"ConfigMap", "v1", "configmaps", "cm"},
     {"ControllerRevision", "apps/v1", "controllerrevisions", ""},
-    {"CronJob", "batch/v1", "cronjobs", "cj"},
     {"CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions", "crd", kClusterScoped},
     {"DeviceClass", "resource.k8s.io/v1", "deviceclasses", "", kClusterScoped},
     {"EndpointSlice", "discovery.k8s.io/v1", "endpointslices", ""},
@@ -92,7 +94,6 @@ constexpr Kind kKnownKinds[] = {
     {"Ingress", "networking.k8s.io/v1", "ingresses", "ing"},
     {"IngressClass", "networking.k8s.io/v1", "ingressclasses", "", kClusterScoped},
     {"Lease", "coordination.k8s.io/v1", "leases", ""},
-    {"LimitRange", "v1", "limitranges", "limits"},
     {"MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", "",
      kClusterScoped},
     {"NetworkPolicy", "networking.k8s.io/v1", "networkpolicies", "netpol"},

@@ -13,7 +13,7 @@ std::string EncodeSettings(const Settings& settings) {
   builder.Finish(fb::CreateSettings(builder, host, configuration, plugins, settings.admission,
                                     settings.workload_controllers, settings.volume_controller,
                                     settings.budget_controller, settings.assumed_ttl_ms, extenders,
-                                    settings.deprovisions));
+                                    settings.deprovisions, settings.readiness_reports));
   return std::string(BytesOf(builder));
 }
 
@@ -29,6 +29,7 @@ absl::StatusOr<Settings> DecodeSettings(std::string_view value) {
                     .volume_controller = record->volume_controller(),
                     .budget_controller = record->budget_controller(),
                     .deprovisions = record->deprovisions(),
+                    .readiness_reports = record->readiness_reports(),
                     .assumed_ttl_ms = record->assumed_ttl_ms()};
   for (const auto* name : Each(record->host_plugins())) settings.host_plugins.push_back(name->str());
   for (const auto* name : Each(record->host_extenders())) settings.host_extenders.push_back(name->str());

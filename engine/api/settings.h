@@ -27,6 +27,7 @@ struct Settings {
   bool volume_controller = true;
   bool budget_controller = true;
   bool deprovisions = false;
+  bool readiness_reports = false;
   int64_t assumed_ttl_ms = 0;
 };
 

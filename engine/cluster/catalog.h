@@ -29,6 +29,10 @@ class Catalog {
     }
   }
 
+  // The objects of one kind whose controller is `owner`, a "Kind/namespace/name" with that UID. In key order.
+  std::vector<const StoredObject*> ControlledBy(std::string_view owner, std::string_view uid,
+                                                std::string_view kind) const;
+
   // A namespace that has no object has its name label all the same.
   bool Selects(const PodSelector& selector, const Symbol& namespace_name, const Labels& labels) const;
 
@@ -40,6 +44,8 @@ class Catalog {
  private:
   SymbolTable& symbols_;
   std::map<std::string, StoredObject, std::less<>> objects_;
+  // By the key and UID of the controller, and then the object's own key.
+  std::map<std::string, const StoredObject*> controlled_;
   absl::flat_hash_map<Symbol, Labels> namespace_labels_;
   uint64_t version_ = 0;
 };

@@ -17,6 +17,31 @@ struct NodeInfo;
 
 // The in-memory forms of the tables of the same names in schema/records.fbs.
 
+// A verified fb::PodTrouble, or none, which is what most pods have.
+class Trouble {
+ public:
+  Trouble() = default;
+  explicit Trouble(const fb::PodTroubleT* native) {
+    if (native == nullptr || (native->containers.empty() && native->conditions.empty())) return;
+    flatbuffers::FlatBufferBuilder builder;
+    builder.Finish(fb::PodTrouble::Pack(builder, native));
+    bytes_ = std::make_shared<const std::string>(BytesOf(builder));
+  }
+  explicit Trouble(const fb::PodTrouble* flat)
+      : Trouble(std::unique_ptr<fb::PodTroubleT>(flat == nullptr ? nullptr : flat->UnPack()).get()) {}
+
+  explicit operator bool() const { return bytes_ != nullptr; }
+  const fb::PodTrouble* operator->() const {
+    return &OrEmpty(bytes_ ? flatbuffers::GetRoot<fb::PodTrouble>(bytes_->data()) : nullptr);
+  }
+  bool operator==(const Trouble& other) const {
+    return bytes_ && other.bytes_ ? *bytes_ == *other.bytes_ : bytes_ == other.bytes_;
+  }
+
+ private:
+  std::shared_ptr<const std::string> bytes_;
+};
+
 struct PodRecord {
   std::string uid;
   ShapePtr shape;
@@ -31,6 +56,8 @@ struct PodRecord {
   fb::PodPhase phase = fb::PodPhase::Unset;
   bool unready = false;
   bool reported = false;
+  bool health_reported = false;
+  Trouble trouble;
 
   bool operator==(const PodRecord&) const = default;
 };

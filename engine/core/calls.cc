@@ -94,8 +94,18 @@ absl::Status Core::ChangePod(const ObjectRef& ref, std::string_view if_uid, Chan
   return absl::OkStatus();
 }
 
-absl::Status Core::SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message) {
-  return ChangePod(pod, uid, [&](const cluster::Pod& found) { return intake_.SetPhase(found, phase, message); });
+absl::Status Core::SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message,
+                            const PodHealth* health) {
+  return ChangePod(pod, uid,
+                   [&](const cluster::Pod& found) { return intake_.SetPhase(found, phase, message, health); });
+}
+
+absl::Status Core::EditWorkload(const ObjectRef& ref, const workloads::Edit& edit) {
+  BERTH_ASSIGN_OR_RETURN(const ObjectRef found, intake_.admission().Resolve(ref));
+  BERTH_ASSIGN_OR_RETURN(schema::Manifest edited, workloads::Edited(state_, found, edit));
+  BatchContents batch;
+  batch.changes.emplace_back(BatchContents::Apply{std::move(edited)});
+  return Apply(std::move(batch)).status();
 }
 
 absl::Status Core::Evict(const ObjectRef& pod, std::string_view if_uid) {

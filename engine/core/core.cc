@@ -17,6 +17,8 @@ constexpr size_t kBytesPerCommit = 2 << 20;
 constexpr int64_t kMaxRestartCreditMs = 86'400'000;
 // Less time than this is not worth a commit of its own.
 constexpr int64_t kLeastTimeSavedMs = 1000;
+// The wall clock may be set while the host sleeps, as it is soon after a boot with no battery.
+constexpr int64_t kWallClockCheckMs = 60'000;
 
 }  // namespace
 
@@ -123,6 +125,7 @@ std::optional<int64_t> Core::IdleMs() const {
     const std::optional<int64_t> due_ms = FirstDue(clock);
     if (due_ms) idle_ms = std::clamp<int64_t>(*due_ms - state_.Now(clock), 0, idle_ms.value_or(INT64_MAX));
   }
+  if (state_.timers().First(Clock::kWall) != nullptr) idle_ms = std::min(idle_ms.value_or(0), kWallClockCheckMs);
   return idle_ms;
 }
 

@@ -11,6 +11,7 @@
 #include "berth/scheduler.h"
 #include "engine/api/batch_contents.h"
 #include "engine/api/settings.h"
+#include "engine/controllers/workloads/rollout.h"
 #include "engine/report/reporter.h"
 
 namespace berth::core {
@@ -86,7 +87,10 @@ class Core {
   // The host's calls (calls.cc).
 
   absl::StatusOr<CommitResult> Apply(BatchContents batch);
-  absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message);
+  absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message,
+                        const PodHealth* health = nullptr);
+  // Applies a stored workload's manifest again, as `edit` leaves it.
+  absl::Status EditWorkload(const ObjectRef& ref, const workloads::Edit& edit);
   absl::Status Evict(const ObjectRef& pod, std::string_view if_uid);
   absl::Status Cordon(std::string_view node, bool unschedulable);
   absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options);

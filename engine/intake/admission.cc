@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "engine/intake/limit_ranges.h"
 #include "engine/intake/namespaces.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
@@ -138,6 +139,7 @@ absl::Status Admission::Check(BatchContents& batch) const {
   BERTH_RETURN_IF_ERROR(CheckConditions(batch));
   AddCascades(state_, batch);
   if (state_.believes_input()) return absl::OkStatus();
+  BERTH_RETURN_IF_ERROR(ApplyLimitRanges(state_, batch));
   const Proposal proposal = Survey(batch);
   for (const Rule& rule : rules_) BERTH_RETURN_IF_ERROR(rule(proposal));
   return absl::OkStatus();

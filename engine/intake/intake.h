@@ -28,7 +28,7 @@ class Intake {
   // Admits again the pods that wait for a class, or whose PodGroup gives them another priority. Returns the warnings.
   std::vector<std::string> EndBatch();
 
-  absl::Status SetPhase(const Pod& pod, PodPhase phase, std::string_view message);
+  absl::Status SetPhase(const Pod& pod, PodPhase phase, std::string_view message, const PodHealth* health);
   absl::Status Cordon(std::string_view name, bool unschedulable);
 
   // The record that the pod would get, less the UID and place in the queue of a new one. May gut `object`.

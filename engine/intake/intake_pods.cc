@@ -1,6 +1,7 @@
 // The part of the intake that is about pods.
 #include "engine/intake/defaults.h"
 #include "engine/intake/intake.h"
+#include "schema/base/status_macros.h"
 
 namespace berth::intake {
 namespace {
@@ -39,6 +40,27 @@ cluster::ShapePtr MakeShape(cluster::Cluster& cluster, flatbuffers::FlatBufferBu
 bool IsInSameGroup(const fb::PodSpec& admitted, const fb::PodSpecT& spec) {
   return admitted.group() != nullptr && spec.group != nullptr && admitted.group()->dialect() == spec.group->dialect &&
          View(admitted.group()->path()) == spec.group->path;
+}
+
+absl::StatusOr<cluster::Trouble> TroubleOf(const Pod& pod, const PodHealth& health) {
+  fb::PodTroubleT trouble;
+  std::set<std::string_view> unreported;
+  for (const auto* list : {pod.shape->spec().init_containers(), pod.shape->spec().containers()}) {
+    for (const fb::Container* container : Each(list)) unreported.insert(View(container->name()));
+  }
+  for (const PodHealth::Container& container : health.containers) {
+    if (unreported.erase(container.name) == 0) {
+      return absl::InvalidArgumentError(
+          Cat("Pod ", pod.key, " has no container \"", container.name, "\", or the report names it twice"));
+    }
+    if (container.restarts < 0) return absl::InvalidArgumentError("a container's restarts must not be negative");
+    if (container.restarts == 0 && !container.exit_code) continue;
+    fb::ContainerStatusT& status = *trouble.containers.emplace_back(std::make_unique<fb::ContainerStatusT>());
+    status.name = container.name;
+    status.restarts = container.restarts;
+    if (container.exit_code) status.exit_code = *container.exit_code;
+  }
+  return cluster::Trouble(&trouble);
 }
 
 }  // namespace
@@ -93,7 +115,13 @@ cluster::PodRecord Intake::Admit(fb::ObjectT& object, const Pod* old, bool pinne
     record.reported = false;
     record.message = state_.cluster().symbols().InternOptional(Abridged(pod.message));
   }
-  if (pod.phase != fb::PodPhase::Unset || pod.unready) record.unready = pod.unready;
+  if (old == nullptr || pod.phase != fb::PodPhase::Unset || pod.unready || pod.ready) {
+    record.health_reported = state_.settings().readiness_reports && !pod.ready && !pod.unready;
+    record.unready = pod.unready || record.health_reported;
+    // Only berth's Job controller and its order of scaling down read this.
+    if (state_.settings().workload_controllers && (old == nullptr || !old->finished()))
+      record.trouble = cluster::Trouble(pod.trouble.get());
+  }
   if (!spec.node_name.empty() && !pinned)
     record.applied_node = state_.cluster().symbols().Intern(std::exchange(spec.node_name, {}));
   AdmitShape(metadata, spec, old, record);
@@ -151,15 +179,21 @@ void Intake::FollowUpdate(const Pod& pod) {
   if (evict != nullptr && evict->node != pod.assigned_node()) journal_.DeleteEffect(pod.evict_effect);
 }
 
-absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view message) {
+absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view message, const PodHealth* health) {
   if (pod.finished()) return absl::OkStatus();
   if (!pod.may_be_running()) return absl::FailedPreconditionError(Cat("Pod ", pod.key, " has not been given a bind"));
+  cluster::PodRecord record = pod;
+  if (health != nullptr) {
+    BERTH_ASSIGN_OR_RETURN(record.trouble, TroubleOf(pod, *health));
+    record.unready = !health->ready || phase != PodPhase::kRunning;
+    record.health_reported = true;
+  }
   // A host may repeat this for every pod on every pass.
-  if (pod.bound() && phase == PodPhase::kRunning && pod.phase == fb::PodPhase::Running && message.empty()) {
+  if (pod.bound() && phase == PodPhase::kRunning && pod.phase == fb::PodPhase::Running && message.empty() &&
+      record == static_cast<const cluster::PodRecord&>(pod)) {
     return absl::OkStatus();
   }
   if (pod.bind_effect != 0) lifecycle_.Confirm(pod);
-  cluster::PodRecord record = pod;
   record.phase = phase == PodPhase::kRunning     ? fb::PodPhase::Running
                  : phase == PodPhase::kSucceeded ? fb::PodPhase::Succeeded
                                                  : fb::PodPhase::Failed;

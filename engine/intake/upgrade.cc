@@ -1,6 +1,7 @@
 // Reading a stored object again, with a reader that knows more than the one that stored it.
 #include "engine/intake/intake.h"
 #include "schema/base/status_macros.h"
+#include "schema/kinds.h"
 
 namespace berth::intake {
 namespace {
@@ -39,6 +40,13 @@ absl::StatusOr<bool> Intake::Reread(std::string_view key, std::string_view json)
   }
   BERTH_ASSIGN_OR_RETURN(const schema::Manifest manifest, ReadStored(ref, json));
   fb::ObjectT& fresh = *manifest.object;
+  const schema::Kind* kind = schema::FindKind(ref.kind);
+  if (kind != nullptr && kind->body != fresh.body.type) {
+    // It is invalid, and stays inert. Reading it as new input gives the reason.
+    BERTH_RETURN_IF_ERROR(schema::ReadManifest(schema::Json::Parse(json).value_or(schema::Json()),
+                                               {.source = "store", .default_namespace = ref.namespace_name})
+                              .status());
+  }
   if (ref.kind != "Pod") {
     KeepDecisions(*state_.FindObject(key), fresh);
     return journal_.PutObject(fresh);

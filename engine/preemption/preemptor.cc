@@ -18,8 +18,20 @@ bool MoreImportant(const Pod* a, const Pod* b) {
          std::tuple(b->evict_effect != 0, StartOf(*b), b->arrival);
 }
 
+// Only a pod that berth made has a Deployment as its controller. Adopted ones have a ReplicaSet in between.
+bool IsOfSameDeployment(const Pod& made, const Pod& other) {
+  if (!made.shape->IsOwnedBy("Deployment") || made.shape->namespace_name != other.shape->namespace_name) return false;
+  const fb::OwnerReference& deployment = *made.shape->record().owner();
+  const fb::OwnerReference& owner = OrEmpty(other.shape->record().owner());
+  const std::string_view name = View(owner.name());
+  return other.shape->IsOwnedBy("ReplicaSet") ? name.substr(0, name.rfind('-')) == View(deployment.name())
+                                              : View(owner.uid()) == View(deployment.uid());
+}
+
 bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
   if (DefendedPriority(pod) >= preemptor.priority()) return false;
+  // A rollout takes down by itself as many pods as maxUnavailable allows.
+  if (!pod.terminating() && IsOfSameDeployment(preemptor, pod)) return false;
   if (pod.group == nullptr) return true;
   if (pod.group == preemptor.group) return false;
   return !GoesTogether(catalog, pod) || std::ranges::all_of(pod.group->members, [&](const Pod* member) {

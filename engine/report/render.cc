@@ -19,7 +19,8 @@ void SetCondition(Json& status, const Json& condition) {
       conditions.items(), [&](const Json& c) { return c.At("type").text() == condition.At("type").text(); });
   if (found == conditions.items().end()) {
     conditions.Append(condition);
-  } else if (found->At("status").text() != "True" || condition.At("status").text() != "True") {
+  } else if (found->At("status").text() != "True" || condition.At("status").text() != "True" ||
+             (!condition.At("reason").is_null() && condition.At("reason").text() != found->At("reason").text())) {
     *found = condition;
   }
 }
@@ -28,10 +29,35 @@ void MergeStatus(const Json& decided, Json& status) {
   for (const auto& [field, value] : decided.members()) {
     if (field == "conditions") {
       for (const Json& condition : value.items()) SetCondition(status, condition);
+    } else if (value.is_null()) {
+      status.Erase(field);
     } else if (value.members().empty()) {
       status[field] = value;
     } else {
       MergeStatus(value, status[field]);
+    }
+  }
+}
+
+void RenderHealth(const fb::PodRecord& pod, Json& status) {
+  SetCondition(status, controllers::Condition("Ready", !pod.unready(), ""));
+  const auto& troubled = Each(OrEmpty(pod.trouble()).containers());
+  const fb::PodSpec& spec = OrEmpty(pod.shape_nested_root()->spec());
+  for (const auto& [field, list] : {std::pair("initContainerStatuses", spec.init_containers()),
+                                    std::pair("containerStatuses", spec.containers())}) {
+    // A pod that is only waiting for its first report keeps what its manifest says.
+    if (!pod.reported()) break;
+    status.Erase(field);
+    for (const fb::Container* container : Each(list)) {
+      Json& entry = status[field].Append(Json::Object({{"name", View(container->name())},
+                                                       {"image", View(container->image())},
+                                                       {"ready", !pod.unready()},
+                                                       {"restartCount", 0}}));
+      for (const fb::ContainerStatus* reported : troubled) {
+        if (View(reported->name()) != View(container->name())) continue;
+        entry["restartCount"] = reported->restarts();
+        if (const auto code = reported->exit_code()) entry["state"]["terminated"]["exitCode"] = *code;
+      }
     }
   }
 }
@@ -52,6 +78,7 @@ void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus*
 
   if (!node.empty()) {
     SetCondition(status, controllers::Condition("PodScheduled", true, ""));
+    if (pod.health_reported()) RenderHealth(pod, status);
   } else if (pending != nullptr && !pending->message.empty()) {
     SetCondition(status, controllers::Condition("PodScheduled", false, pending->reason, pending->message));
   }

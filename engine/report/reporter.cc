@@ -1,5 +1,6 @@
 #include "engine/report/reporter.h"
 
+#include "engine/controllers/workloads/rollout.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 #include "schema/labels.h"
@@ -64,6 +65,17 @@ std::vector<PodStatus> Reporter::StatusOfPods(std::string_view namespace_name,
   statuses.reserve(pods.size());
   for (const auto& [key, pod] : pods) statuses.push_back(StatusOf(*pod));
   return statuses;
+}
+
+absl::StatusOr<std::vector<Revision>> Reporter::RevisionsOf(const ObjectRef& workload) const {
+  BERTH_ASSIGN_OR_RETURN(const ObjectRef found, parts_.intake.admission().Resolve(workload));
+  return workloads::HistoryOf(state_, found);
+}
+
+absl::StatusOr<RolloutStatus> Reporter::StatusOfRollout(const ObjectRef& workload) const {
+  BERTH_ASSIGN_OR_RETURN(const ObjectRef found, parts_.intake.admission().Resolve(workload));
+  BERTH_ASSIGN_OR_RETURN(Listing listing, ListingOf(found));
+  return workloads::JudgeRollout(state_, found, listing.statuses[ManifestKeyOf(found)]);
 }
 
 std::vector<NodeUsage> Reporter::UsageOfNodes() const {

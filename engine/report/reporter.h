@@ -30,6 +30,8 @@ class Reporter {
   absl::StatusOr<PodStatus> StatusOfPod(const ObjectRef& ref) const;
   // An empty namespace is every one.
   std::vector<PodStatus> StatusOfPods(std::string_view namespace_name, const fb::LabelSelectorT& selector) const;
+  absl::StatusOr<std::vector<Revision>> RevisionsOf(const ObjectRef& workload) const;
+  absl::StatusOr<RolloutStatus> StatusOfRollout(const ObjectRef& workload) const;
   std::vector<NodeUsage> UsageOfNodes() const;
   std::vector<GroupStatus> StatusOfGroups() const;
   std::vector<Effect> OpenEffects() const;

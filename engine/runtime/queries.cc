@@ -51,6 +51,14 @@ absl::Status Scheduler::ForEach(const Query& query, const std::function<absl::St
   });
 }
 
+absl::StatusOr<RolloutStatus> Scheduler::GetRolloutStatus(const ObjectRef& workload) const {
+  return runtime_->Read([&](const Reporter& reporter) { return reporter.StatusOfRollout(workload); });
+}
+
+absl::StatusOr<std::vector<Revision>> Scheduler::ListRevisions(const ObjectRef& workload) const {
+  return runtime_->Read([&](const Reporter& reporter) { return reporter.RevisionsOf(workload); });
+}
+
 absl::StatusOr<std::vector<Object>> Scheduler::List(const Query& query) const {
   std::vector<Object> objects;
   BERTH_RETURN_IF_ERROR(ForEach(query, [&](Object object) {

@@ -33,6 +33,7 @@ Settings SettingsFor(const Options& options, const std::optional<Settings>& stor
   settings.host_extenders.clear();
   for (const Extender& extender : options.extenders) settings.host_extenders.push_back(extender.name);
   settings.deprovisions = options.deprovision_effects;
+  settings.readiness_reports = options.readiness_reports;
   settings.admission = options.admission;
   settings.workload_controllers = options.workload_controllers;
   settings.volume_controller = options.volume_controller;

@@ -55,6 +55,28 @@ absl::Status Scheduler::SetPhase(const ObjectRef& pod, std::string_view uid, Pod
   return runtime_->Write([&](core::Core& core) { return core.SetPhase(pod, uid, phase, message); });
 }
 
+absl::Status Scheduler::Report(const ObjectRef& pod, std::string_view uid, PodPhase phase, const PodHealth& health,
+                               std::string_view message) {
+  if (uid.empty()) return absl::InvalidArgumentError("Report needs the pod's UID");
+  return runtime_->Write([&](core::Core& core) { return core.SetPhase(pod, uid, phase, message, &health); });
+}
+
+absl::Status Scheduler::Scale(const ObjectRef& workload, int replicas) {
+  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Scale{replicas}); });
+}
+
+absl::Status Scheduler::PauseRollout(const ObjectRef& deployment, bool paused) {
+  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(deployment, workloads::Pause{paused}); });
+}
+
+absl::Status Scheduler::RestartRollout(const ObjectRef& workload) {
+  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Restart{}); });
+}
+
+absl::Status Scheduler::UndoRollout(const ObjectRef& workload, int64_t to_revision) {
+  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Undo{to_revision}); });
+}
+
 absl::Status Scheduler::Evict(const ObjectRef& pod, std::string_view if_uid) {
   return runtime_->Write([&](core::Core& core) { return core.Evict(pod, if_uid); });
 }

@@ -60,10 +60,12 @@ void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
   const auto node = PutText(builder_, record.applied_node.text());
   const auto missing_class = PutText(builder_, record.missing_class.text());
   const auto message = PutText(builder_, record.message.text());
+  const std::unique_ptr<fb::PodTroubleT> native(record.trouble ? record.trouble->UnPack() : nullptr);
+  const auto trouble = native ? fb::PodTrouble::Pack(builder_, native.get()) : 0;
   Put(Family::kPods, key,
       fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
                           record.creation_time, record.start_time, record.deletion_time, missing_class, message,
-                          record.reported));
+                          record.reported, trouble, record.health_reported));
 }
 
 void Journal::PutBinding(const Pod& pod, const Symbol& node) {

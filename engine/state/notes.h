@@ -78,6 +78,12 @@ class Notes {
     return first != notes_.end() && first->first.starts_with(start);
   }
 
+  // The first key that is not before `key`; or empty.
+  std::string_view FirstKeyFrom(std::string_view key) const {
+    const auto first = notes_.lower_bound(key);
+    return first == notes_.end() ? std::string_view() : first->first;
+  }
+
   const Note* FindByKey(std::string_view key) const {
     const auto found = notes_.find(key);
     return found == notes_.end() ? nullptr : &found->second;

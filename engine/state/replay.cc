@@ -137,6 +137,7 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
   const StoredObject& either = object ? *object : *old;
   const fb::Body body = either->body_type();
   if (live_) changes_.objects.emplace(key);
+  second_format_objects_ += (object && NeedsSecondFormat(*object) ? 1 : 0) - (old && NeedsSecondFormat(*old) ? 1 : 0);
 
   const cluster::Group* group = nullptr;
   if (body == fb::Body::PodGroup) {
@@ -147,8 +148,8 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
     if (dialect == fb::Dialect::Naglfar) changes_.wake.events |= cluster::kPoliciesChanged;
   }
   // Default spread reads a workload's selector, which cannot change.
-  const bool is_policy =
-      body == fb::Body::Workload ? old == nullptr || !object : body != fb::Body::NONE && body != fb::Body::PodGroup;
+  const bool inert = body == fb::Body::NONE || body == fb::Body::PodGroup || body == fb::Body::CronJob;
+  const bool is_policy = body == fb::Body::Workload ? old == nullptr || !object : !inert;
 
   // Naglfar's queue order reads the PodGroup.
   const cluster::Cluster::PodsByArrival none;
@@ -294,7 +295,9 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
       .deletion_time = record->deletion_time(),
       .phase = record->phase(),
       .unready = record->unready(),
-      .reported = record->reported()};
+      .reported = record->reported(),
+      .health_reported = record->health_reported(),
+      .trouble = cluster::Trouble(record->trouble())};
   if (found == nullptr) {
     Pod& added = cluster_.AddPod(key, std::move(decoded));
     cluster::Cluster::CountInGroup(added, 1);

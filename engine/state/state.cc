@@ -62,10 +62,16 @@ std::string State::GateOn(const Pod& pod) const {
   return gates.empty() ? gates : Cat("waiting for scheduling gates: [", gates, "]");
 }
 
+bool State::NeedsSecondFormat(const StoredObject& object) const {
+  return object->body_type() == fb::Body::CronJob || object->body_type() == fb::Body::LimitRange ||
+         (settings_.workload_controllers && object.body<fb::Workload>().needs_second_format());
+}
+
 uint32_t State::FormatNeeded() const {
   // Builds of format 1 call a deprovision damage, would never finish a deletion, and have no wall clock.
   const bool second = effects_.has_deprovisions() || notes_.HasAny(kDeleting) || timers_.First(Clock::kWall) != nullptr;
-  return second ? 2 : 1;
+  // Nor can their hosts say that a pod has become ready.
+  return second || second_format_objects_ > 0 || settings_.readiness_reports ? 2 : 1;
 }
 
 }  // namespace berth::state

@@ -70,6 +70,8 @@ class State {
   const Header& header() const { return header_; }
   const Settings& settings() const { return settings_; }
   uint64_t count(Family family) const { return counts_[static_cast<size_t>(family)]; }
+  // Those that controllers will hear of next.
+  const Changes& unheard_changes() const { return changes_; }
   // Changes with every record.
   uint64_t version() const { return version_; }
 
@@ -120,6 +122,7 @@ class State {
   bool ReplayTimer(std::string_view key, const fb::Timer* record);
   void ReplayHeader(const fb::Header& record);
 
+  bool NeedsSecondFormat(const StoredObject& object) const;
   Pod& PodToEdit(std::string_view key);
   template <typename Edit>
   void EditPod(Pod& pod, Edit edit);
@@ -148,6 +151,7 @@ class State {
   std::set<Deadline> deadlines_;
   Changes changes_;
   std::array<uint64_t, kRecoveredFamilyCount> counts_{};
+  int64_t second_format_objects_ = 0;
   uint64_t version_ = 0;
   // False during recovery.
   bool live_ = false;

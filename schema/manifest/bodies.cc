@@ -1,5 +1,7 @@
 #include "schema/manifest/bodies.h"
 
+#include <absl/strings/numbers.h>
+
 #include <algorithm>
 
 #include "schema/base/text.h"
@@ -32,6 +34,36 @@ struct BodySource {
   }
 };
 
+// A status is a report and is never refused, so what is not a number counts as absent.
+std::unique_ptr<fb::PodTroubleT> ReadTrouble(const Value& status) {
+  fb::PodTroubleT trouble;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Value& from : status[list]) {
+      fb::ContainerStatusT container;
+      if (int32_t n = 0; absl::SimpleAtoi(ToAbsl(from["restartCount"].text), &n)) container.restarts = std::max(n, 0);
+      if (int32_t n = 0; absl::SimpleAtoi(ToAbsl(from["state"]["terminated"]["exitCode"].text), &n))
+        container.exit_code = n;
+      if (container.restarts == 0 && !container.exit_code) continue;
+      container.name = from["name"].text;
+      trouble.containers.push_back(std::make_unique<fb::ContainerStatusT>(std::move(container)));
+    }
+  }
+  for (const Value& from : status["phase"].text == "Failed" ? status["conditions"] : kAbsentValue) {
+    fb::LabelT& condition = *trouble.conditions.emplace_back(std::make_unique<fb::LabelT>());
+    condition.key = from["type"].text;
+    condition.value = from["status"].is_true() ? "True" : from["status"].text;
+  }
+  if (trouble.containers.empty() && trouble.conditions.empty()) return nullptr;
+  return std::make_unique<fb::PodTroubleT>(std::move(trouble));
+}
+
+// The first release kept objects of these kinds unread. An invalid one that it stored stays so.
+template <typename Native, typename Read>
+void ReadLaterKind(const BodySource& source, Read read) {
+  const auto read_body = [&] { read(source.manifest, source.mapper, AddBody<Native>(source.object)); };
+  if (source.mapper.checker().Forgives(read_body)) source.object.body.Reset();
+}
+
 void ReadPod(const BodySource& source) {
   auto& pod = source.Read<fb::PodT>("Pod");
   Checker& checker = source.mapper.checker();
@@ -39,6 +71,8 @@ void ReadPod(const BodySource& source) {
   CompletePodSpec(source.manifest["spec"], *source.object.metadata, checker, *pod.spec);
   const std::string_view ready = ConditionOf(source.manifest, "Ready");
   pod.unready = !ready.empty() && ready != "True";
+  pod.ready = ready == "True";
+  pod.trouble = ReadTrouble(source.manifest["status"]);
 }
 
 void ReadNode(const BodySource& source) {
@@ -142,6 +176,10 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
       return ReadWorkload(object.kind, api_version, manifest, mapper, AddBody<fb::WorkloadT>(object));
     case fb::Body::PodGroup:
       return ReadPodGroup(ApiGroupOf(api_version), manifest, mapper, AddBody<fb::PodGroupT>(object));
+    case fb::Body::CronJob:
+      return ReadLaterKind<fb::CronJobT>(source, ReadCronJob);
+    case fb::Body::LimitRange:
+      return ReadLaterKind<fb::LimitRangeT>(source, ReadLimitRange);
     case fb::Body::CsiNode:
       source.Read<fb::CsiNodeT>("CsiNode");
       return;

@@ -13,6 +13,11 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
 // The parts of ReadBody.
 void ReadWorkload(std::string_view kind, std::string_view api_version, const Value& manifest, Mapper& mapper,
                   fb::WorkloadT& workload);
+void ReadRolloutPolicy(std::string_view kind, std::string_view api_version, const Value& spec, Checker& checker,
+                       fb::WorkloadT& workload);
+void ReadJobPolicy(const Value& job, Checker& checker, fb::WorkloadT& workload);
+void ReadCronJob(const Value& manifest, Mapper& mapper, fb::CronJobT& cron_job);
+void ReadLimitRange(const Value& manifest, Mapper& mapper, fb::LimitRangeT& range);
 void ReadPodGroup(std::string_view api_group, const Value& manifest, Mapper& mapper, fb::PodGroupT& group);
 void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
 void CompleteResources(const Value& from, Checker& checker, fb::PodSpecT& spec);

@@ -311,9 +311,11 @@ constexpr TableRule kTableRules[] = {
     {"Container", CheckContainer},
     {"ContainerImage", CheckContainerImage},
     {"ContainerPort", CheckContainerPort, true, "name"},
+    {"CronJob", nullptr, false, "jobTemplate"},
     {"CsiNodeDriver", CheckCsiNodeDriver},
     {"CsiStorageCapacity", CheckCsiStorageCapacity},
     {"LabelSelector", CheckLabelSelector, true},
+    {"LimitRangeItem", nullptr, true},
     {"Named", CheckNamed},
     {"Node", CheckNode},
     {"NodeAffinity", nullptr, true},
@@ -341,7 +343,10 @@ constexpr TableRule kTableRules[] = {
     {"TopologyTerm", nullptr, true},
     {"Volume", CheckVolume, false, "awsElasticBlockStore gcePersistentDisk iscsi rbd"},
     {"WeightedPodAffinityTerm", CheckWeightedPodTerm, true},
-    {"Workload", CheckWorkload, false, "strategy updateStrategy"},
+    {"Workload", CheckWorkload, false,
+     "strategy updateStrategy minReadySeconds progressDeadlineSeconds revisionHistoryLimit activeDeadlineSeconds "
+     "persistentVolumeClaimRetentionPolicy ttlSecondsAfterFinished backoffLimitPerIndex maxFailedIndexes "
+     "podFailurePolicy successPolicy podReplacementPolicy managedBy"},
 };
 
 }  // namespace

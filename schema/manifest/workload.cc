@@ -1,6 +1,7 @@
 // Deployments and their kin, into the one shape that they share.
 #include <algorithm>
 
+#include "schema/base/cron_schedule.h"
 #include "schema/base/spelling.h"
 #include "schema/base/text.h"
 #include "schema/labels.h"
@@ -54,29 +55,6 @@ void CheckRestartPolicy(std::string_view kind, const Value& pod_spec, Checker& c
   checker.Fail(pod_spec, "restartPolicy", Cat("must be ", always ? "Never or OnFailure" : "Always", " in a ", kind));
 }
 
-bool IsDefaultRollingField(std::string_view kind, const Value& field) {
-  if (field.is_null()) return true;
-  if (kind == "Deployment") return field.text == "25%";
-  return field.text == (field.key == "maxUnavailable" ? "1" : "0");
-}
-
-void ReadStrategy(std::string_view kind, std::string_view api_version, const Value& spec, Checker& checker,
-                  fb::WorkloadT& workload) {
-  constexpr std::string_view kIgnored = "is ignored: berth replaces pods one at a time";
-  const bool deployment = kind == "Deployment";
-  if (!deployment && kind != "StatefulSet" && kind != "DaemonSet") return;
-  const Value& strategy = checker.Mapping(spec[deployment ? "strategy" : "updateStrategy"]);
-  const std::string_view type =
-      checker.Choice(strategy["type"], deployment ? "RollingUpdate Recreate" : "RollingUpdate OnDelete");
-  const bool oldest = api_version == "extensions/v1beta1" || api_version == "apps/v1beta1";
-  workload.on_delete = type == "OnDelete" || (type.empty() && oldest && !deployment);
-  if (type == "Recreate") checker.Warn(strategy["type"], Cat("Recreate ", kIgnored));
-  for (const Value& field : checker.Mapping(strategy["rollingUpdate"])) {
-    const bool oldest_default = deployment && api_version == "extensions/v1beta1" && field.text == "1";
-    if (!oldest_default && !IsDefaultRollingField(kind, field)) checker.Warn(field, kIgnored);
-  }
-}
-
 }  // namespace
 
 void ReadWorkload(std::string_view kind, std::string_view api_version, const Value& manifest, Mapper& mapper,
@@ -98,9 +76,35 @@ void ReadWorkload(std::string_view kind, std::string_view api_version, const Val
   }
   CompleteSelector(kind, api_version, spec, mapper, workload);
   DefaultCounts(kind, workload);
-  ReadStrategy(kind, api_version, spec, checker, workload);
-  workload.finished =
-      kind == "Job" && (ConditionOf(manifest, "Complete") == "True" || ConditionOf(manifest, "Failed") == "True");
+  if (kind == "Job") {
+    ReadJobPolicy(manifest, checker, workload);
+  } else {
+    ReadRolloutPolicy(kind, api_version, spec, checker, workload);
+  }
+  workload.has_failed = kind == "Job" && ConditionOf(manifest, "Failed") == "True";
+  workload.finished = workload.has_failed || (kind == "Job" && ConditionOf(manifest, "Complete") == "True");
+}
+
+void ReadCronJob(const Value& manifest, Mapper& mapper, fb::CronJobT& cron_job) {
+  Checker& checker = mapper.checker();
+  const Value& spec = manifest["spec"];
+  mapper.Read("CronJob", manifest, cron_job);
+  checker.Require(manifest, "spec.schedule");
+  checker.Require(manifest, "spec.jobTemplate.spec");
+  for (const std::string_view count : {"successfulJobsHistoryLimit", "failedJobsHistoryLimit"})
+    checker.Integer(spec[count], 0);
+  checker.Integer(spec["startingDeadlineSeconds"], 0, INT64_MAX);
+  if (!checker.ok()) return;
+  const absl::StatusOr<CronSchedule> schedule = CronSchedule::Parse(cron_job.schedule);
+  if (!schedule.ok()) checker.Fail(spec["schedule"], ToStd(schedule.status().message()));
+  if (!spec["timeZone"].is_null() && (cron_job.time_zone.empty() || !FindTimeZone(cron_job.time_zone))) {
+    checker.Fail(spec["timeZone"], Cat(Quote(cron_job.time_zone), " is not in this system's time zone database"));
+  }
+  fb::ObjectMetaT metadata;
+  mapper.Read("ObjectMeta", spec["jobTemplate"]["metadata"], metadata);
+  fb::WorkloadT job;
+  ReadWorkload("Job", "batch/v1", spec["jobTemplate"], mapper, job);
+  cron_job.job_template_json = JsonOf(spec["jobTemplate"]);
 }
 
 }  // namespace berth::schema

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/cluster/node_selection.h"
-#include "engine/controllers/workloads/planners.h"
+#include "engine/controllers/workloads/keeper.h"
 #include "engine/controllers/workloads/tolerations.h"
 
 namespace berth::workloads {
@@ -48,52 +48,169 @@ std::string_view TargetNodeOf(const Pod& pod) {
   return {};
 }
 
-struct Daemons {
-  std::vector<const Pod*> live;
-  const Pod* finished = nullptr;
-  bool leaving = false;
+class DaemonSetKeeper final : public Keeper {
+ public:
+  explicit DaemonSetKeeper(const Setup& setup) : Keeper(setup), eligible_(FindEligible()) {
+    for (const cluster::Slot slot : eligible_.to_come) untended_.emplace(nodes().at(slot).name.text());
+  }
+
+  void NodeChanged(std::string_view name) override {
+    untended_.emplace(name);
+    nodes_changed_ = true;
+  }
+
+  Json Status() const override {
+    int64_t scheduled = 0;
+    int64_t misscheduled = 0;
+    int64_t updated = 0;
+    int64_t ready = 0;
+    int64_t available = 0;
+    for (const auto& [name, pods] : daemons_) {
+      const cluster::NodeInfo* node = nodes().Find(name);
+      if (node == nullptr) continue;
+      if (!eligible_.to_come.contains(node->slot)) {
+        ++misscheduled;
+        continue;
+      }
+      const Member& oldest = *pods.begin()->second;
+      ++scheduled;
+      updated += oldest.revision == hash_ ? 1 : 0;
+      ready += oldest.ready ? 1 : 0;
+      available += oldest.standing == Standing::kAvailable ? 1 : 0;
+    }
+    const auto desired = static_cast<int64_t>(eligible_.to_come.size());
+    return Json::Object({{"desiredNumberScheduled", desired},
+                         {"currentNumberScheduled", scheduled},
+                         {"numberMisscheduled", misscheduled},
+                         {"numberReady", ready},
+                         {"updatedNumberScheduled", UnlessZero(updated)},
+                         {"numberAvailable", UnlessZero(available)},
+                         {"numberUnavailable", UnlessZero(desired - available)}});
+  }
+
+ private:
+  // The pods of one node that stay for now.
+  struct Tenants {
+    const Member* updated = nullptr;
+    const Member* outdated = nullptr;
+    const Pod* finished = nullptr;
+    bool leaving = false;
+  };
+
+  const cluster::NodeTable& nodes() const { return state_.cluster().nodes(); }
+  bool surges() const { return !spec().on_delete() && OrEmpty(rollout().max_surge()).value() > 0; }
+  Eligibility FindEligible() const {
+    return EligibleNodes(state_.cluster(), OrEmpty(OrEmpty(spec().pod_template()).spec()));
+  }
+
+  void Describe(const Pod& pod, Member& member) const override {
+    member.node = state_.cluster().symbols().InternOptional(TargetNodeOf(pod));
+  }
+
+  void Count(const Member& member, int sign) override {
+    const auto node = daemons_.try_emplace(std::string(member.node.text())).first;
+    untended_.insert(node->first);
+    if (sign > 0) {
+      node->second.emplace(member.arrival, &member);
+    } else if (node->second.erase(member.arrival); node->second.empty()) {
+      daemons_.erase(node);
+    }
+  }
+
+  void Decide(Plan& plan) override {
+    KeepHistory();
+    if (std::exchange(nodes_changed_, false)) eligible_ = FindEligible();
+    // What is planned may have to wait, so a node is tended until it needs nothing.
+    for (auto name = untended_.begin(); name != untended_.end();) {
+      const size_t before = plan.size();
+      Tend(*name, plan);
+      name = plan.size() > before ? std::next(name) : untended_.erase(name);
+    }
+    if (spec().on_delete() || replaceable_.empty()) return;
+    const auto desired = static_cast<int64_t>(eligible_.to_come.size());
+    const int64_t most =
+        ShareOf(surges() ? rollout().max_surge() : rollout().max_unavailable(), {1, false}, desired, true);
+    int64_t room = std::max<int64_t>(most, 1) - std::ssize(in_flux_);
+    for (auto at = replaceable_.begin(); at != replaceable_.end() && room > 0; ++at, --room) {
+      if (surges()) {
+        plan.create.push_back({.revision = hash_, .node = at->first, .replaces = at->second});
+      } else {
+        plan.retire.push_back({at->second, fb::EvictReason::Replaced});
+      }
+    }
+  }
+
+  // Retires the pods that should not be there. The oldest stays, or during a surge the oldest of each template.
+  Tenants Settle(const std::string& name, const cluster::NodeInfo* node, Plan& plan) const {
+    Tenants tenants;
+    const auto pods = daemons_.find(name);
+    if (pods == daemons_.end()) return tenants;
+    for (const auto& [arrival, member] : pods->second) {
+      // An adopted pod may have come before its node.
+      if (node == nullptr && member->adopted) continue;
+      const bool settled = member->stage > 0 || member->adopted;
+      if (member->standing == Standing::kLeaving) {
+        tenants.leaving = true;
+      } else if (node == nullptr || !(settled ? eligible_.to_stay : eligible_.to_come).contains(node->slot)) {
+        plan.retire.push_back({member->pod, fb::EvictReason::ScaledDown});
+      } else if (member->standing == Standing::kFinished) {
+        tenants.finished = member->pod;
+      } else {
+        const Member*& place = member->revision == hash_ ? tenants.updated : tenants.outdated;
+        const Member*& rival = surges() || place != nullptr ? place
+                               : tenants.updated            ? tenants.updated
+                                                            : tenants.outdated;
+        const Member* spare = member;
+        // A pod that berth made meanwhile gives way to an adopted one that is running.
+        if (rival != nullptr && rival->stage == 0 && member->stage > 0) spare = std::exchange(rival, nullptr);
+        if (rival == nullptr) place = member;
+        if (place != spare) plan.retire.push_back({spare->pod, fb::EvictReason::ScaledDown});
+      }
+    }
+    return tenants;
+  }
+
+  // Plans what needs no leave from maxUnavailable or maxSurge, and notes how the node stands in a rollout.
+  void Tend(const std::string& name, Plan& plan) {
+    const cluster::NodeInfo* node = nodes().Find(name);
+    const bool wanted = node != nullptr && eligible_.to_come.contains(node->slot);
+    const auto [updated, outdated, finished, leaving] = Settle(name, node, plan);
+    const bool updated_is_up = updated != nullptr && updated->standing == Standing::kAvailable;
+    const bool outdated_is_up = outdated != nullptr && outdated->standing == Standing::kAvailable;
+    const bool empty = updated == nullptr && outdated == nullptr;
+    if (empty && wanted && (surges() || !leaving))
+      plan.create.push_back({.revision = hash_, .node = name, .replaces = finished});
+    replaceable_.erase(name);
+    if (spec().on_delete()) return;
+
+    SetMembership(in_flux_, name,
+                  surges() ? updated != nullptr && outdated != nullptr && !updated_is_up
+                           : !updated_is_up && !outdated_is_up && (wanted || !empty || (leaving && node != nullptr)));
+    if (outdated == nullptr) return;
+    if (updated == nullptr && outdated_is_up && (wanted || !surges())) {
+      replaceable_.emplace(name, surges() ? finished : outdated->pod);
+    } else if (updated == nullptr && wanted && surges()) {
+      plan.create.push_back({.revision = hash_, .node = name, .replaces = finished});
+    } else if (updated == nullptr || updated_is_up || !outdated->ready) {
+      plan.retire.push_back({outdated->pod, fb::EvictReason::Replaced});
+    }
+  }
+
+  Eligibility eligible_;
+  bool nodes_changed_ = false;
+  // All are by node; its pods are by arrival.
+  std::map<std::string, std::map<uint64_t, const Member*>> daemons_;
+  std::set<std::string> untended_;
+  // Those that count against maxUnavailable, or against maxSurge.
+  std::set<std::string> in_flux_;
+  // Those whose only live pod is outdated and available: with that pod, or in a surge with a successor that failed.
+  std::map<std::string, const Pod*> replaceable_;
 };
 
 }  // namespace
 
-Plan PlanDaemonSet(cluster::Cluster& cluster, const Workload& workload) {
-  const Revision revision(workload);
-  const Eligibility eligible = EligibleNodes(cluster, OrEmpty(OrEmpty(workload.spec().pod_template()).spec()));
-  Plan plan;
-  std::vector<Daemons> by_slot(cluster.nodes().stride());
-  for (const Pod* pod : workload.pods) {
-    const cluster::NodeInfo* node = cluster.nodes().Find(TargetNodeOf(*pod));
-    // An adopted pod may have come before its node.
-    if (node == nullptr && !revision.IsOwn(*pod)) continue;
-    const bool settled = pod->may_be_running() || !revision.IsOwn(*pod);
-    if (node == nullptr || !(settled ? eligible.to_stay : eligible.to_come).contains(node->slot)) {
-      plan.retire.push_back({pod, fb::EvictReason::ScaledDown});
-    } else if (pod->finished()) {
-      by_slot[node->slot].finished = pod;
-    } else if (pod->terminating()) {
-      by_slot[node->slot].leaving = true;
-    } else {
-      by_slot[node->slot].live.push_back(pod);
-    }
-  }
-
-  std::vector<const Pod*> live;
-  bool steady = true;
-  for (const cluster::Slot slot : eligible.to_stay) {
-    Daemons& here = by_slot[slot];
-    steady &= !here.leaving && here.live.size() <= 1;
-    ScaleDown(here.live, 1, revision, plan);
-    if (!here.live.empty()) {
-      live.push_back(here.live.front());
-    } else if (!here.leaving && eligible.to_come.contains(slot)) {
-      plan.create.push_back(
-          {.node = cluster.nodes().at(slot).name.text(), .retry = here.finished != nullptr, .replaces = here.finished});
-    }
-  }
-  if (const Pod* next = NextToReplace(live, revision, plan); next != nullptr && steady && plan.create.empty()) {
-    plan.retire.push_back({next, fb::EvictReason::Replaced});
-  }
-  return plan;
+std::unique_ptr<Keeper> MakeDaemonSetKeeper(const Keeper::Setup& setup) {
+  return std::make_unique<DaemonSetKeeper>(setup);
 }
 
 }  // namespace berth::workloads

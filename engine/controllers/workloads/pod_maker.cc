@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/controllers/workloads/job.h"
-#include "engine/controllers/workloads/revision.h"
+#include "engine/controllers/workloads/revisions.h"
 #include "engine/controllers/workloads/tolerations.h"
 #include "schema/kinds.h"
 
@@ -70,28 +69,28 @@ void PinToNode(std::string_view node, bool replace, Json& manifest) {
 
 }  // namespace
 
-PodMaker::PodMaker(const Workload& workload) : workload_(workload) {
-  const StoredObject& object = workload.object;
-  const fb::Workload& spec = workload.spec();
-  const std::string_view kind = workload.kind();
-  prototype_ = FromTemplate("Pod", object.namespace_name(), Json::Parse(View(spec.template_json())).value_or(Json()));
-  const std::string_view node_name = View(OrEmpty(OrEmpty(spec.pod_template()).spec()).node_name());
+PodMaker::PodMaker(const StoredObject& workload, int64_t revision, std::string_view template_json)
+    : workload_(workload), kind_(View(workload->kind())) {
+  const auto& spec = workload.body<fb::Workload>();
+  const std::string_view kind = kind_;
+  prototype_ = FromTemplate("Pod", workload.namespace_name(), Json::Parse(template_json).value_or(Json()));
+  const std::string node_name = prototype_.At("spec").At("nodeName").text();
   if (!node_name.empty()) PinToNode(node_name, false, prototype_);
   prototype_["spec"].Erase("nodeName");
-  const Revision revision(workload);
-  if (!revision.label_key().empty()) SetLabelIfItFits(prototype_, revision.label_key(), revision.label_value());
+  if (const std::string_view key = RevisionLabelOf(kind); !key.empty())
+    SetLabelIfItFits(prototype_, key, FormatHash(revision));
   prototype_["metadata"]["generateName"] =
-      NamePrefix(object.name(), kind == "Deployment" ? Cat("-", revision.label_value(), "-") : "-");
+      NamePrefix(workload.name(), kind == "Deployment" ? Cat("-", FormatHash(revision), "-") : "-");
   prototype_["metadata"]["ownerReferences"].Append(Json::Object({{"apiVersion", schema::CurrentApiVersion(kind)},
                                                                  {"kind", kind},
-                                                                 {"name", object.name()},
-                                                                 {"uid", object.uid()},
+                                                                 {"name", workload.name()},
+                                                                 {"uid", workload.uid()},
                                                                  {"controller", true}}));
   if (kind == "DaemonSet") AddDaemonTolerations(OrEmpty(OrEmpty(spec.pod_template()).spec()), prototype_);
   if (kind == "Job") {
     for (const std::string_view prefix : {"batch.kubernetes.io/", ""}) {
-      SetLabelIfItFits(prototype_, Cat(prefix, "job-name"), object.name());
-      SetLabelIfItFits(prototype_, Cat(prefix, "controller-uid"), object.uid());
+      SetLabelIfItFits(prototype_, Cat(prefix, "job-name"), workload.name());
+      SetLabelIfItFits(prototype_, Cat(prefix, "controller-uid"), workload.uid());
     }
   }
   if (kind != "StatefulSet") return;
@@ -101,7 +100,7 @@ PodMaker::PodMaker(const Workload& workload) : workload_(workload) {
 }
 
 std::string PodMaker::NameOf(const NewPod& pod) const {
-  return workload_.kind() == "StatefulSet" ? Cat(workload_.object.name(), "-", pod.index.value_or(0)) : std::string();
+  return kind_ == "StatefulSet" ? Cat(workload_.name(), "-", pod.index.value_or(0)) : std::string();
 }
 
 void PodMaker::AddOrdinal(const NewPod& pod, Json& manifest) const {
@@ -110,7 +109,7 @@ void PodMaker::AddOrdinal(const NewPod& pod, Json& manifest) const {
   SetLabelIfItFits(manifest, "statefulset.kubernetes.io/pod-name", name);
   SetLabelIfItFits(manifest, "apps.kubernetes.io/pod-index", Cat(pod.index.value_or(0)));
   manifest["spec"]["hostname"] = name;
-  if (const std::string_view service = View(workload_.spec().service_name()); !service.empty()) {
+  if (const std::string_view service = View(workload_.body<fb::Workload>().service_name()); !service.empty()) {
     manifest["spec"]["subdomain"] = service;
   }
   for (const Json& claim : claim_templates_) {
@@ -123,10 +122,10 @@ void PodMaker::AddOrdinal(const NewPod& pod, Json& manifest) const {
 
 void PodMaker::AddCompletionIndex(int64_t index, Json& manifest) const {
   constexpr std::string_view kVariable = "JOB_COMPLETION_INDEX";
-  manifest["metadata"]["generateName"] = NamePrefix(workload_.object.name(), Cat("-", index, "-"));
+  manifest["metadata"]["generateName"] = NamePrefix(workload_.name(), Cat("-", index, "-"));
   manifest["metadata"]["annotations"][kCompletionIndex] = Cat(index);
   SetLabelIfItFits(manifest, kCompletionIndex, Cat(index));
-  manifest["spec"]["hostname"] = Cat(workload_.object.name(), "-", index);
+  manifest["spec"]["hostname"] = Cat(workload_.name(), "-", index);
   for (const std::string_view list : {"initContainers", "containers"}) {
     if (manifest.At("spec").At(list).is_null()) continue;
     for (Json& container : manifest["spec"][list].items()) {
@@ -146,7 +145,7 @@ absl::StatusOr<schema::Manifest> PodMaker::MakePod(const NewPod& pod) {
   }
   Json manifest = prototype_;
   if (!pod.node.empty()) PinToNode(pod.node, true, manifest);
-  if (pod.index) workload_.kind() == "Job" ? AddCompletionIndex(*pod.index, manifest) : AddOrdinal(pod, manifest);
+  if (pod.index) kind_ == "Job" ? AddCompletionIndex(*pod.index, manifest) : AddOrdinal(pod, manifest);
   absl::StatusOr<schema::Manifest> made = ReadMade(manifest);
   if (replica && made.ok()) {
     replica_json_ = made->json;
@@ -158,9 +157,9 @@ absl::StatusOr<schema::Manifest> PodMaker::MakePod(const NewPod& pod) {
 std::vector<schema::Manifest> PodMaker::MakeClaims(const NewPod& pod) const {
   std::vector<schema::Manifest> claims;
   for (const Json& from : claim_templates_) {
-    Json claim = FromTemplate("PersistentVolumeClaim", workload_.object.namespace_name(), from);
+    Json claim = FromTemplate("PersistentVolumeClaim", workload_.namespace_name(), from);
     claim["metadata"]["name"] = Cat(from.At("metadata").At("name").text(), "-", NameOf(pod));
-    for (const fb::Label* label : Each(OrEmpty(workload_.spec().selector()).match_labels())) {
+    for (const fb::Label* label : Each(OrEmpty(workload_.body<fb::Workload>().selector()).match_labels())) {
       SetLabelIfItFits(claim, View(label->key()), View(label->value()));
     }
     // Without it the pod waits for its claim, and says so.

@@ -4,15 +4,29 @@
 #include <string>
 #include <vector>
 
-#include "engine/controllers/workloads/plan.h"
+#include "engine/cluster/pod.h"
 #include "schema/json/json.h"
 #include "schema/manifest/manifest.h"
 
 namespace berth::workloads {
 
+inline constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
+
+struct NewPod {
+  // The hash of its template; 0 for a kind without revisions.
+  int64_t revision = 0;
+  // A StatefulSet's ordinal, or an Indexed Job's index.
+  std::optional<int64_t> index;
+  // A DaemonSet's.
+  std::string node;
+  // A finished pod that goes as this one comes, after a backoff.
+  const cluster::Pod* replaces = nullptr;
+};
+
+// For the pods of one template.
 class PodMaker {
  public:
-  explicit PodMaker(const Workload& workload);
+  PodMaker(const StoredObject& workload, int64_t revision, std::string_view template_json);
 
   // Empty if it is to be generated.
   std::string NameOf(const NewPod& pod) const;
@@ -24,7 +38,8 @@ class PodMaker {
   void AddOrdinal(const NewPod& pod, schema::Json& manifest) const;
   void AddCompletionIndex(int64_t index, schema::Json& manifest) const;
 
-  const Workload& workload_;
+  const StoredObject& workload_;
+  std::string_view kind_;
   // What all of its pods share.
   schema::Json prototype_;
   std::vector<schema::Json> claim_templates_;

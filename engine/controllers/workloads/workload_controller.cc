@@ -1,11 +1,9 @@
 #include "engine/controllers/workloads/workload_controller.h"
 
 #include "engine/controllers/workloads/job.h"
-#include "engine/controllers/workloads/pod_maker.h"
-#include "engine/controllers/workloads/revision.h"
-#include "engine/controllers/workloads/workload_notes.h"
-#include "engine/framework/attempt.h"
-#include "schema/base/scalars.h"
+#include "engine/controllers/workloads/keeper.h"
+#include "engine/controllers/workloads/stateful_set.h"
+#include "engine/intake/limit_ranges.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 
@@ -14,103 +12,224 @@ namespace {
 
 // By the pod's key: how often the host has refused to evict it for its workload, and when to ask again.
 constexpr state::NoteTable<int64_t> kEvictRefusals{{"workload-evict"}};
-constexpr state::TimerKind kEvictRetry{{"workload-evict"}, state::Clock::kRetry};
-// A workload's two timers: the backoff after a failed pod, and the making of pods that one commit had no room for.
-constexpr std::string_view kRetry = "retry";
+constexpr state::TimerKind kEvictRetry{{"workload-evict"}, Clock::kRetry};
+// A workload's timer for making the pods that one commit had no room for.
 constexpr std::string_view kMore = "more";
-// After this long without a failure, backoff starts again from its shortest.
-constexpr int64_t kForgetFailuresMs = 600'000;
 
-const StoredObject* FindWorkload(const State& state, std::string_view key) {
-  const StoredObject* object = state.catalog().Find(key);
-  return object != nullptr && (*object)->body_type() == fb::Body::Workload ? object : nullptr;
-}
-
-std::string OwnerKeyOf(const Pod& pod) {
-  const fb::OwnerReference& owner = OrEmpty(pod.shape->record().owner());
-  return Cat(View(owner.kind()), "/", pod.namespace_name(), "/", View(owner.name()));
-}
-
-class WorkloadReview {
+class WorkloadController final : public controllers::Controller, public lifecycle::PodObserver {
  public:
-  WorkloadReview(const State& state, Actions& actions, const std::string& key)
-      : state_(state), actions_(actions), key_(key) {}
+  explicit WorkloadController(controllers::Wiring& wiring) : Controller(wiring) {
+    actions_.pods().AddObserver(*this);
+    wiring.admission.AddRule([this](const intake::Proposal& proposal) { return CheckJobUpdates(state_, proposal); });
+    wiring.deletion.AddFinalizer("StatefulSet",
+                                 {.before_removal = [this](const StoredObject& set) { DeleteClaimsOf(set); }});
+    wiring.OnTimer(kWorkloadTimer,
+                   [this](const std::string& subject) { actions_.Revisit(std::string(WorkloadOf(subject))); });
+    wiring.OnTimer(kEvictRetry, [this](const std::string& pod_key) {
+      const Pod* pod = state_.cluster().FindPod(pod_key);
+      pod != nullptr ? actions_.Revisit(OwnerKeyOf(*pod->shape)) : actions_.DeleteNote(kEvictRefusals, pod_key);
+    });
+    wiring.OnTimer(kWarmupTimer, [this](const std::string& pod_key) {
+      actions_.DeleteNote(kWarmingUp, pod_key);
+      const Pod* pod = state_.cluster().FindPod(pod_key);
+      if (pod == nullptr) return;
+      Hear({pod_key, pod->shape});
+      actions_.Revisit(OwnerKeyOf(*pod->shape));
+    });
+  }
 
-  void Run() {
-    const StoredObject* object = FindWorkload(state_, key_);
-    for (const std::string& uid : NotedUids(state_, key_)) {
-      if (object == nullptr || uid != object->uid()) Collect(uid, object != nullptr);
+  void Reconcile(const state::Changes& changes) override {
+    if (changes.everything) keepers_.clear();
+    const std::set<std::string> keys = WorkloadsAmong(changes);
+    for (const std::string& key : keys) NoteTemplate(key, changes.sequence_before);
+    for (const state::PodChange& change : changes.pods) Hear(change);
+    if (state_.header().paused) return;
+    size_t heard = 0;
+    // "Deployment" comes before "ReplicaSet", so a deleted one takes its sets with it before they act on their own.
+    for (const std::string& key : keys) {
+      // A keeper must know what this round's actions have done too. The last entry also stands for later changes.
+      const std::vector<state::PodChange>& unheard = state_.unheard_changes().pods;
+      for (heard -= heard > 0 ? 1 : 0; heard < unheard.size(); ++heard) Hear(unheard[heard]);
+      Review(key);
     }
-    if (object != nullptr && DeploymentOver(state_.catalog(), key_).empty()) Keep(*object);
+  }
+
+  // With its status, a Job that is dumped and applied elsewhere does not run again what it has done.
+  Json StatusOf(const StoredObject& object) const override {
+    if (object->body_type() != fb::Body::Workload) return {};
+    return DeploymentOver(state_.catalog(), ManifestKeyOf(object)).empty() ? MakeKeeper(object)->Status() : Json();
+  }
+
+  void Check(std::vector<std::string>& faults) const override {
+    if (!state_.unheard_changes().empty()) return;
+    for (const auto& [key, keeper] : keepers_) {
+      const StoredObject* object = FindWorkload(state_.catalog(), key);
+      if (object != nullptr && keeper->Suits(*object) && keeper->total() != MakeKeeper(*object)->total())
+        faults.push_back(Cat("the pods of ", key, " are miscounted"));
+    }
   }
 
  private:
-  // The notes of a deleted workload last as long as its pods, so that an eviction that is refused is asked for again.
-  void Collect(const std::string& uid, bool succeeded_by_another) {
-    const auto [kind, path] = SplitKey(key_);
+  std::unique_ptr<Keeper> MakeKeeper(const StoredObject& object) const {
+    return Keeper::Make({state_, actions_, object});
+  }
+
+  // Null if it has none, or has changed since.
+  Keeper* FindKeeper(const std::string& key) {
+    const auto found = keepers_.find(key);
+    if (found == keepers_.end()) return nullptr;
+    const StoredObject* object = FindWorkload(state_.catalog(), key);
+    if (object != nullptr && found->second->Suits(*object)) return found->second.get();
+    keepers_.erase(found);
+    return nullptr;
+  }
+
+  Keeper& KeeperOf(const std::string& key, const StoredObject& object) {
+    Keeper* found = FindKeeper(key);
+    return found != nullptr ? *found : *(keepers_[key] = MakeKeeper(object));
+  }
+
+  void Hear(const state::PodChange& change) {
+    if (keepers_.empty() || change.shape->record().owner() == nullptr) return;
+    const std::string key = OwnerKeyOf(*change.shape);
+    if (Keeper* keeper = FindKeeper(key)) keeper->Refresh(change.key);
+    // Whose a ReplicaSet's pod is takes a search, so its Deployment counts afresh.
+    keepers_.erase(DeploymentOver(state_.catalog(), key));
+  }
+
+  // Deleted ones too.
+  std::set<std::string> WorkloadsAmong(const state::Changes& changes) {
+    std::set<std::string> keys;
+    const cluster::Catalog& catalog = state_.catalog();
+    const auto add = [&](const StoredObject& object) {
+      if (object->body_type() == fb::Body::Workload) keys.insert(ManifestKeyOf(object));
+    };
+    if (changes.everything) {
+      catalog.ForEach("", add);
+      state_.notes().ForEach(kWorkloadNotes, "",
+                             [&](std::string_view subject, int64_t) { keys.emplace(WorkloadOf(subject)); });
+    } else if ((changes.wake.events & cluster::kLayoutChanged) != 0) {
+      catalog.ForEach("DaemonSet/", [&](const StoredObject& set) {
+        add(set);
+        if (Keeper* keeper = FindKeeper(ManifestKeyOf(set)))
+          changes.ForEachOf("Node", [&](std::string_view path) { keeper->NodeChanged(SplitKey(path).second); });
+      });
+    }
+    for (const std::string& key : changes.objects) {
+      const auto [kind, path] = SplitKey(key);
+      if (kind == "PersistentVolumeClaim" && state_.volumes().FindClaim(path) == nullptr) AddUsersOfClaim(path, keys);
+      if (kind == "LimitRange") AddRefused(keys);
+      if (schema::FamilyOf(kind) != Family::kWorkloads) continue;
+      keys.insert(key);
+      if (std::string over = DeploymentOver(catalog, key); !over.empty()) {
+        keepers_.erase(over);
+        keys.insert(std::move(over));
+      }
+    }
+    return keys;
+  }
+
+  // A claim is named "template-set-ordinal", and both names may have dashes of their own.
+  void AddUsersOfClaim(std::string_view path, std::set<std::string>& keys) {
     const auto [namespace_name, name] = SplitKey(path);
+    for (size_t dash = name.find('-'); dash < name.rfind('-'); dash = name.find('-', dash + 1)) {
+      const std::string pod_key = Cat(namespace_name, "/", name.substr(dash + 1));
+      std::string key = Cat("StatefulSet/", std::string_view(pod_key).substr(0, pod_key.rfind('-')));
+      if (FindWorkload(state_.catalog(), key) == nullptr) continue;
+      if (Keeper* keeper = FindKeeper(key)) keeper->Touch(pod_key);
+      keys.insert(std::move(key));
+    }
+  }
+
+  void AddRefused(std::set<std::string>& keys) const {
+    const std::string suffix = Cat("/", kRefusal);
+    state_.notes().ForEach(kWorkloadNotes, "", [&](std::string_view subject, int64_t) {
+      if (subject.ends_with(suffix)) keys.emplace(WorkloadOf(subject));
+    });
+  }
+
+  // Adopted pods that arrived after `sequence` are taken to be of the new template.
+  void NoteTemplate(const std::string& key, uint64_t sequence) {
+    const StoredObject* object = FindWorkload(state_.catalog(), key);
+    // Most reviews are for a pod, and hashing the template again would be most of their cost.
+    if (FindKeeper(key) != nullptr || object == nullptr) return;
+    Notebook notes(state_, actions_, key, object->uid());
+    const int64_t before = notes.Get(kTemplateHash);
+    const int64_t hash = HashOfTemplate(object->body<fb::Workload>());
+    notes.Set(kTemplateHash, hash);
+    if (before == 0 || before == hash) return;
+
+    const std::string_view label = RevisionLabelOf(View((*object)->kind()));
+    const std::vector<const Pod*> pods = Gather(state_.cluster(), *object, notes.Get(kAdoptedByName) != 0).pods;
+    const auto adopted = std::ranges::find_if(pods, [&](const Pod* pod) { return !OwnHashOf(*pod->shape, label); });
+    const int64_t last = notes.Get(kRevisedAt);
+    if (!label.empty() && adopted != pods.end() && std::cmp_greater((*adopted)->arrival, last))
+      notes.Set(kAdoptedHash, before);
+    const auto revised_at = static_cast<int64_t>(std::max<uint64_t>(sequence, 1));
+    notes.Set(kRevisedAt, revised_at);
+    if (notes.Get(kSizedAt) == last + 1) notes.Set(kSizedAt, revised_at + 1);
+  }
+
+  void Review(const std::string& key) {
+    const StoredObject* object = FindWorkload(state_.catalog(), key);
+    for (const std::string& uid : NotedUids(state_, key)) {
+      if (object == nullptr || uid != object->uid()) Collect(key, uid, object != nullptr);
+    }
+    if (object == nullptr || !DeploymentOver(state_.catalog(), key).empty()) return;
+    Keeper& keeper = KeeperOf(key, *object);
+    const Plan plan = keeper.Review();
+    if (plan.expired) return actions_.Delete(RefOfManifestKey(key));
+    for (const auto& [pod, reason] : plan.retire) Retire(*pod, reason);
+    for (const NewPod& pod : plan.needs_claims)
+      CreateClaims(PodMaker(*object, pod.revision, keeper.TemplateFor(pod.revision)), pod).IgnoreError();
+    // A name or a size that was within its limit in the workload may not be in the pod.
+    const std::string refusal(CreateAll(keeper, plan.create).message());
+    if (keeper.notes().Text(kRefusal) == refusal) return;
+    keeper.notes().SetText(kRefusal, refusal);
+    if (!refusal.empty()) actions_.AddHistory(*object, "error", Cat(key, " cannot make a pod: ", refusal));
+  }
+
+  // The notes of a deleted workload last as long as its pods, so that an eviction that is refused is asked for again.
+  void Collect(const std::string& key, const std::string& uid, bool succeeded_by_another) {
+    const auto [kind, path] = SplitKey(key);
+    const auto [namespace_name, name] = SplitKey(path);
+    Notebook notes(state_, actions_, key, uid);
     std::vector<const Pod*> pods;
-    AddPodsOf(state_.cluster(), key_, uid, pods);
+    AddPodsOf(state_.cluster(), key, uid, pods);
     if (kind == "Deployment") {
-      if (!succeeded_by_another && ReadNotes(state_, key_, uid).adopted_by_name != 0) {
+      if (!succeeded_by_another && notes.Get(kAdoptedByName) != 0) {
         AddStrayPodsOf(state_.cluster(), namespace_name, name, {}, pods);
         std::ranges::sort(pods, cluster::ByArrival());
       }
-      for (const StoredObject* set : ReplicaSetsOf(state_.catalog(), namespace_name, name, uid)) {
+      for (const StoredObject* set : state_.catalog().ControlledBy(key, uid, "ReplicaSet")) {
         actions_.Delete(RefOfManifestKey(ManifestKeyOf(*set)));
       }
     }
-    if (pods.empty()) DeleteNotes(state_, actions_, key_, uid);
+    if (pods.empty()) notes.Clear();
     for (const Pod* pod : pods) Retire(*pod, fb::EvictReason::ScaledDown);
   }
 
-  void Keep(const StoredObject& object) {
-    Workload workload = Gather(state_.cluster(), object, ReadNotes(state_, key_, object.uid()));
-    Plan plan = PlanWorkload(state_.cluster(), workload,
-                             [&](const Pod& pending, const Pod& placed) { return FitsInstead(pending, placed); });
-    BackOffFromFailures(workload, plan);
-    // First, since removing a pod may add to them.
-    WriteNotes(state_, actions_, key_, object.uid(), workload.notes);
-    for (const Retirement& retirement : plan.retire) Retire(*retirement.pod, retirement.reason);
-    if (!plan.create.empty()) NoteError(object, CreateAll(workload, plan.create));
-  }
-
-  bool FitsInstead(const Pod& pending, const Pod& placed) {
-    const cluster::NodeInfo* node = placed.node;
-    if (node == nullptr || !node->exists() || !pending.queue || state_.framework().PreEnqueue(pending)) return false;
-    cluster::Trial trial(state_.cluster());
-    trial.Unplace(placed);
-    return framework::Attempt(state_.framework(), pending).Check(*node).ok();
-  }
-
-  // Takes out of the plan the pods that must wait.
-  void BackOffFromFailures(Workload& workload, Plan& plan) {
-    Notes& notes = workload.notes;
-    const std::string timer = SubjectOf(key_, workload.object.uid(), kRetry);
-    const auto is_waiting = [&] { return state_.timers().Find(kWorkloadTimer, timer) != nullptr; };
-    if (plan.failures > notes.failures_met && std::ranges::any_of(plan.create, &NewPod::retry) && !is_waiting()) {
-      const int64_t now_ms = state_.Now(state::Clock::kRetry);
-      notes.backoffs = notes.backed_off_ms < now_ms - kForgetFailuresMs ? 1 : notes.backoffs % INT32_MAX + 1;
-      notes.backed_off_ms = now_ms;
-      actions_.SetTimer(kWorkloadTimer, timer, state_.BackoffMs(notes.backoffs));
-    }
-    notes.failures_met = plan.failures;
-    if (is_waiting()) std::erase_if(plan.create, [](const NewPod& pod) { return pod.retry; });
-  }
-
   void Retire(const Pod& pod, fb::EvictReason reason) {
-    if (!pod.may_be_running()) return actions_.pods().Remove(pod, NameOf(static_cast<EvictReason>(reason)));
-    if (state_.timers().Find(kEvictRetry, pod.key) == nullptr) actions_.pods().Evict(pod, reason);
+    if (!pod.may_be_running()) {
+      dismissing_ = true;
+      actions_.pods().Remove(pod, NameOf(static_cast<EvictReason>(reason)));
+      dismissing_ = false;
+    } else if (state_.timers().Find(kEvictRetry, pod.key) == nullptr) {
+      actions_.pods().Evict(pod, reason);
+    }
   }
 
-  absl::Status CreateAll(const Workload& workload, const std::vector<NewPod>& pods) {
-    PodMaker maker(workload);
+  absl::Status CreateAll(Keeper& keeper, const std::vector<NewPod>& pods) {
+    std::map<int64_t, PodMaker> makers;
     for (const NewPod& pod : pods) {
       if (!actions_.has_room()) {
-        actions_.ContinueInNextCommit(kWorkloadTimer, SubjectOf(key_, workload.object.uid(), kMore));
+        keeper.notes().ArmForNextCommit(kMore);
         break;
       }
-      BERTH_RETURN_IF_ERROR(Create(maker, workload.object.namespace_name(), pod));
+      auto maker = makers.find(pod.revision);
+      if (maker == makers.end())
+        maker = makers.try_emplace(pod.revision, keeper.object(), pod.revision, keeper.TemplateFor(pod.revision)).first;
+      BERTH_RETURN_IF_ERROR(Create(maker->second, keeper.object().namespace_name(), pod));
     }
     return absl::OkStatus();
   }
@@ -120,117 +239,64 @@ class WorkloadReview {
     const std::string name = maker.NameOf(pod);
     if (!name.empty() && pod.replaces == nullptr && state_.UidOf("Pod", namespace_name, name)) return absl::OkStatus();
     BERTH_ASSIGN_OR_RETURN(schema::Manifest manifest, maker.MakePod(pod));
+    BERTH_RETURN_IF_ERROR(intake::ApplyLimitRanges(state_, manifest));
+    BERTH_RETURN_IF_ERROR(CreateClaims(maker, pod));
     if (pod.replaces != nullptr) actions_.pods().Remove(*pod.replaces, "replaced");
-    for (schema::Manifest& claim : maker.MakeClaims(pod)) {
-      if (!state_.UidOf("PersistentVolumeClaim", namespace_name, claim.object->metadata->name))
-        actions_.Apply(std::move(claim));
-    }
     actions_.Apply(std::move(manifest));
     return absl::OkStatus();
   }
 
-  // A name or a size that was within its limit in the workload may not be in the pod.
-  void NoteError(const StoredObject& object, const absl::Status& status) {
-    Notes notes = ReadNotes(state_, key_, object.uid());
-    const auto error = status.ok() ? 0 : static_cast<int64_t>(schema::StableHash(ToStd(status.message())) | 1);
-    if (std::exchange(notes.error, error) == error) return;
-    WriteNotes(state_, actions_, key_, object.uid(), notes);
-    if (!status.ok()) actions_.AddHistory(object, "error", Cat(key_, " cannot make a pod: ", status.message()));
-  }
-
-  const State& state_;
-  Actions& actions_;
-  const std::string& key_;
-};
-
-class WorkloadController final : public controllers::Controller, public lifecycle::PodObserver {
- public:
-  explicit WorkloadController(controllers::Wiring& wiring) : Controller(wiring) {
-    actions_.pods().AddObserver(*this);
-    wiring.OnTimer(kWorkloadTimer,
-                   [this](const std::string& subject) { actions_.Revisit(std::string(WorkloadOf(subject))); });
-    wiring.OnTimer(kEvictRetry, [this](const std::string& pod_key) {
-      const Pod* pod = state_.cluster().FindPod(pod_key);
-      pod != nullptr ? actions_.Revisit(OwnerKeyOf(*pod)) : actions_.DeleteNote(kEvictRefusals, pod_key);
-    });
-  }
-
-  void Reconcile(const state::Changes& changes) override {
-    const std::set<std::string> keys = WorkloadsAmong(changes);
-    for (const std::string& key : keys) NoteTemplate(key, changes.sequence_before);
-    if (state_.header().paused) return;
-    // "Deployment" comes before "ReplicaSet", so a deleted one takes its sets with it before they act on their own.
-    for (const std::string& key : keys) WorkloadReview(state_, actions_, key).Run();
-  }
-
-  // With this status, a Job that is dumped and applied elsewhere does not run again what it has done.
-  schema::Json StatusOf(const StoredObject& object) const override {
-    if (View(object->kind()) != "Job") return {};
-    const Notes progress =
-        ProgressOf(Gather(state_.cluster(), object, ReadNotes(state_, ManifestKeyOf(object), object.uid())));
-    schema::Json status;
-    if (progress.end == kEndedElsewhere) return status;
-    if (progress.succeeded > 0) status["succeeded"] = progress.succeeded;
-    if (progress.failed > 0) status["failed"] = progress.failed;
-    if (!progress.completed.empty()) status["completedIndexes"] = FormatIndexes(progress.completed);
-    if (progress.end == kComplete)
-      status["conditions"].Append(controllers::Condition("Complete", true, "CompletionsReached"));
-    if (progress.end == kBackoffLimitExceeded) {
-      status["conditions"].Append(controllers::Condition("Failed", true, "BackoffLimitExceeded"));
+  absl::Status CreateClaims(const PodMaker& maker, const NewPod& pod) {
+    for (schema::Manifest& claim : maker.MakeClaims(pod)) {
+      const fb::ObjectMetaT& metadata = *claim.object->metadata;
+      if (state_.UidOf("PersistentVolumeClaim", metadata.namespace_name, metadata.name)) continue;
+      BERTH_RETURN_IF_ERROR(intake::ApplyLimitRanges(state_, claim));
+      actions_.Apply(std::move(claim));
     }
-    return status;
+    return absl::OkStatus();
   }
 
- private:
-  // Deleted ones too.
-  std::set<std::string> WorkloadsAmong(const state::Changes& changes) const {
+  // Each is terminating for as long as its pod may be running. While a restored store is paused, a deletion says only
+  // that the backup is out of date.
+  void DeleteClaimsOf(const StoredObject& set) {
+    if (!OrEmpty(set.body<fb::Workload>().rollout()).deletes_claims_when_deleted() || state_.header().paused) return;
     std::set<std::string> keys;
-    const auto add = [&](const StoredObject& object) {
-      if (object->body_type() == fb::Body::Workload) keys.insert(ManifestKeyOf(object));
-    };
-    if (changes.everything) {
-      state_.catalog().ForEach("", add);
-      state_.notes().ForEach(kWorkloadNotes, "",
-                             [&](std::string_view subject, int64_t) { keys.emplace(WorkloadOf(subject)); });
-    } else if ((changes.wake.events & cluster::kLayoutChanged) != 0) {
-      state_.catalog().ForEach("DaemonSet/", add);
+    for (const std::string& stem : ClaimStemsOf(set)) {
+      const std::string key_stem = Cat(set.namespace_name(), "/", stem);
+      for (const auto& [key, claim] : state_.volumes().claims()) {
+        if (OrdinalOf(key, key_stem)) keys.insert(ManifestKeyOf(claim.object));
+      }
     }
-    for (const std::string& key : changes.objects) {
-      if (schema::FamilyOf(SplitKey(key).first) != Family::kWorkloads) continue;
-      keys.insert(key);
-      if (std::string over = DeploymentOver(state_.catalog(), key); !over.empty()) keys.insert(std::move(over));
-    }
-    return keys;
-  }
-
-  // Adopted pods that arrived after `sequence` are taken to be of the new template.
-  void NoteTemplate(const std::string& key, uint64_t sequence) {
-    const StoredObject* object = FindWorkload(state_, key);
-    if (object == nullptr) return;
-    // Most reviews are for a pod, and hashing the template again would be most of their cost.
-    if (std::exchange(noted_at_, state_.catalog().version()) != state_.catalog().version()) noted_.clear();
-    if (!noted_.insert(key).second) return;
-    Notes notes = ReadNotes(state_, key, object->uid());
-    const int64_t before = std::exchange(notes.revision, RevisionOf(object->body<fb::Workload>()));
-    if (before == notes.revision) return;
-    if (before != 0) notes.revised_at = static_cast<int64_t>(std::max<uint64_t>(sequence, 1));
-    WriteNotes(state_, actions_, key, object->uid(), notes);
+    for (const std::string& key : keys) actions_.Delete(RefOfManifestKey(key));
   }
 
   void BeforeRemoval(const Pod& pod) override {
     actions_.CancelTimer(kEvictRetry, pod.key);
     actions_.DeleteNote(kEvictRefusals, pod.key);
-    // A StatefulSet may be waiting for the name.
-    std::string set = Cat("StatefulSet/", std::string_view(pod.key).substr(0, pod.key.rfind('-')));
-    if (FindWorkload(state_, set) != nullptr) actions_.Revisit(std::move(set));
+    actions_.CancelTimer(kWarmupTimer, pod.key);
+    actions_.DeleteNote(kWarmingUp, pod.key);
+    if (!pod.shape->IsOwnedBy("Job")) return;
+    const std::string key = OwnerKeyOf(*pod.shape);
+    if (const StoredObject* job = FindWorkload(state_.catalog(), key)) {
+      NoteTemplate(key, state_.header().sequence);
+      KeeperOf(key, *job).BeforeRemoval(pod, dismissing_);
+    }
+  }
 
-    if (!pod.finished() || !pod.shape->IsOwnedBy("Job")) return;
-    const std::string key = OwnerKeyOf(pod);
-    const StoredObject* job = FindWorkload(state_, key);
-    if (job == nullptr || job->uid() != View(pod.shape->record().owner()->uid())) return;
-    Notes notes = ReadNotes(state_, key, job->uid());
-    CountFinishedPod(job->body<fb::Workload>(), pod, notes);
-    WriteNotes(state_, actions_, key, job->uid(), notes);
+  void AfterRemoval(const Pod& pod) override {
+    const std::string key = Cat("StatefulSet/", std::string_view(pod.key).substr(0, pod.key.rfind('-')));
+    const StoredObject* set = FindWorkload(state_.catalog(), key);
+    if (set == nullptr) return;
+    // If the pod was a stranger, the set may have been waiting for its name.
+    actions_.Revisit(key);
+    const auto& spec = set->body<fb::Workload>();
+    const std::optional<int64_t> ordinal = OrdinalOf(pod.name(), set->name());
+    if (!OrEmpty(spec.rollout()).deletes_claims_when_scaled() || state_.header().paused || !ordinal ||
+        IsWantedOrdinal(spec, *ordinal) || !NamesOwner(*pod.shape, key, set->uid())) {
+      return;
+    }
+    for (const std::string& stem : ClaimStemsOf(*set))
+      actions_.Delete({"PersistentVolumeClaim", std::string(set->namespace_name()), Cat(stem, "-", *ordinal)});
   }
 
   void EvictionRefused(const Pod& pod, fb::EvictReason reason) override {
@@ -240,9 +306,10 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     actions_.SetTimer(kEvictRetry, pod.key, state_.BackoffMs(refusals));
   }
 
-  // The workloads whose templates have been noted while the catalog had this version.
-  std::set<std::string> noted_;
-  uint64_t noted_at_ = 0;
+  // By the workload's key; made when it is first reviewed.
+  std::map<std::string, std::unique_ptr<Keeper>> keepers_;
+  // The pod that is being removed goes by its workload's own plan.
+  bool dismissing_ = false;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Keeps the pods of workloads in existence: carries out what plan.h plans.
+// Keeps the pods of workloads in existence: tells each keeper what has changed, and carries out its plan.
 #pragma once
 
 #include "engine/controllers/controller.h"

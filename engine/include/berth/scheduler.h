@@ -74,7 +74,7 @@ struct Options {
   std::optional<std::string> configuration;
   // What an API server would add to a pod or claim from its classes. Off if objects come from one.
   bool admission = true;
-  // Keep the pods of Deployments, ReplicaSets, StatefulSets, DaemonSets and Jobs in existence.
+  // Keep the pods of Deployments, ReplicaSets, StatefulSets, DaemonSets and Jobs in existence, and run CronJobs.
   bool workload_controllers = true;
   // Make ephemeral claims, bind or provision immediate claims, and release the volumes of deleted ones.
   bool volume_controller = true;
@@ -98,6 +98,9 @@ struct Options {
   // For a host that runs now and then: names the boot that the monotonic clock belongs to. The time between two runs
   // in one boot then counts as time that berth has seen pass.
   std::string boot_id;
+  // The host says with Report when a pod is ready, and no new pod counts as available until then. Without this, a pod
+  // is available once it is bound, unless it is reported not ready. The store keeps this setting too.
+  bool readiness_reports = false;
 };
 
 struct StepResult {
@@ -108,6 +111,37 @@ struct StepResult {
 };
 
 enum class PodPhase { kRunning, kSucceeded, kFailed };
+
+// What a kubelet would say of a pod besides its phase. Each report takes the place of the last.
+struct PodHealth {
+  struct Container {
+    std::string name;
+    int restarts = 0;
+    // Set if it has ended, and is not running again.
+    std::optional<int> exit_code;
+  };
+
+  bool ready = false;
+  // Those that have neither restarted nor ended may be left out.
+  std::vector<Container> containers;
+};
+
+// A template that a Deployment, StatefulSet or DaemonSet has had.
+struct Revision {
+  int64_t number = 0;
+  // The workload's kubernetes.io/change-cause annotation at the time.
+  std::string change_cause;
+  // Empty if berth has only seen pods that were made from it.
+  std::string template_json;
+};
+
+struct RolloutStatus {
+  enum class State { kComplete, kInProgress, kDeadlineExceeded };
+
+  State state = State::kInProgress;
+  // In the words of `kubectl rollout status`.
+  std::string message;
+};
 
 struct ExplainOptions {
   // Go on past a node's first failing filter.
@@ -158,6 +192,17 @@ class Scheduler {
   // finished holds no room, and keeps its first result.
   // Aborted: the pod's UID is not `uid`, so the report is about an earlier pod of that name.
   absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message = {});
+  // The same, with the pod's readiness and what became of its containers. Repeating a report writes nothing.
+  absl::Status Report(const ObjectRef& pod, std::string_view uid, PodPhase phase, const PodHealth& health,
+                      std::string_view message = {});
+
+  // These edit a workload's manifest, as `kubectl scale` and `kubectl rollout` do. InvalidArgument: its kind has no
+  // such thing. FailedPrecondition: a paused Deployment is neither restarted nor undone.
+  absl::Status Scale(const ObjectRef& workload, int replicas);
+  absl::Status PauseRollout(const ObjectRef& deployment, bool paused = true);
+  absl::Status RestartRollout(const ObjectRef& workload);
+  // Goes back to the template of that revision, or with 0 to the one before the latest. NotFound if it is not kept.
+  absl::Status UndoRollout(const ObjectRef& workload, int64_t to_revision = 0);
 
   // Asks for an evict effect; a pod that holds no room is deleted at once. Aborted: its budget forbids it.
   // Here and below, an `if_uid` that is not empty must be the pod's; else Aborted.
@@ -200,6 +245,9 @@ class Scheduler {
   absl::StatusOr<std::vector<PodStatus>> ListPodStatus(const Query& query = {}) const;
   absl::StatusOr<std::vector<NodeUsage>> ListNodeUsage() const;
   absl::StatusOr<std::vector<GroupStatus>> ListGroupStatus() const;
+  absl::StatusOr<RolloutStatus> GetRolloutStatus(const ObjectRef& workload) const;
+  // Oldest first.
+  absl::StatusOr<std::vector<Revision>> ListRevisions(const ObjectRef& workload) const;
   // The latest decisions, oldest first: all, or one pod's.
   absl::StatusOr<std::vector<HistoryEntry>> History(const std::optional<ObjectRef>& pod = {}) const;
 
