@@ -150,6 +150,21 @@ berth_code berth_set_phase(berth_scheduler* handle, const char* pod, const char*
   });
 }
 
+berth_code berth_report(berth_scheduler* handle, const char* pod, const char* uid, int32_t phase, int32_t ready,
+                        const berth_container_report* containers, size_t count, const char* message, char** error) {
+  return Call({{"scheduler", handle}, {"pod", pod}, {"uid", uid}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::PodPhase known, PhaseOf(phase));
+    if (count > 0) BERTH_RETURN_IF_ERROR(berth::c::CheckPresent({{"containers", containers}}));
+    berth::PodHealth health{.ready = ready != 0};
+    for (size_t i = 0; i < count; ++i) {
+      const berth_container_report& given = containers[i];
+      health.containers.push_back(
+          {TextOr(given.name), given.restarts, given.ended != 0 ? std::optional(given.exit_code) : std::nullopt});
+    }
+    return handle->scheduler->Report(RefOf("Pod", pod), uid, known, health, TextOr(message));
+  });
+}
+
 berth_code berth_evict(berth_scheduler* handle, const char* pod, const char* if_uid, char** error) {
   return Call({{"scheduler", handle}, {"pod", pod}}, error,
               [&] { return handle->scheduler->Evict(RefOf("Pod", pod), TextOr(if_uid)); });

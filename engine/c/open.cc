@@ -5,7 +5,7 @@ namespace berth::c {
 namespace {
 
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
-                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER | BERTH_DEPROVISION_EFFECTS;
+                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER | BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -44,6 +44,7 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
   options.volume_controller = (given.flags & BERTH_NO_VOLUME_CONTROLLER) == 0;
   options.budget_controller = (given.flags & BERTH_NO_BUDGET_CONTROLLER) == 0;
   options.deprovision_effects = (given.flags & BERTH_DEPROVISION_EFFECTS) != 0;
+  options.readiness_reports = (given.flags & BERTH_READINESS_REPORTS) != 0;
   options.boot_id = TextOr(given.boot_id);
   options.assumed_ttl = std::chrono::milliseconds(given.assumed_ttl_ms);
   if (given.log != nullptr) {

@@ -18,7 +18,7 @@ INVALID, NOT_FOUND, CONFLICT, LOCKED, DAMAGED, UNSUITABLE, EXISTS = 1, 2, 3, 4, 
 MUST_EXIST, CREATE_IF_MISSING, READ_ONLY = 0, 1, 2
 BIND, EVICT, PROVISION, DEPROVISION = 1, 2, 3, 4
 DONE = 1
-NO_ADMISSION, VISIT, DEPROVISION_EFFECTS = 1, 16, 64
+NO_ADMISSION, VISIT, DEPROVISION_EFFECTS, READINESS_REPORTS = 1, 16, 64, 128
 KEEP_SECRETS = FORCE = WITHOUT_SECRETS = 1
 
 Log = CFUNCTYPE(None, c_void_p, c_int32, c_char_p)
@@ -118,6 +118,27 @@ class CtypesTest(unittest.TestCase):
         with self.assertRaises(Failure) as failure:
             function(*arguments, **fields)
         self.assertEqual(failure.exception.args[0], code, failure.exception)
+
+    def test_a_rollout_waits_for_readiness_and_is_undone(self):
+        class Container(Structure):
+            _fields_ = [("name", c_char_p), ("restarts", c_int32), ("ended", c_int32), ("exit_code", c_int32)]
+
+        web = b"deployment", b"web"
+        template = {"metadata": {"labels": {"app": "web"}}, "spec": json.loads(pod("web"))["spec"]}
+        deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+                      "spec": {"replicas": 0, "selector": {"matchLabels": {"app": "web"}}, "template": template}}
+        scheduler = self.open(manifests=[NODE, json.dumps(deployment).encode()], flags=READINESS_REPORTS)
+        call("scale", scheduler, *web, 1)
+        bind, = step(scheduler)
+        for ready in (False, True):
+            call("report", scheduler, bind["pod"], bind["uid"], 1, ready, byref(Container(b"a", 3)), c_size_t(1), None)
+            self.assertEqual(ask("rollout_status", scheduler, *web)["complete"], ready)
+        self.assertEqual(ask("get", scheduler, b"pod", bind["pod"])["status"]["containerStatuses"][0]["restartCount"], 3)
+        call("rollout_restart", scheduler, *web)
+        call("rollout_undo", scheduler, *web, c_int64(0))
+        self.assertEqual(ask("rollout_history", scheduler, *web)[-1], {"revision": 3, "changeCause": "", "template": template})
+        call("rollout_pause", scheduler, b"web", 1)
+        self.assertRaisesRegex(Failure, "is paused", call, "rollout_restart", scheduler, *web)
 
     def test_exports_what_the_header_declares_and_nothing_else(self):
         declared = set(re.findall(r"\b(berth_\w+)\(", HEADER.read_text()))

@@ -96,6 +96,29 @@ class ExampleTest(unittest.TestCase):
         self.wait_until(lambda: self.pids(name))
         return self.pids(name)[0]
 
+    def test_a_version_that_exits_at_once_stalls_until_it_is_undone(self):
+        def deploy(prelude):
+            template = {"metadata": {"labels": {"app": "web"}}, "spec": self.spec("web", prelude=prelude)}
+            self.write("web", {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template},
+                       "Deployment", "apps/v1")
+
+        def rollout(action):
+            command = [os.environ["BERTH"], "--db", self.root / "state/store", "rollout", action, "deployment/web"]
+            return subprocess.run(command, capture_output=True).returncode
+
+        deploy("")
+        self.start_host()
+        self.wait_until(lambda: len(self.pids("web")) == 2 and rollout("status") == 0)
+        deploy('echo "broken $$" >>"$ROOT/starts"; exit 1; ')
+        self.wait_until(lambda: len(self.pids("broken")) >= 2)
+        self.assertEqual((rollout("status"), [alive(pid) for pid in self.pids("web")]), (1, [True, True]))
+
+        self.kill_host()
+        self.assertEqual(rollout("undo"), 0)
+        self.start_host()
+        self.wait_until(lambda: rollout("status") == 0 and "Pending" not in self.phases().values())
+        self.assertEqual([alive(pid) for pid in self.pids("web")], [True, True])
+
     def test_after_a_kill_it_finds_its_processes_again(self):
         for name, code in (("stays", 0), ("evicted", 0), ("fails", 3), ("succeeds", 0)):
             self.add_pod(name, code=code)

@@ -57,6 +57,11 @@ TEST(NearMisses, AreRefusedOrOnRequestWarnedOf) {
   EXPECT_THAT(ReadAll(PodText("affinity: {rackAwareness: {}}")).warnings, ElementsAre(HasSubstr("unknown field")));
 }
 
+std::string CronJobSpec(std::string_view pod_fields) {
+  return Cat("spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, ",
+             "containers: [{name: main, image: i}], ", pod_fields, "}}}}}");
+}
+
 TEST(HostFields, MustBeTextWhereKubernetesWantsText) {
   EXPECT_EQ(ErrorOf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata:\n  port: 0042\n"),
             "f:5:9: ConfigMap default/x: data.port: must be a string, not the number 34; put it in quotes");
@@ -72,7 +77,7 @@ TEST(HostFields, MustBeTextWhereKubernetesWantsText) {
       {PodText("dnsConfig: {options: [{name: ndots, value: 2}]}"), "options[0].value: must be a string"},
       {PodText(kInit), "initContainers[0].args[0]: must be a string"},
       {DeploymentText("", kInit), "template.spec.initContainers[0].args[0]: must be a string"},
-      {ObjectText("batch/v1", "CronJob", Cat("spec: {jobTemplate: {spec: {template: {spec: {", kInit, "}}}}}")),
+      {ObjectText("batch/v1", "CronJob", CronJobSpec(kInit)),
        "args[0]"},
       {ObjectText("v1", "ConfigMap", "data: {country: NO}"), "data.country: must be a string, not the boolean false"},
       {ObjectText("storage.k8s.io/v1", "StorageClass", "provisioner: p, parameters: {iops: 010}"), "parameters.iops"},
@@ -159,7 +164,7 @@ TEST(Sizes, AreThoseOfAnApiServer) {
   ExpectRefusedUnlessStored({
       {job(64, ""), "at most 63 bytes in a Job"},
       {job(61, "completionMode: Indexed, completions: 11"), "would give a pod the host name"},
-      {WithName(ObjectText("batch/v1", "CronJob", ""), Cat("name: ", std::string(53, 'j'))), "at most 52 bytes"},
+      {WithName(ObjectText("batch/v1", "CronJob", CronJobSpec("")), Cat("name: ", std::string(53, 'j'))), "at most 52 bytes"},
       {WithName(WorkloadText("apps/v1", "StatefulSet", "selector: {matchLabels: {app: a}}"), "name: a.b"),
        "not a valid name"},
       {annotated(kMaxAnnotationsBytes + 1), "metadata.annotations: are larger than the limit of 256 KiB"},

@@ -126,9 +126,9 @@ TEST(Warnings, NameTheSlipAndTheLikelyField) {
        "did you mean requiredDuringSchedulingIgnoredDuringExecution?"},
       {WithSpread("maxSkew: 1, labelSelector: {app: a}"), "labels belong in matchLabels"},
       {WorkloadText("apps/v1", "Deployment", Cat(kSelector, "tolerations: []")), "it belongs in a pod's spec"},
-      {WorkloadText("apps/v1", "Deployment", Cat(kSelector, "strategy: {type: Recreate}")), "one at a time"},
-      {WorkloadText("apps/v1", "StatefulSet", Cat(kSelector, "updateStrategy: {rollingUpdate: {partition: 2}}")),
-       "partition: is ignored"},
+      {WorkloadText("apps/v1", "Deployment", Cat(kSelector, "minReadySecond: 5")), "did you mean minReadySeconds?"},
+      {WorkloadText("apps/v1", "StatefulSet", Cat(kSelector, "updateStrategy: {rollingUpdate: {maxUnavailable: 2}}")),
+       "maxUnavailable: is ignored"},
       {ObjectText("scheduling.x-k8s.io/v1alpha1", "PodGroup", "spec: {minMembers: 2}"), "did you mean minMember?"},
       {ObjectText("example.com/v1", "PodGroup", ""), "not a PodGroup dialect"},
   };

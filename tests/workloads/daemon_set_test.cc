@@ -70,6 +70,28 @@ TEST(DaemonSet, RollsOneNodeAtATime) {
   EXPECT_THAT(site.Images(), ElementsAre("v2", "v2", "v2"));
 }
 
+TEST(DaemonSet, GetsItsFirstPodWhenANodeGainsTheLabel) {
+  Site site;
+  site.Apply(Daemon() + NodeYaml("n1"));
+  site.Apply(Edge("n1"));
+  EXPECT_THAT(site.Pods(), SizeIs(1));
+}
+
+TEST(DaemonSet, SurgeStartsTheSuccessorFirst) {
+  const auto daemon = [](std::string_view image) {
+    return WorkloadYaml("DaemonSet", ", updateStrategy: {rollingUpdate: {maxSurge: 2, maxUnavailable: 0}}",
+                        PodSpecYaml(image));
+  };
+  Site site;
+  site.Apply(daemon("v1") + Edge("n1") + Edge("n2") + Edge("n3"));
+  site.Bind();
+  site.Apply(daemon("v2"));
+  EXPECT_THAT(site.Open(EffectType::kBind), SizeIs(2));
+  EXPECT_THAT(site.Open(EffectType::kEvict), IsEmpty());
+  EXPECT_THAT(site.Run(), SizeIs(3));
+  EXPECT_THAT(site.Images(), ElementsAre("v2", "v2", "v2"));
+}
+
 TEST(DaemonSet, AdoptsPodsEvenBeforeTheirNodes) {
   Site site;
   site.Apply(Daemon() +

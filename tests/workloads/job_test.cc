@@ -59,13 +59,125 @@ TEST(Job, BacksOffAndThenGivesUp) {
   site.Apply(JobYaml(", parallelism: 2, completions: 5, backoffLimit: 1"));
   FinishOne(site, "Failed");
   EXPECT_THAT(Running(site), SizeIs(1));
-  site.Wait(1s);
+  site.Wait(10s);
   EXPECT_THAT(Running(site), SizeIs(2));
   FinishOne(site, "Failed");
   site.Wait(1min);
   EXPECT_THAT(site.Run(), SizeIs(1));
   EXPECT_THAT(site.Pods(), IsEmpty());
   EXPECT_EQ(ConditionOfJob(site), "Failed");
+}
+
+TEST(Job, BackoffDoublesToSixMinutes) {
+  Site site;
+  site.Apply(JobYaml(", backoffLimit: 99"));
+  for (const auto delay : {10s, 20s, 40s, 80s, 160s, 320s, 360s, 360s}) {
+    FinishOne(site, "Failed");
+    EXPECT_EQ(site->Step()->again_in, delay);
+    site.Wait(delay);
+  }
+}
+
+TEST(Job, LostPodIsAFailure) {
+  Site site;
+  site.Apply(JobYaml(", backoffLimit: 0"));
+  site.Delete("Pod", Running(site).at(0));
+  site.Wait(1h);
+  EXPECT_THAT(Running(site), IsEmpty());
+  EXPECT_EQ(site.ConditionOf("Job", "Failed"), "True/BackoffLimitExceeded");
+}
+
+TEST(Job, EvictionThatIsRefusedIsNoFailure) {
+  Site site;
+  site.Apply(JobYaml(", backoffLimit: 0"));
+  const Names pods = Running(site);
+  ASSERT_TRUE(site->Evict({"Pod", "", pods.at(0)}).ok());
+  site.Wait(1h);
+  site.Settle(site.Open(EffectType::kEvict).at(0), Outcome::kRefused);
+  EXPECT_EQ(Running(site), pods);
+  EXPECT_EQ(ConditionOfJob(site), "");
+}
+
+TEST(Job, ReplacementPolicySaysWhetherToWaitForAStoppingPod) {
+  for (const auto& [policy, pods] : {std::pair("TerminatingOrFailed", 2), std::pair("Failed", 1)}) {
+    Site site;
+    site.Apply(JobYaml(Cat(", podReplacementPolicy: ", policy)));
+    ASSERT_TRUE(site->Evict({"Pod", "", Running(site).at(0)}).ok());
+    site.Wait(10s);
+    site.Bind();
+    EXPECT_THAT(site.Pods(), SizeIs(pods));
+  }
+}
+
+TEST(Job, FailurePolicyIgnoresDisruptionAndHeedsExitCodes) {
+  Site site(Site::Store::kDiskReopenedAlways);
+  site.Apply(JobYaml(", backoffLimit: 0, podFailurePolicy: {rules: ["
+                     "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}, "
+                     "{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}"));
+  ASSERT_TRUE(site->Evict({"Pod", "", Running(site).at(0)}).ok());
+  site.Run();
+  site.Wait(10s);
+  site.Tell(Running(site).at(0), {.containers = {{.name = "main", .exit_code = 42}}}, PodPhase::kFailed);
+  EXPECT_EQ(site.ConditionOf("Job", "Failed"), "True/PodFailurePolicy");
+}
+
+TEST(Job, RestartsCountUnderOnFailure) {
+  Site site;
+  site.Apply(NodeYaml("n1") + WorkloadYaml("Job", ", backoffLimit: 2", PodSpecYaml("v1", ", restartPolicy: OnFailure")));
+  site.Tell(Running(site).at(0), {.containers = {{"main", 1}}});
+  EXPECT_THAT(site.Run(), IsEmpty());
+  site.Tell(Running(site).at(0), {.containers = {{"main", 2}}});
+  EXPECT_EQ(ConditionOfJob(site), "FailureTarget");
+  EXPECT_THAT(site.Run(), SizeIs(1));
+  EXPECT_EQ(ConditionOfJob(site), "Failed");
+}
+
+TEST(Job, EndsAtItsDeadlineAndGoesAfterItsTimeToLive) {
+  Site site(Site::Store::kDisk);
+  site.Apply(JobYaml(", activeDeadlineSeconds: 60, ttlSecondsAfterFinished: 30"));
+  site.Wait(59s);
+  EXPECT_THAT(site.Run(), IsEmpty());
+  site.Wait(1s);
+  EXPECT_THAT(site.Run(), SizeIs(1));
+  site.Wait(29s);
+  site.Run();
+  EXPECT_EQ(site.ConditionOf("Job", "Failed"), "True/DeadlineExceeded");
+  site.Wait(1s);
+  site.Run();
+  EXPECT_THAT(site.NamesOf("Job"), IsEmpty());
+  EXPECT_THAT(site.TimerRecords(), IsEmpty());
+}
+
+TEST(Job, IndexesFailAndSucceedByTheirOwnRules) {
+  constexpr std::string_view kIndexed = ", completionMode: Indexed, completions: 3, parallelism: 3";
+  Site site;
+  site.Apply(JobYaml(Cat(kIndexed, ", backoffLimitPerIndex: 0")));
+  for (const std::string_view phase : {"Failed", "Succeeded", "Succeeded"}) FinishOne(site, phase);
+  EXPECT_EQ(site.ConditionOf("Job", "Failed"), "True/FailedIndexes");
+  EXPECT_EQ(site.Get("Job", "web").At("status").At("failedIndexes").text(), "0");
+
+  Site led;
+  led.Apply(JobYaml(Cat(kIndexed, ", successPolicy: {rules: [{succeededIndexes: '0'}]}")));
+  FinishOne(led, "Succeeded");
+  EXPECT_THAT(led.Run(), SizeIs(2));
+  EXPECT_EQ(led.ConditionOf("Job", "Complete"), "True/SuccessPolicy");
+}
+
+TEST(Job, OfAnotherControllerGetsNoPods) {
+  Site site;
+  site.Apply(JobYaml(", managedBy: example.com/queue"));
+  EXPECT_THAT(site.Pods(), IsEmpty());
+}
+
+TEST(Job, TemplateCannotChange) {
+  const auto job = [](std::string_view image, std::string_view more) {
+    return WorkloadYaml("Job", "", PodSpecYaml(image, Cat(", restartPolicy: Never", more)));
+  };
+  Site site;
+  site.Apply(NodeYaml("n1") + job("v1", ", dnsPolicy: ClusterFirst, securityContext: {}"));
+  FinishOne(site, "Succeeded");
+  EXPECT_TRUE(site->Apply(job("v1", "")).ok());
+  EXPECT_THAT(site->Apply(job("v2", "")).ToString(), HasSubstr("spec.template cannot change"));
 }
 
 TEST(Job, WorkQueueEndsWithItsLastPodAfterASuccess) {
@@ -97,7 +209,7 @@ TEST(Job, IndexedRunsEachIndexUntilItSucceeds) {
   EXPECT_THAT(site.Get("Pod", Running(site)[1]).ToJson(), HasSubstr(R"({"name":"JOB_COMPLETION_INDEX","value":"1"})"));
   FinishOne(site, "Succeeded");
   FinishOne(site, "Failed");
-  site.Wait(1s);
+  site.Wait(10s);
   EXPECT_THAT(Running(site), ElementsAre(StartsWith("web-1-"), StartsWith("web-2-")));
 }
 

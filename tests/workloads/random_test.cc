@@ -15,7 +15,13 @@ std::string RandomWorkload(std::string_view kind, uint32_t count, std::string_vi
     return WorkloadYaml(kind, Cat(", completions: 99, backoffLimit: 99, parallelism: ", count),
                         PodSpecYaml("last", ", restartPolicy: Never"));
   }
-  return WorkloadYaml(kind, kind == "DaemonSet" ? "" : Cat(", replicas: ", count), PodSpecYaml(image));
+  const bool surges = count % 2 == 0;
+  std::string more = Cat(", minReadySeconds: ", count % 3 == 0 ? 2 : 0);
+  if (kind != "DaemonSet") more += Cat(", replicas: ", count);
+  if (kind == "DaemonSet" && surges) more += ", updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}";
+  if (kind == "Deployment" && !surges) more += count == 1 ? ", paused: true" : ", strategy: {type: Recreate}";
+  if (kind == "StatefulSet" && !surges) more += ", updateStrategy: {rollingUpdate: {partition: 1}}";
+  return WorkloadYaml(kind, more, PodSpecYaml(image));
 }
 
 void MakeRandomChange(Site& site, std::string_view kind, std::mt19937& random) {
@@ -53,7 +59,7 @@ Names PlayRandomHistory(Site::Store store, uint32_t seed) {
   }
   site.Apply(NodeYaml("n2") + RandomWorkload(kind, 2, "last"));
   for (int i = 0; i < 3; ++i) {
-    site.Wait(10s);
+    site.Wait(6min);
     site.Apply(NodeYaml("n1", Cat("tick: end", i)));
     site.Run();
   }

@@ -36,10 +36,10 @@ TEST(Replicas, PodHasWhatSchedulingDoesNotRead) {
 
 TEST(Replicas, NothingIsWrittenWhenIdleOrAppliedAgain) {
   Site site;
-  site.Apply(TwoNodes() + Web(9));
+  site.Apply(TwoNodes() + Web(8));
   site.Bind();
   const uint64_t commit = site->info().commit_number;
-  site.Apply(TwoNodes() + Web(9));
+  site.Apply(TwoNodes() + Web(8));
   site.Wait(1h);
   site.Run();
   EXPECT_EQ(site->info().commit_number, commit);
@@ -88,7 +88,7 @@ TEST(Replicas, FailedPodIsReplacedAfterAGrowingBackoff) {
   EXPECT_THAT(site.Pods(PodState::kBound), SizeIs(1));
 }
 
-TEST(Rollout, ReplacesOneAtATime) {
+TEST(Rollout, ThreeReplicasGoOneAtATime) {
   Site site;
   site.Apply(TwoNodes() + Web(3));
   site.Bind();
@@ -111,7 +111,7 @@ TEST(Rollout, StopsAtAPodThatCannotBePlacedAndRollsBack) {
     site.Bind();
     site.Apply(Web(replicas, PodSpecYaml("huge", "", "64")));
     site.Run();
-    EXPECT_EQ(site.Images(), Names(replicas == 1 ? 1 : 2, "v1"));
+    EXPECT_EQ(site.Images(), Names(replicas, "v1"));
     site.Apply(Web(replicas));
     EXPECT_THAT(site.Run(), IsEmpty());
     EXPECT_THAT(site.Pods(), SizeIs(replicas));
@@ -119,13 +119,163 @@ TEST(Rollout, StopsAtAPodThatCannotBePlacedAndRollsBack) {
   }
 }
 
-TEST(Rollout, OnlyReplicaMakesWayOnAFullNode) {
+TEST(Rollout, OnAFullNodeNeedsLeaveToStopAPod) {
   Site site;
   site.Apply(NodeYaml("n1") + Web(1, PodSpecYaml("v1", "", "3")));
   site.Bind();
   site.Apply(Web(1, PodSpecYaml("v2", "", "3")));
+  EXPECT_THAT(site.Run(), IsEmpty());
+  site.Apply(Web(1, PodSpecYaml("v2", "", "3"), ", strategy: {rollingUpdate: {maxUnavailable: 1}}"));
   EXPECT_THAT(site.Run(), SizeIs(1));
   EXPECT_THAT(site.Images(), ElementsAre("v2"));
+}
+
+TEST(Rollout, RecreateWaitsUntilTheOldPodsHaveStopped) {
+  Site site;
+  site.Apply(TwoNodes() + Web(2, PodSpecYaml("v1"), ", strategy: {type: Recreate}"));
+  site.Bind();
+  site.Apply(Web(2, PodSpecYaml("v2"), ", strategy: {type: Recreate}"));
+  site.Settle(site.Open(EffectType::kEvict).at(1));
+  EXPECT_THAT(site.Pods(), SizeIs(1));
+  site.Run();
+  EXPECT_THAT(site.Images(), ElementsAre("v2", "v2"));
+}
+
+TEST(Rollout, ScalesBothTemplatesInProportion) {
+  const auto web = [](int replicas, std::string_view image) {
+    return Web(replicas, PodSpecYaml(image, "", image == "huge" ? "64" : "0"),
+               ", strategy: {rollingUpdate: {maxSurge: 3, maxUnavailable: 2}}");
+  };
+  Site site;
+  site.Apply(TwoNodes() + web(10, "v1"));
+  site.Bind();
+  site.Apply(web(10, "huge"));
+  site.Run();
+  EXPECT_THAT(site.Images(), SizeIs(8));
+  EXPECT_THAT(site.Images(PodState::kUnschedulable), SizeIs(5));
+  site.Apply(web(15, "huge"));
+  site.Run();
+  EXPECT_THAT(site.Images(), SizeIs(11));
+  EXPECT_THAT(site.Images(PodState::kUnschedulable), SizeIs(7));
+}
+
+TEST(Rollout, PausedDeploymentGrowsOnItsOldTemplate) {
+  Site site(Site::Store::kDiskReopenedAlways);
+  site.Apply(TwoNodes() + Web(1));
+  site.Apply(Web(2, PodSpecYaml("v2"), ", paused: true"));
+  site.Run();
+  EXPECT_THAT(site.Images(), ElementsAre("v1", "v1"));
+}
+
+TEST(Rollout, WaitsForReadinessAndMinReadySeconds) {
+  Site site(Site::Store::kMemory, true, true);
+  site.Apply(TwoNodes() + Web(1, PodSpecYaml("v1"), ", minReadySeconds: 5"));
+  site.Bind();
+  const std::string old = site.Pods().at(0);
+  EXPECT_EQ(site.ConditionOf("Pod", "Ready", old), "False/");
+  site.Tell(old, {.ready = true});
+  site.Wait(5s);
+  site.Run();
+  site.Apply(Web(1, PodSpecYaml("v2"), ", minReadySeconds: 5"));
+  site.Bind();
+  const std::string successor = site.Pods().at(site.Pods().at(0) == old ? 1 : 0);
+  for (const bool ready : {true, false, true}) {
+    site.Tell(successor, {.ready = ready});
+    site.Wait(4999ms);
+    EXPECT_THAT(site.Run(), IsEmpty());
+  }
+  const uint64_t commit = site->info().commit_number;
+  site.Tell(successor, {.ready = true});
+  EXPECT_EQ(site->info().commit_number, commit);
+  site.Wait(1ms);
+  EXPECT_THAT(site.Run(), SizeIs(1));
+  EXPECT_EQ(site.Pods(), Names{successor});
+}
+
+TEST(Rollout, PassesItsDeadlineAndIsUndone) {
+  const ObjectRef web{"Deployment", "", "web"};
+  Site site;
+  site.Apply(TwoNodes() + Web(2));
+  site.Bind();
+  EXPECT_TRUE(absl::IsNotFound(site->UndoRollout(web)));
+  site.Apply(Web(2, PodSpecYaml("huge", "", "64")));
+  site.Wait(599s);
+  site.Run();
+  EXPECT_EQ(site.ConditionOf("Deployment", "Progressing"), "True/ReplicaSetUpdated");
+  site.Wait(1s);
+  site.Run();
+  EXPECT_EQ(site.ConditionOf("Deployment", "Available"), "True/MinimumReplicasAvailable");
+  EXPECT_EQ(site->GetRolloutStatus(web)->state, RolloutStatus::State::kDeadlineExceeded);
+
+  ASSERT_TRUE(site->UndoRollout(web).ok());
+  EXPECT_THAT(site.Run(), IsEmpty());
+  EXPECT_EQ(site->GetRolloutStatus(web)->state, RolloutStatus::State::kComplete);
+  EXPECT_THAT(*site->ListRevisions(web),
+              ElementsAre(testing::Field(&Revision::number, 2), testing::Field(&Revision::number, 3)));
+}
+
+TEST(Rollout, RestartsRollAndHistoryIsBounded) {
+  const ObjectRef web{"Deployment", "", "web"};
+  Site site;
+  site.Apply(TwoNodes() + Web(1, PodSpecYaml("v1"), ", revisionHistoryLimit: 2"));
+  site.Bind();
+  for (int i = 0; i < 4; ++i) {
+    ASSERT_TRUE(site->RestartRollout(web).ok());
+    EXPECT_THAT(site.Run(), SizeIs(1));
+  }
+  EXPECT_THAT(*site->ListRevisions(web), SizeIs(3));
+  EXPECT_TRUE(absl::IsNotFound(site->UndoRollout(web, 1)));
+}
+
+TEST(Rollout, SurgePodDoesNotPreemptItsOwnDeployment) {
+  Site site;
+  site.Apply(NodeYaml("n1") + Web(2, PodSpecYaml("v1", "", "2")));
+  site.Bind();
+  site.Apply(Web(2, PodSpecYaml("v2", ", priorityClassName: system-node-critical", "2")));
+  EXPECT_THAT(site.Run(), IsEmpty());
+  EXPECT_THAT(site.Images(), ElementsAre("v1", "v1"));
+}
+
+TEST(Replicas, ScaleDownGoesByDeletionCostAndThenByCrowding) {
+  Site site;
+  site.Apply(NodeYaml("n1") + Web(3));
+  site.Bind();
+  site.Apply(NodeYaml("n2") + Web(4));
+  site.Bind();
+  site.Apply(Web(2));
+  site.Run();
+  EXPECT_THAT(site.Nodes(), testing::UnorderedElementsAre("n1", "n2"));
+  for (const std::string& name : site.Pods()) {
+    Json pod = site.Get("Pod", name);
+    const bool dear = pod.At("spec").At("nodeName").text() == "n2";
+    pod["metadata"]["annotations"]["controller.kubernetes.io/pod-deletion-cost"] = dear ? "1" : "-1";
+    site.Apply(pod.ToJson());
+  }
+  site.Apply(Web(1));
+  site.Run();
+  EXPECT_THAT(site.Nodes(), ElementsAre("n2"));
+}
+
+TEST(Rollout, OnlyWhatTheFirstReleaseWouldGetWrongRaisesTheFormat) {
+  Site site(Site::Store::kDisk);
+  site.Apply(TwoNodes() + Web(2, PodSpecYaml("v1"), ", strategy: {rollingUpdate: {maxSurge: 25%}}"));
+  site.Run();
+  EXPECT_EQ(site->info().format_version, 1);
+  site.Apply(Web(2, PodSpecYaml("v1"), ", strategy: {type: Recreate}"));
+  EXPECT_EQ(site->info().format_version, 2);
+}
+
+TEST(Rollout, InvalidStrategyIsRefusedWithItsField) {
+  Site site;
+  for (const auto& [more, field] : std::vector<std::pair<std::string, std::string>>{
+           {", strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0%}}", "rollingUpdate.maxUnavailable"},
+           {", strategy: {rollingUpdate: {maxUnavailable: 101%}}", "rollingUpdate.maxUnavailable"},
+           {", strategy: {rollingUpdate: {maxSurg: 1}}", "did you mean maxSurge"},
+           {", strategy: {type: Recreate, rollingUpdate: {maxSurge: 1}}", "spec.strategy.rollingUpdate"},
+           {", minReadySeconds: 600", "spec.progressDeadlineSeconds"}}) {
+    EXPECT_THAT(site->Apply(Web(1, PodSpecYaml("v1"), more)).ToString(), HasSubstr(field));
+  }
+  EXPECT_EQ(site.Dump(), "");
 }
 
 TEST(Rollout, WaitsWhilePaused) {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "schema/base/scalars.h"
 #include "storage/rocks/open.h"
 
 namespace berth::test {
@@ -52,7 +53,7 @@ std::string OwnedBy(std::string_view kind, std::string_view name) {
              "-uid, controller: true}]");
 }
 
-Site::Site(Store store, bool controllers) : store_(store) {
+Site::Site(Store store, bool controllers, bool readiness) : store_(store), readiness_(readiness) {
   now_.wall += std::chrono::hours(480'000);
   if (store != Store::kMemory) {
     std::string path = testing::TempDir() + "berth-workloads-XXXXXX";
@@ -79,6 +80,7 @@ void Site::Reopen(bool controllers) {
   options.directory = directory_;
   options.mode = store_ == Store::kMemory ? OpenMode::kInMemory : OpenMode::kCreateIfMissing;
   options.workload_controllers = controllers;
+  options.readiness_reports = readiness_;
   options.clock = [this] { return now_; };
   scheduler_ = Must(Scheduler::Open(std::move(options)));
 }
@@ -108,6 +110,15 @@ void Site::Report(const std::string& pod, std::string_view status) {
   Json manifest = Get("Pod", pod);
   manifest["status"] = Must(Json::Parse(status));
   Apply(manifest.ToJson());
+}
+
+void Site::Tell(const std::string& pod, const PodHealth& health, PodPhase phase) {
+  Must(scheduler_->Report({"Pod", "", pod}, Must(scheduler_->GetPodStatus({"Pod", "", pod})).uid, phase, health));
+  Changed();
+}
+
+void Site::SetWallClock(std::string_view time) {
+  now_.wall = std::chrono::system_clock::from_time_t(Must(schema::ParseTimestamp(time)));
 }
 
 void Site::Settle(const Effect& effect, Outcome outcome) {
@@ -167,6 +178,20 @@ Names Site::Nodes() {
 
 Json Site::Get(const std::string& kind, const std::string& name) {
   return Must(Json::Parse(Must(scheduler_->Get({kind, "", name})).json));
+}
+
+std::string Site::ConditionOf(const std::string& kind, std::string_view type, const std::string& name) {
+  const Json object = Get(kind, name);
+  for (const Json& condition : object.At("status").At("conditions").items()) {
+    if (condition.At("type").text() == type) return Cat(condition.At("status").text(), "/", condition.At("reason").text());
+  }
+  return {};
+}
+
+Names Site::NamesOf(const std::string& kind) {
+  Names names;
+  for (const Object& object : Must(scheduler_->List({kind}))) names.push_back(object.ref.name);
+  return names;
 }
 
 std::string Site::Dump() {

@@ -36,7 +36,7 @@ class Site {
  public:
   enum class Store { kMemory, kDisk, kDiskReopenedAlways };
 
-  explicit Site(Store store = Store::kMemory, bool controllers = true);
+  explicit Site(Store store = Store::kMemory, bool controllers = true, bool readiness = false);
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
   ~Site();
@@ -51,7 +51,14 @@ class Site {
   // Reports a pod's status, as YAML.
   void Report(const std::string& pod, std::string_view status);
   void Settle(const Effect& effect, Outcome outcome = Outcome::kDone);
-  void Wait(std::chrono::milliseconds time) { now_.monotonic += time; }
+  void Wait(std::chrono::milliseconds time) {
+    now_.monotonic += time;
+    now_.wall += time;
+  }
+  // RFC 3339.
+  void SetWallClock(std::string_view time);
+  // Reports through Scheduler::Report.
+  void Tell(const std::string& pod, const PodHealth& health, PodPhase phase = PodPhase::kRunning);
 
   // Steps, and returns the open effects of that type.
   std::vector<Effect> Open(EffectType type);
@@ -66,6 +73,9 @@ class Site {
   // The node of each bound pod, sorted.
   Names Nodes();
   Json Get(const std::string& kind, const std::string& name);
+  // The "status/reason" of one of an object's conditions; empty if it does not have it.
+  std::string ConditionOf(const std::string& kind, std::string_view type, const std::string& name = "web");
+  Names NamesOf(const std::string& kind);
   std::string Dump();
   // Closes the store and reads it.
   Names TimerRecords();
@@ -76,6 +86,7 @@ class Site {
   void Changed();
 
   Store store_;
+  bool readiness_;
   std::filesystem::path root_;
   std::string directory_;
   Time now_;

@@ -86,6 +86,34 @@ TEST(StatefulSet, RollsAndScalesDownFromTheTop) {
   EXPECT_THAT(PodsOfEffects(site.Run()), ElementsAre("web-2", "web-1"));
 }
 
+TEST(StatefulSet, PodsBelowThePartitionKeepTheirTemplate) {
+  constexpr std::string_view kCanary = ", replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}";
+  Site site(Site::Store::kDiskReopenedAlways);
+  site.Apply(NodeYaml("n1") + Stateful(kCanary));
+  site.Bind();
+  site.Apply(Stateful(kCanary, PodSpecYaml("v2")));
+  site.Delete("Pod", "web-0");
+  EXPECT_THAT(PodsOfEffects(site.Run()), ElementsAre("web-2"));
+  EXPECT_THAT(site.Images(), ElementsAre("v1", "v1", "v2"));
+  EXPECT_EQ(site.Get("StatefulSet", "web").At("status").At("currentReplicas").AsInt(), 2);
+}
+
+TEST(StatefulSet, ClaimsFollowTheRetentionPolicyAndComeBackForAPendingPod) {
+  const auto set = [](int replicas) {
+    return Stateful(Cat(", podManagementPolicy: Parallel, replicas: ", replicas, kDataClaim,
+                        ", persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Delete}"));
+  };
+  Site site;
+  site.Apply(set(3));
+  site.Apply(set(1));
+  const std::string uid = site.Get("pvc", "data-web-0").At("metadata").At("uid").text();
+  site.Delete("pvc", "data-web-0");
+  EXPECT_THAT(site.NamesOf("pvc"), ElementsAre("data-web-0"));
+  EXPECT_NE(site.Get("pvc", "data-web-0").At("metadata").At("uid").text(), uid);
+  site.Delete("StatefulSet", "web");
+  EXPECT_THAT(site.NamesOf("pvc"), IsEmpty());
+}
+
 TEST(StatefulSet, BadTemplateCostsOnePodUntilItIsMended) {
   Site site;
   site.Apply(NodeYaml("n1") + Stateful(", replicas: 3"));

@@ -38,6 +38,9 @@ struct Arguments {
   bool ignore_not_found = false;
   bool all_reasons = false;
   std::string reason;
+  std::string elapse;
+  std::string replicas;
+  std::string revision = "0";
   std::string report_file = "-";
 
   std::string kubeconfig;

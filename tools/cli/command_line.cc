@@ -116,6 +116,7 @@ class CommandLine {
     AddStoreFlags(app_, arguments_);
     AddSchedulingCommands();
     AddInspectingCommands();
+    AddWorkloadCommands();
     AddNodeCommands();
     AddStoreCommands();
   }
@@ -153,6 +154,7 @@ class CommandLine {
         .Namespace()
         .Config()
         .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
+        .Text("--elapse", "DURATION", arguments_.elapse, "Then let this long pass, such as 10m, and schedule at each timer")
         .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
         .TakeOver()
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
@@ -207,6 +209,18 @@ class CommandLine {
     Add("dump", RunDump, "Print every object for `berth apply`, or a column family's records")
         .Words("FAMILY", "Column families, or all", 0, kAnyNumber)
         .Formats({"json", "yaml"});
+  }
+
+  void AddWorkloadCommands() {
+    group_ = "Changing workloads";
+    Add("scale", RunScale, "Set the number of a workload's replicas")
+        .Words("WORKLOAD", "KIND NAME... or KIND/NAME...", 1, kAnyNumber)
+        .Text("--replicas", "COUNT", arguments_.replicas, "The new number")
+        .Namespace();
+    Add("rollout", RunRollout, "Follow, undo, restart, pause or resume a workload's rollout")
+        .Words("ACTION", "status|history|undo|restart|pause|resume, then KIND/NAME...", 1, kAnyNumber)
+        .Text("--to-revision,--revision", "NUMBER", arguments_.revision, "To go back to, or for history to show")
+        .Namespace();
   }
 
   void AddNodeCommands() {

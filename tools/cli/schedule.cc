@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "tools/cli/commands.h"
@@ -29,9 +30,22 @@ void Warn(ScheduleResult& result, std::string warning) {
 // half of a round settled, so a run that is killed and repeated ends as an uninterrupted one would.
 class InstantHost {
  public:
-  InstantHost(Scheduler& scheduler, Time now, ScheduleResult& result)
+  InstantHost(Scheduler& scheduler, Time& now, ScheduleResult& result)
       : scheduler_(scheduler), now_(now), result_(result), actions_(result.actions) {}
 
+  // Schedules now, at each timer within `elapse`, and at its end.
+  absl::Status Run(bool confirm, std::chrono::milliseconds elapse) {
+    while (true) {
+      BERTH_RETURN_IF_ERROR(confirm ? ScheduleAndConfirm() : Decide());
+      if (elapse.count() == 0) return confirm ? absl::OkStatus() : ForgetWithdrawn();
+      const std::chrono::milliseconds wait = std::min(elapse, again_in_.value_or(elapse));
+      now_.wall += wait;
+      now_.monotonic += wait;
+      elapse -= wait;
+    }
+  }
+
+ private:
   absl::Status ScheduleAndConfirm() {
     while (true) {
       const size_t first = actions_.size();
@@ -41,8 +55,7 @@ class InstantHost {
     }
   }
 
-  absl::Status ScheduleAndLeaveOpen() {
-    BERTH_RETURN_IF_ERROR(Decide());
+  absl::Status ForgetWithdrawn() {
     // A later decision may have withdrawn an effect.
     BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, scheduler_.OpenEffects());
     std::erase_if(actions_, [&](const Action& action) {
@@ -51,7 +64,6 @@ class InstantHost {
     return absl::OkStatus();
   }
 
- private:
   absl::Status Decide() {
     while (true) {
       BERTH_ASSIGN_OR_RETURN(StepResult step, scheduler_.Step(now_, kAttemptsPerStep));
@@ -59,6 +71,7 @@ class InstantHost {
         actions_.emplace_back(effect);
         if (effect.type == EffectType::kProvision) provisions_.emplace(effect.id, std::move(effect));
       }
+      again_in_ = step.again_in;
       if (step.again_in != std::chrono::milliseconds(0)) return absl::OkStatus();
       progress_.Show(Cat("Scheduling: ", actions_.size(), " decided, ", scheduler_.metrics().active_pods, " to try"));
     }
@@ -109,7 +122,9 @@ class InstantHost {
   }
 
   Scheduler& scheduler_;
-  Time now_;
+  // What the scheduler's clock reads.
+  Time& now_;
+  std::optional<std::chrono::milliseconds> again_in_;
   ScheduleResult& result_;
   std::deque<Action>& actions_;
   std::map<EffectId, Effect> provisions_;
@@ -142,6 +157,14 @@ absl::StatusOr<std::vector<PodStatus>> PendingPods(const Scheduler& scheduler) {
   return pods;
 }
 
+absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, Time now) {
+  if (arguments.elapse.empty()) return std::chrono::milliseconds(0);
+  constexpr std::chrono::hours kLongest(366 * 24);
+  const std::chrono::milliseconds elapse(schema::ParseDurationMs(arguments.elapse).value_or(-1));
+  if (elapse.count() >= 0 && elapse <= kLongest && now.wall <= WallTime::max() - elapse) return elapse;
+  return UsageError(Cat("--elapse: \"", arguments.elapse, "\" is not a duration of up to a year, such as 90s or 2h30m"));
+}
+
 bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
   if (arguments.no_confirm) return false;
   if (store.host == kProgramHost || arguments.force) return true;
@@ -158,7 +181,9 @@ absl::Status RunSchedule(const Arguments& arguments) {
                          OptionsOf(arguments, creates ? OpenMode::kCreateIfMissing : OpenMode::kMustExist));
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
   RecordExtenderBinds(options, result);
-  const Time now = options.clock();
+  Time now = options.clock();
+  options.clock = [&now] { return now; };
+  BERTH_ASSIGN_OR_RETURN(const std::chrono::milliseconds elapse, ElapseOf(arguments, now));
   BERTH_ASSIGN_OR_RETURN(auto scheduler, OpenScheduler(options));
   if (scheduler->info().paused) {
     return absl::FailedPreconditionError(
@@ -170,6 +195,10 @@ absl::Status RunSchedule(const Arguments& arguments) {
     options.if_foreign = IfForeign::kTakeOver;
     BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
   }
+  if (!arguments.elapse.empty() && scheduler->info().host != kProgramHost) {
+    return absl::FailedPreconditionError(
+        Cat("--elapse would end the waits of \"", scheduler->info().host, "\", whose store this is, before their time"));
+  }
   if (!arguments.files.empty()) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
     result.warnings = result.applied->warnings;
@@ -177,7 +206,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
   {
     const bool confirm = ShouldConfirm(arguments, scheduler->info());
     InstantHost host(*scheduler, now, result);
-    BERTH_RETURN_IF_ERROR(confirm ? host.ScheduleAndConfirm() : host.ScheduleAndLeaveOpen());
+    BERTH_RETURN_IF_ERROR(host.Run(confirm, elapse));
   }
   BERTH_ASSIGN_OR_RETURN(result.pending, PendingPods(*scheduler));
   result.pods = scheduler->metrics().pods;

@@ -78,9 +78,20 @@ absl::Status Folder::Apply(berth::Scheduler& scheduler, const Files& files) {
     if (!Contains(owned_, object)) owned_.push_back(object);
   }
   SaveInventory();
-  const absl::StatusOr<berth::CommitResult> result = scheduler.Commit(std::move(batch));
-  if (!result.ok()) return result.status();
-  for (const std::string& warning : result->warnings) std::cerr << warning << '\n';
+  // A restart must not take back what `berth rollout undo` or `berth scale` did meanwhile, so files that were applied
+  // before are left alone until one of them changes.
+  const fs::path stamp = inventory_.string() + ".applied";
+  size_t hash = scheduler.info().epoch;
+  for (const auto& [path, text] : files) hash = hash * 31 + std::hash<std::string>()(text);
+  size_t applied = 0;
+  std::ifstream(stamp) >> applied;
+  if (applied != hash || !std::ranges::all_of(objects, [&](const auto& object) { return scheduler.Get(object).ok(); })) {
+    fs::remove(stamp);
+    const absl::StatusOr<berth::CommitResult> result = scheduler.Commit(std::move(batch));
+    if (!result.ok()) return result.status();
+    for (const std::string& warning : result->warnings) std::cerr << warning << '\n';
+    std::ofstream(stamp) << hash;
+  }
   wanted_ = std::move(objects);
   return absl::OkStatus();
 }

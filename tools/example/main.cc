@@ -17,6 +17,8 @@ namespace {
 
 constexpr char kNode[] = "local";
 constexpr std::chrono::milliseconds kPollInterval{100};
+// This host runs no probes. It takes a process that has lasted this long to be ready.
+constexpr std::chrono::seconds kReadyAfter{1};
 
 berth::Node ThisMachine() {
   return {.metadata = {.name = kNode, .labels = {{"kubernetes.io/hostname", kNode}, {"kubernetes.io/os", "linux"}}},
@@ -51,12 +53,14 @@ void FollowBoundPod(berth::Scheduler& scheduler, Processes& processes, const ber
     processes.StartOnce(Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)));
   } else if (const std::optional<int> code = processes.ExitCode(pod.uid)) {
     const std::string result = *code < 0 ? "vanished" : "exited with " + std::to_string(*code);
-    Check(scheduler.SetPhase(pod.pod, pod.uid, *code == 0 ? berth::PodPhase::kSucceeded : berth::PodPhase::kFailed,
-                             result));
+    // A Job's podFailurePolicy may ask for the exit code.
+    const std::string container = Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)).spec.containers.at(0).name;
+    Check(scheduler.Report(pod.pod, pod.uid, *code == 0 ? berth::PodPhase::kSucceeded : berth::PodPhase::kFailed,
+                           {.containers = {{.name = container, .exit_code = *code < 0 ? std::nullopt : code}}}, result));
     std::cout << pod.pod.name << ' ' << result << '\n';
   } else {
     // Saying it again writes nothing.
-    Check(scheduler.SetPhase(pod.pod, pod.uid, berth::PodPhase::kRunning));
+    Check(scheduler.Report(pod.pod, pod.uid, berth::PodPhase::kRunning, {.ready = processes.HasLasted(pod.uid, kReadyAfter)}));
   }
 }
 
@@ -81,6 +85,7 @@ void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
   // Only installation makes the store. Later, a missing one may be on a disk that did not mount.
   options.mode = init ? berth::OpenMode::kCreateIfMissing : berth::OpenMode::kMustExist;
   options.host = "berth-example";
+  options.readiness_reports = true;
   options.log = [](berth::LogLevel, std::string_view message) { std::cerr << message << '\n'; };
   const std::unique_ptr<berth::Scheduler> scheduler = Check(berth::Scheduler::Open(options));
   Check(scheduler->Apply(ToJson(ThisMachine())));

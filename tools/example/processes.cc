@@ -91,6 +91,13 @@ bool Processes::Running(const std::string& uid) const {
 
 bool Processes::Started(const std::string& uid) const { return Running(uid) || fs::exists(FolderOf(uid) / "pid"); }
 
+bool Processes::HasLasted(const std::string& uid, std::chrono::seconds time) const {
+  std::error_code not_yet_written;
+  const fs::file_time_type start = fs::last_write_time(FolderOf(uid) / "pid", not_yet_written);
+  // A clock that has been set back must not make every pod unready.
+  return !not_yet_written && std::chrono::abs(fs::file_time_type::clock::now() - start) >= time;
+}
+
 void Processes::StartOnce(const berth::Pod& pod) {
   const fs::path folder = FolderOf(pod.metadata.uid);
   fs::create_directories(folder);

@@ -24,6 +24,7 @@ class Processes {
   bool Stop(const std::string& uid);
 
   bool Started(const std::string& uid) const;
+  bool HasLasted(const std::string& uid, std::chrono::seconds time) const;
   // Unset until it has ended. -1 if it vanished without a code, as in a power cut.
   std::optional<int> ExitCode(const std::string& uid) const;
 

@@ -20,6 +20,32 @@ std::string PhaseOrTerminating(const Json& object) {
 
 std::string OneUnlessGiven(const Json& count) { return count.is_null() ? "1" : count.text(); }
 
+// A status leaves out a count of zero.
+std::string ZeroUnlessGiven(const Json& count) { return count.is_null() ? "0" : count.text(); }
+std::string TrueOrFalse(const Json& flag) { return flag.AsBool() ? "True" : "False"; }
+std::string NumberOfItems(const Json& list) { return std::to_string(list.items().size()); }
+
+std::string ReadyOfReplicas(const Json& workload) {
+  return ZeroUnlessGiven(AtPath(workload, "status.readyReplicas")) + "/" +
+         OneUnlessGiven(AtPath(workload, "spec.replicas"));
+}
+
+std::string JobStatus(const Json& conditions) {
+  for (const char* type : {"Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet"}) {
+    for (const Json& condition : conditions.items()) {
+      if (condition.At("type").text() == type && condition.At("status").text() == "True") return type;
+    }
+  }
+  return "Running";
+}
+
+std::string JobCompletions(const Json& job) {
+  const Json& completions = AtPath(job, "spec.completions");
+  const int64_t parallelism = AtPath(job, "spec.parallelism").AsInt();
+  return ZeroUnlessGiven(AtPath(job, "status.succeeded")) + "/" + OneUnlessGiven(completions) +
+         (completions.is_null() && parallelism > 1 ? " of " + std::to_string(parallelism) : "");
+}
+
 }  // namespace
 
 std::string Column::ValueIn(const Json& manifest) const {
@@ -28,14 +54,31 @@ std::string Column::ValueIn(const Json& manifest) const {
 }
 
 std::vector<Column> ColumnsOf(std::string_view kind) {
-  static const std::vector<Column> replicated = {{"REPLICAS", "spec.replicas", OneUnlessGiven},
-                                                 {"SELECTOR", "spec.selector.matchLabels"}};
+  static const std::vector<Column> replicated = {{"DESIRED", "spec.replicas", OneUnlessGiven},
+                                                 {"CURRENT", "status.replicas", ZeroUnlessGiven},
+                                                 {"READY", "status.readyReplicas", ZeroUnlessGiven}};
   static const std::map<std::string_view, std::vector<Column>> columns = {
-      {"Deployment", replicated},
+      {"Deployment",
+       {{"READY", "", ReadyOfReplicas},
+        {"UP-TO-DATE", "status.updatedReplicas", ZeroUnlessGiven},
+        {"AVAILABLE", "status.availableReplicas", ZeroUnlessGiven}}},
       {"ReplicaSet", replicated},
-      {"StatefulSet", replicated},
-      {"DaemonSet", {{"SELECTOR", "spec.selector.matchLabels"}, {"NODES", "spec.template.spec.nodeSelector"}}},
-      {"Job", {{"PARALLELISM", "spec.parallelism", OneUnlessGiven}, {"COMPLETIONS", "spec.completions"}}},
+      {"ReplicationController", replicated},
+      {"StatefulSet", {{"READY", "", ReadyOfReplicas}}},
+      {"DaemonSet",
+       {{"DESIRED", "status.desiredNumberScheduled", ZeroUnlessGiven},
+        {"CURRENT", "status.currentNumberScheduled", ZeroUnlessGiven},
+        {"READY", "status.numberReady", ZeroUnlessGiven},
+        {"UP-TO-DATE", "status.updatedNumberScheduled", ZeroUnlessGiven},
+        {"AVAILABLE", "status.numberAvailable", ZeroUnlessGiven},
+        {"NODE SELECTOR", "spec.template.spec.nodeSelector"}}},
+      {"Job", {{"STATUS", "status.conditions", JobStatus}, {"COMPLETIONS", "", JobCompletions}}},
+      {"CronJob",
+       {{"SCHEDULE", "spec.schedule"},
+        {"TIMEZONE", "spec.timeZone"},
+        {"SUSPEND", "spec.suspend", TrueOrFalse},
+        {"ACTIVE", "status.active", NumberOfItems},
+        {"LAST SCHEDULE", "status.lastScheduleTime"}}},
       {"PersistentVolume",
        {{"STATUS", "", PhaseOrTerminating},
         {"CAPACITY", "spec.capacity.storage"},

@@ -51,7 +51,9 @@ enum {
   BERTH_VISIT = 16,
   BERTH_TAKE_OVER = 32,
   /* The host removes the storage of released volumes, and is offered BERTH_EFFECT_DEPROVISION for each. */
-  BERTH_DEPROVISION_EFFECTS = 64
+  BERTH_DEPROVISION_EFFECTS = 64,
+  /* No new pod counts as available until berth_report says that it is ready. */
+  BERTH_READINESS_REPORTS = 128
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -115,6 +117,28 @@ berth_code berth_settle(berth_scheduler* scheduler, uint64_t effect, int32_t out
 /* `message` is optional. */
 berth_code berth_set_phase(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase,
                            const char* message, char** error);
+/* One of a pod's containers. One that has neither restarted nor ended may be left out of a report. */
+typedef struct berth_container_report {
+  const char* name;
+  int32_t restarts;
+  int32_t ended; /* If not zero, `exit_code` is how. */
+  int32_t exit_code;
+} berth_container_report;
+/* berth_set_phase, with the pod's readiness and `count` containers. Repeating a report writes nothing. */
+berth_code berth_report(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase, int32_t ready,
+                        const berth_container_report* containers, size_t count, const char* message, char** error);
+/* As `kubectl scale` and `kubectl rollout`. A `to_revision` of 0 is the one before the latest. */
+berth_code berth_scale(berth_scheduler* scheduler, const char* kind, const char* name, int32_t replicas, char** error);
+berth_code berth_rollout_pause(berth_scheduler* scheduler, const char* deployment, int32_t paused, char** error);
+berth_code berth_rollout_restart(berth_scheduler* scheduler, const char* kind, const char* name, char** error);
+berth_code berth_rollout_undo(berth_scheduler* scheduler, const char* kind, const char* name, int64_t to_revision,
+                              char** error);
+/* {"complete": false, "deadlineExceeded": false, "message": "..."} */
+berth_code berth_rollout_status(berth_scheduler* scheduler, const char* kind, const char* name, char** json,
+                                char** error);
+/* Oldest first: [{"revision": 1, "changeCause": "...", "template": {...}}]. A template that is not known is null. */
+berth_code berth_rollout_history(berth_scheduler* scheduler, const char* kind, const char* name, char** json,
+                                 char** error);
 berth_code berth_evict(berth_scheduler* scheduler, const char* pod, const char* if_uid, char** error);
 berth_code berth_cordon(berth_scheduler* scheduler, const char* node, int32_t unschedulable, char** error);
 /* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]} */

@@ -197,16 +197,32 @@ std::string Manifests::Workload(int number) {
   std::string spec = Substitute("selector: {matchLabels: {app: $0}},", name);
   const int replicas = random_.Between(0, 4);
   if (kind == "Job") {
-    pod += "restartPolicy: Never";
-    spec = Substitute("parallelism: $0, completions: 4,", replicas);
-  } else if (kind != "DaemonSet") {
-    spec += Cat("replicas: ", replicas, ",");
+    // Its template cannot change, so another template is another Job.
+    if (job_.empty() || random_.Percent(50)) {
+      job_ = Cat("uid: u", ++serial_);
+      job_spec_ = Substitute("completions: 4, $0 template: {metadata: {$1}, spec: {$2 restartPolicy: Never}}",
+                             random_.OneOf({"", "completionMode: Indexed, backoffLimitPerIndex: 1,",
+                                            "podReplacementPolicy: Failed, ttlSecondsAfterFinished: 5,",
+                                            "activeDeadlineSeconds: 60, backoffLimit: 2,"}),
+                             metadata, pod);
+    }
+    return Document("batch/v1", kind, Cat("name: ", name, ", ", job_),
+                    Substitute("spec: {parallelism: $0, $1}", replicas, job_spec_));
+  }
+  if (kind != "DaemonSet") spec += Cat("replicas: ", replicas, ",");
+  if (random_.Percent(25)) spec += "minReadySeconds: 3,";
+  if (random_.Percent(50)) {
+    spec += kind == "StatefulSet" ? "updateStrategy: {rollingUpdate: {partition: 1}},"
+            : kind == "DaemonSet"
+                ? "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},"
+                : random_.OneOf({"strategy: {type: Recreate},", "strategy: {rollingUpdate: {maxUnavailable: 2}},",
+                                 "paused: true,"});
   }
   if (kind == "StatefulSet") {
     spec += Cat("serviceName: s, podManagementPolicy: ", random_.OneOf({"OrderedReady", "Parallel"}), ",");
     spec += Cat("volumeClaimTemplates: [{metadata: {name: data}, ", ClaimSpec(), "}],");
   }
-  return Document(kind == "Job" ? "batch/v1" : "apps/v1", kind, "name: " + name,
+  return Document("apps/v1", kind, "name: " + name,
                   Substitute("spec: {$0 template: {metadata: {$1}, spec: {$2}}}", spec, metadata, pod));
 }
 

@@ -51,6 +51,9 @@ class Manifests {
 
   Random& random_;
   const int favourite_group_ = random_.Below(kGroupNames);
+  // The UID member and the spec of the last Job.
+  std::string job_;
+  std::string job_spec_;
   int serial_ = 0;
 };
 
