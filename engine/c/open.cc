@@ -5,7 +5,8 @@ namespace berth::c {
 namespace {
 
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
-                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER | BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS;
+                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER |
+                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);

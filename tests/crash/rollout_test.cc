@@ -50,9 +50,10 @@ TEST(PowerCut, AtEverySyncOfRolloutsAndACronJob) {
     SCOPED_TRACE(Cat("cut at sync ", cut));
     Site site({.seed = static_cast<uint64_t>(cut), .medium = Medium::kFaultyDisk, .cut_at_sync = cut});
     site.SetWallClock(std::chrono::system_clock::time_point(500'000h - 15s));
-    site.Apply(NodeOf("n1", 4) + RollingWorkloads("old") +
-               "--- {apiVersion: batch/v1, kind: CronJob, metadata: {name: tick}, spec: {schedule: '@hourly', "
-               "jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: job}]}}}}}}");
+    site.Apply(
+        NodeOf("n1", 4) + RollingWorkloads("old") +
+        "--- {apiVersion: batch/v1, kind: CronJob, metadata: {name: tick}, spec: {schedule: '@hourly', "
+        "jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: job}]}}}}}}");
     Serve(site, 10s);
     site.Apply(RollingWorkloads("new"));
     Serve(site, 15s);

@@ -8,9 +8,10 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string CronYaml(std::string_view schedule, std::string_view more = "") {
-  return NodeYaml("n1") + Cat("{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {schedule: '",
-                              schedule, "', jobTemplate: {spec: {template: {spec: ",
-                              PodSpecYaml("v1", ", restartPolicy: Never", "0"), "}}}", more, "}}");
+  return NodeYaml("n1") +
+         Cat("{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {schedule: '", schedule,
+             "', jobTemplate: {spec: {template: {spec: ", PodSpecYaml("v1", ", restartPolicy: Never", "0"), "}}}", more,
+             "}}");
 }
 
 // The times that its Jobs are for, as of `now`.
@@ -27,16 +28,15 @@ void FinishAll(Site& site) {
 }
 
 TEST(CronSchedule, FindsTheNextTime) {
-  const std::string_view cases[][4] = {
-      {"*/15 9-17 * * mon-FRI", "", "2027-01-01T17:45:00Z", "2027-01-04T09:00:00Z"},
-      {"0 0 13 * 5", "", "2027-01-09T00:00:00Z", "2027-01-13T00:00:00Z"},
-      {"5/20 * ? * *", "", "2027-01-01T00:05:00Z", "2027-01-01T00:25:00Z"},
-      {"0 0 29 feb *", "", "2027-01-01T00:00:00Z", "2028-02-29T00:00:00Z"},
-      {"@weekly", "Asia/Kathmandu", "2027-01-01T00:00:00Z", "2027-01-02T18:15:00Z"},
-      {"@every 90m", "", "2027-01-01T00:00:07Z", "2027-01-01T01:30:07Z"},
-      // The clocks skip 02:30 in spring, and pass it twice in autumn.
-      {"30 2 * * *", "Europe/Berlin", "2027-03-27T02:00:00Z", "2027-03-29T00:30:00Z"},
-      {"30 2 * * *", "Europe/Berlin", "2027-10-31T00:30:00Z", "2027-10-31T01:30:00Z"}};
+  const std::string_view cases[][4] = {{"*/15 9-17 * * mon-FRI", "", "2027-01-01T17:45:00Z", "2027-01-04T09:00:00Z"},
+                                       {"0 0 13 * 5", "", "2027-01-09T00:00:00Z", "2027-01-13T00:00:00Z"},
+                                       {"5/20 * ? * *", "", "2027-01-01T00:05:00Z", "2027-01-01T00:25:00Z"},
+                                       {"0 0 29 feb *", "", "2027-01-01T00:00:00Z", "2028-02-29T00:00:00Z"},
+                                       {"@weekly", "Asia/Kathmandu", "2027-01-01T00:00:00Z", "2027-01-02T18:15:00Z"},
+                                       {"@every 90m", "", "2027-01-01T00:00:07Z", "2027-01-01T01:30:07Z"},
+                                       // The clocks skip 02:30 in spring, and pass it twice in autumn.
+                                       {"30 2 * * *", "Europe/Berlin", "2027-03-27T02:00:00Z", "2027-03-29T00:30:00Z"},
+                                       {"30 2 * * *", "Europe/Berlin", "2027-10-31T00:30:00Z", "2027-10-31T01:30:00Z"}};
   for (const auto& [text, zone_name, after, wanted] : cases) {
     const schema::CronSchedule schedule = schema::CronSchedule::Parse(text).value();
     const absl::TimeZone zone = schema::FindTimeZone(zone_name).value_or(absl::UTCTimeZone());

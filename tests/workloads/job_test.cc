@@ -111,9 +111,10 @@ TEST(Job, ReplacementPolicySaysWhetherToWaitForAStoppingPod) {
 
 TEST(Job, FailurePolicyIgnoresDisruptionAndHeedsExitCodes) {
   Site site(Site::Store::kDiskReopenedAlways);
-  site.Apply(JobYaml(", backoffLimit: 0, podFailurePolicy: {rules: ["
-                     "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}, "
-                     "{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}"));
+  site.Apply(
+      JobYaml(", backoffLimit: 0, podFailurePolicy: {rules: ["
+              "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}, "
+              "{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}"));
   ASSERT_TRUE(site->Evict({"Pod", "", Running(site).at(0)}).ok());
   site.Run();
   site.Wait(10s);
@@ -123,7 +124,8 @@ TEST(Job, FailurePolicyIgnoresDisruptionAndHeedsExitCodes) {
 
 TEST(Job, RestartsCountUnderOnFailure) {
   Site site;
-  site.Apply(NodeYaml("n1") + WorkloadYaml("Job", ", backoffLimit: 2", PodSpecYaml("v1", ", restartPolicy: OnFailure")));
+  site.Apply(NodeYaml("n1") +
+             WorkloadYaml("Job", ", backoffLimit: 2", PodSpecYaml("v1", ", restartPolicy: OnFailure")));
   site.Tell(Running(site).at(0), {.containers = {{"main", 1}}});
   EXPECT_THAT(site.Run(), IsEmpty());
   site.Tell(Running(site).at(0), {.containers = {{"main", 2}}});

@@ -29,8 +29,8 @@ TEST(LimitRange, RefusesWhatIsOutOfBounds) {
       {"type: Container, min: {cpu: 1}", PodWith("requests: {cpu: 500m}"), "minimum cpu usage per Container is 1"},
       {"type: Pod, max: {cpu: 1}", PodWith(""), "No limit is specified"},
       {"type: Container, default: {cpu: 1}", PodWith("requests: {cpu: 2}"), "limit"},
-      {"type: Container, maxLimitRequestRatio: {memory: 1.5}", PodWith("requests: {memory: 1Gi}, limits: {memory: 2Gi}"),
-       "is 1.5, but provided ratio is 2"},
+      {"type: Container, maxLimitRequestRatio: {memory: 1.5}",
+       PodWith("requests: {memory: 1Gi}, limits: {memory: 2Gi}"), "is 1.5, but provided ratio is 2"},
       {"type: PersistentVolumeClaim, max: {storage: 1Gi}",
        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, "
        "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}",

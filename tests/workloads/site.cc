@@ -183,7 +183,8 @@ Json Site::Get(const std::string& kind, const std::string& name) {
 std::string Site::ConditionOf(const std::string& kind, std::string_view type, const std::string& name) {
   const Json object = Get(kind, name);
   for (const Json& condition : object.At("status").At("conditions").items()) {
-    if (condition.At("type").text() == type) return Cat(condition.At("status").text(), "/", condition.At("reason").text());
+    if (condition.At("type").text() == type)
+      return Cat(condition.At("status").text(), "/", condition.At("reason").text());
   }
   return {};
 }

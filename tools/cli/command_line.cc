@@ -154,7 +154,8 @@ class CommandLine {
         .Namespace()
         .Config()
         .Flag("--no-confirm", arguments_.no_confirm, "Leave effects open, for `berth settle`")
-        .Text("--elapse", "DURATION", arguments_.elapse, "Then let this long pass, such as 10m, and schedule at each timer")
+        .Text("--elapse", "DURATION", arguments_.elapse,
+              "Then let this long pass, such as 10m, and schedule at each timer")
         .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
         .TakeOver()
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")

@@ -53,7 +53,8 @@ absl::Status PrintRevisions(const Scheduler& scheduler, const ObjectRef& workloa
     PrintDocument(pod_template, Output::kYaml);
     return absl::OkStatus();
   }
-  if (only != 0) return absl::NotFoundError(Cat(workload.kind, " ", FullName(workload), " has kept no revision ", only));
+  if (only != 0)
+    return absl::NotFoundError(Cat(workload.kind, " ", FullName(workload), " has kept no revision ", only));
   table.Print();
   return absl::OkStatus();
 }

@@ -162,7 +162,8 @@ absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, T
   constexpr std::chrono::hours kLongest(366 * 24);
   const std::chrono::milliseconds elapse(schema::ParseDurationMs(arguments.elapse).value_or(-1));
   if (elapse.count() >= 0 && elapse <= kLongest && now.wall <= WallTime::max() - elapse) return elapse;
-  return UsageError(Cat("--elapse: \"", arguments.elapse, "\" is not a duration of up to a year, such as 90s or 2h30m"));
+  return UsageError(
+      Cat("--elapse: \"", arguments.elapse, "\" is not a duration of up to a year, such as 90s or 2h30m"));
 }
 
 bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
@@ -196,8 +197,8 @@ absl::Status RunSchedule(const Arguments& arguments) {
     BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
   }
   if (!arguments.elapse.empty() && scheduler->info().host != kProgramHost) {
-    return absl::FailedPreconditionError(
-        Cat("--elapse would end the waits of \"", scheduler->info().host, "\", whose store this is, before their time"));
+    return absl::FailedPreconditionError(Cat("--elapse would end the waits of \"", scheduler->info().host,
+                                             "\", whose store this is, before their time"));
   }
   if (!arguments.files.empty()) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));

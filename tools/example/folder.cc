@@ -85,7 +85,8 @@ absl::Status Folder::Apply(berth::Scheduler& scheduler, const Files& files) {
   for (const auto& [path, text] : files) hash = hash * 31 + std::hash<std::string>()(text);
   size_t applied = 0;
   std::ifstream(stamp) >> applied;
-  if (applied != hash || !std::ranges::all_of(objects, [&](const auto& object) { return scheduler.Get(object).ok(); })) {
+  if (applied != hash ||
+      !std::ranges::all_of(objects, [&](const auto& object) { return scheduler.Get(object).ok(); })) {
     fs::remove(stamp);
     const absl::StatusOr<berth::CommitResult> result = scheduler.Commit(std::move(batch));
     if (!result.ok()) return result.status();

@@ -56,11 +56,13 @@ void FollowBoundPod(berth::Scheduler& scheduler, Processes& processes, const ber
     // A Job's podFailurePolicy may ask for the exit code.
     const std::string container = Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)).spec.containers.at(0).name;
     Check(scheduler.Report(pod.pod, pod.uid, *code == 0 ? berth::PodPhase::kSucceeded : berth::PodPhase::kFailed,
-                           {.containers = {{.name = container, .exit_code = *code < 0 ? std::nullopt : code}}}, result));
+                           {.containers = {{.name = container, .exit_code = *code < 0 ? std::nullopt : code}}},
+                           result));
     std::cout << pod.pod.name << ' ' << result << '\n';
   } else {
     // Saying it again writes nothing.
-    Check(scheduler.Report(pod.pod, pod.uid, berth::PodPhase::kRunning, {.ready = processes.HasLasted(pod.uid, kReadyAfter)}));
+    Check(scheduler.Report(pod.pod, pod.uid, berth::PodPhase::kRunning,
+                           {.ready = processes.HasLasted(pod.uid, kReadyAfter)}));
   }
 }
 

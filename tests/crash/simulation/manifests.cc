@@ -213,10 +213,9 @@ std::string Manifests::Workload(int number) {
   if (random_.Percent(25)) spec += "minReadySeconds: 3,";
   if (random_.Percent(50)) {
     spec += kind == "StatefulSet" ? "updateStrategy: {rollingUpdate: {partition: 1}},"
-            : kind == "DaemonSet"
-                ? "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},"
-                : random_.OneOf({"strategy: {type: Recreate},", "strategy: {rollingUpdate: {maxUnavailable: 2}},",
-                                 "paused: true,"});
+            : kind == "DaemonSet" ? "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},"
+                                  : random_.OneOf({"strategy: {type: Recreate},",
+                                                   "strategy: {rollingUpdate: {maxUnavailable: 2}},", "paused: true,"});
   }
   if (kind == "StatefulSet") {
     spec += Cat("serviceName: s, podManagementPolicy: ", random_.OneOf({"OrderedReady", "Parallel"}), ",");
