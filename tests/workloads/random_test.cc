@@ -28,7 +28,10 @@ void MakeRandomChange(Site& site, std::string_view kind, std::mt19937& random) {
   const uint32_t action = random() % 10;
   const uint32_t choice = random();
   const Names bound = site.Pods(PodState::kBound);
-  if (action < 2) {
+  if (action == 0 && site->Get({std::string(kind), "", "web"}).ok() &&
+      (kind == "Deployment" || kind == "StatefulSet")) {
+    site.Scale(std::string(kind), static_cast<int>(choice % 5));
+  } else if (action < 2) {
     site.Apply(RandomWorkload(kind, choice % 5, Cat("v", random() % 3)));
   } else if (action < 7) {
     const std::vector<Effect> open = site.Open(action < 5 ? EffectType::kBind : EffectType::kEvict);

@@ -256,6 +256,18 @@ TEST(Replicas, ScaleDownGoesByDeletionCostAndThenByCrowding) {
   EXPECT_THAT(site.Nodes(), ElementsAre("n2"));
 }
 
+TEST(Replicas, CrowdingIsRankedOnceForEachScaleDown) {
+  Site site;
+  for (const auto& [node, replicas] : {std::pair("n1", 4), std::pair("n2", 6), std::pair("n3", 7)}) {
+    site.Apply(NodeYaml(node) + Web(replicas));
+    site.Bind();
+  }
+  ASSERT_THAT(site.Nodes(), ElementsAre("n1", "n1", "n1", "n1", "n2", "n2", "n3"));
+  site.Scale("Deployment", 2);
+  site.Run();
+  EXPECT_THAT(site.Nodes(), ElementsAre("n2", "n3"));
+}
+
 TEST(Rollout, OnlyWhatTheFirstReleaseWouldGetWrongRaisesTheFormat) {
   Site site(Site::Store::kDisk);
   site.Apply(TwoNodes() + Web(2, PodSpecYaml("v1"), ", strategy: {rollingUpdate: {maxSurge: 25%}}"));

@@ -106,6 +106,11 @@ void Site::Delete(const std::string& kind, const std::string& name) {
   Changed();
 }
 
+void Site::Scale(const std::string& kind, int replicas) {
+  EXPECT_EQ(scheduler_->Scale({kind, "", "web"}, replicas), absl::OkStatus());
+  Changed();
+}
+
 void Site::Report(const std::string& pod, std::string_view status) {
   Json manifest = Get("Pod", pod);
   manifest["status"] = Must(Json::Parse(status));

@@ -48,6 +48,7 @@ class Site {
 
   void Apply(const std::string& manifests);
   void Delete(const std::string& kind, const std::string& name);
+  void Scale(const std::string& kind, int replicas);
   // Reports a pod's status, as YAML.
   void Report(const std::string& pod, std::string_view status);
   void Settle(const Effect& effect, Outcome outcome = Outcome::kDone);

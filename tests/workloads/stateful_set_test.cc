@@ -86,6 +86,18 @@ TEST(StatefulSet, RollsAndScalesDownFromTheTop) {
   EXPECT_THAT(PodsOfEffects(site.Run()), ElementsAre("web-2", "web-1"));
 }
 
+TEST(StatefulSet, ScalingBackUpWaitsForThePodThatIsLeaving) {
+  Site site;
+  site.Apply(NodeYaml("n1") + WorkloadYaml("StatefulSet", ", replicas: 3"));
+  site.Bind();
+  site.Scale("StatefulSet", 1);
+  site.Scale("StatefulSet", 4);
+  EXPECT_THAT(site.Pods(PodState::kTerminating), ElementsAre("web-2"));
+  EXPECT_THAT(site.Pods(), SizeIs(3));
+  EXPECT_THAT(site.Run(), SizeIs(1));
+  EXPECT_THAT(site.Pods(PodState::kBound), ElementsAre("web-0", "web-1", "web-2", "web-3"));
+}
+
 TEST(StatefulSet, PodsBelowThePartitionKeepTheirTemplate) {
   constexpr std::string_view kCanary = ", replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}";
   Site site(Site::Store::kDiskReopenedAlways);

@@ -23,18 +23,14 @@ class ReplicaKeeper : public Keeper {
     Json status = Json::Object({{"replicas", total().live},
                                 {"readyReplicas", UnlessZero(total().ready)},
                                 {"availableReplicas", UnlessZero(total().available)}});
-    if (const std::string_view refusal = notes_.Text(kRefusal); !refusal.empty())
-      status["conditions"].Append(Condition("ReplicaFailure", true, "FailedCreate", refusal));
+    if (const std::optional<std::string> refusal = state_.notes().Find(kRefusals, key_))
+      status["conditions"].Append(Condition("ReplicaFailure", true, "FailedCreate", *refusal));
     return status;
   }
 
  protected:
   void Count(const Member& member, int sign) override {
-    if (!member.live()) return;
-    orders_[member.revision].Count(member, sign);
-    if (!tallies_.contains(member.revision)) orders_.erase(member.revision);
-    const auto crowd = crowding_.try_emplace(std::string(member.node.text())).first;
-    if ((crowd->second += sign) == 0) crowding_.erase(crowd);
+    if (member.live()) order_.Count(member, sign);
   }
 
   void Decide(Plan& plan) override { Keep(hash_, replicas(), replicas(), fb::EvictReason::ScaledDown, plan); }
@@ -42,7 +38,7 @@ class ReplicaKeeper : public Keeper {
   void Keep(int64_t revision, int64_t least, int64_t most, fb::EvictReason reason, Plan& plan) {
     const int64_t live = TallyOf(revision).live;
     if (live > most) {
-      for (const Pod* pod : orders_[revision].First(live - most, crowding_)) plan.retire.push_back({pod, reason});
+      for (const Pod* pod : order_.First(revision, live - most)) plan.retire.push_back({pod, reason});
     }
     if (live >= least) return;
     plan.create.resize(plan.create.size() + (least - live), {revision});
@@ -53,8 +49,7 @@ class ReplicaKeeper : public Keeper {
   }
 
  private:
-  std::map<int64_t, ScaleDownOrder> orders_;
-  ScaleDownOrder::Crowding crowding_;
+  ScaleDownOrder order_{/*heeds_crowding=*/true};
 };
 
 class DeploymentKeeper final : public ReplicaKeeper {
@@ -122,10 +117,11 @@ class DeploymentKeeper final : public ReplicaKeeper {
     if (revisions_.Find(hash_) != nullptr) revisions_.Promote(hash_);
     GiveUpOnUnknownTemplates(strategy);
 
+    // A dump taken during a rollout has pods to spare. They stay until the Deployment is changed.
+    const int64_t dumped = notes_.Get(kRevisedAt) == 0 ? household_.DumpedPods() : 0;
     for (const RevisionNote& set : revisions_.all()) {
       const bool replaced = set.hash != hash_ && !strategy.paused;
-      // A dump taken during a rollout has pods to spare. They stay until the Deployment is changed.
-      Keep(set.hash, set.size, std::max(set.size, dumped_pods_),
+      Keep(set.hash, set.size, std::max(set.size, dumped),
            replaced ? fb::EvictReason::Replaced : fb::EvictReason::ScaledDown, plan);
     }
     revisions_.Prune([&](const RevisionNote& set) { return set.size > 0 || tallies_.contains(set.hash); });

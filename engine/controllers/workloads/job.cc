@@ -324,7 +324,7 @@ class JobKeeper final : public Keeper {
   }
 
   void Dismiss(int64_t count, Plan& plan) const {
-    for (const Pod* pod : order_.First(count, {})) plan.retire.push_back({pod, fb::EvictReason::ScaledDown});
+    for (const Pod* pod : order_.First(hash_, count)) plan.retire.push_back({pod, fb::EvictReason::ScaledDown});
   }
 
   void Run(Plan& plan) {
@@ -369,7 +369,7 @@ class JobKeeper final : public Keeper {
           if (member->live()) live.push_back(member);
         }
       }
-      std::ranges::stable_partition(live, [](const Member* member) { return member->stage > 0; });
+      std::stable_partition(live.begin(), live.end(), [](const Member* member) { return member->stage > 0; });
       const size_t kept = *index < 0 || IsDone(*index) ? 0 : 1;
       for (size_t i = kept; i < live.size(); ++i) plan.retire.push_back({live[i]->pod, fb::EvictReason::ScaledDown});
       index = live.size() > kept ? std::next(index) : unchecked_.erase(index);
@@ -409,7 +409,7 @@ class JobKeeper final : public Keeper {
   int64_t fatal_pods_ = 0;
   int64_t provisional_pods_ = 0;
   int64_t restarts_ = 0;
-  ScaleDownOrder order_;
+  ScaleDownOrder order_{/*heeds_crowding=*/false};
 
   // An Indexed Job's. Its pods are by index, and then by arrival.
   std::map<int64_t, std::map<uint64_t, const Member*>> by_index_;

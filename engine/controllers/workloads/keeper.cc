@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "schema/base/scalars.h"
+
 namespace berth::workloads {
 namespace {
 
@@ -25,6 +27,15 @@ int32_t DeletionCostOf(const Pod& pod) {
   return text && absl::SimpleAtoi(ToAbsl(*text), &cost) ? cost : 0;
 }
 
+uint64_t DigestWithoutReplicas(const StoredObject& workload) {
+  const std::unique_ptr<fb::ObjectT> object(workload->UnPack());
+  object->digest = 0;
+  object->body.AsWorkload()->replicas = flatbuffers::nullopt;
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(fb::Object::Pack(builder, object.get()));
+  return schema::StableHash(BytesOf(builder));
+}
+
 }  // namespace
 
 std::unique_ptr<Keeper> Keeper::Make(const Setup& setup) {
@@ -34,11 +45,7 @@ std::unique_ptr<Keeper> Keeper::Make(const Setup& setup) {
                                    : kind == "DaemonSet"   ? MakeDaemonSetKeeper(setup)
                                    : kind == "Job"         ? MakeJobKeeper(setup)
                                                            : MakeReplicaKeeper(setup);
-  const Household household = Gather(setup.state.cluster(), setup.object, keeper->notes_.Get(kAdoptedByName) != 0);
-  for (const Pod* pod : household.pods) keeper->Enrol(*pod);
-  keeper->has_strays_ = household.has_strays;
-  if (household.has_sets || household.has_strays) keeper->catalog_version_ = setup.state.catalog().version();
-  if (keeper->revised_at_ == 0) keeper->dumped_pods_ = household.dumped_pods;
+  for (const Pod* pod : keeper->household_.Gather()) keeper->Enrol(*pod);
   return keeper;
 }
 
@@ -48,23 +55,30 @@ Keeper::Keeper(const Setup& setup)
       object_(setup.object),
       key_(ManifestKeyOf(object_)),
       notes_(state_, actions_, key_, object_.uid()),
+      household_(state_.cluster(), object_, notes_.Get(kAdoptedByName) != 0),
       revisions_(notes_, object_),
       hash_(RevisionLabelOf(View(object_->kind())).empty() ? 0 : notes_.Get(kTemplateHash)),
       uid_(object_.uid()),
       digest_(object_->digest()),
+      unscaled_digest_(DigestWithoutReplicas(object_)),
       label_(RevisionLabelOf(View(object_->kind()))),
       revised_at_(notes_.Get(kRevisedAt)),
       adopted_hash_(notes_.Get(kAdoptedHash) != 0 ? notes_.Get(kAdoptedHash) : kUnknownHash) {}
 
 bool Keeper::Suits(const StoredObject& object) const {
-  const uint64_t version = state_.catalog().version();
-  return &object == &object_ && object->digest() == digest_ && object.uid() == uid_ &&
-         catalog_version_.value_or(version) == version;
+  return &object == &object_ && object->digest() == digest_ && object.uid() == uid_ && household_.IsCurrent();
+}
+
+bool Keeper::FollowScaling(const StoredObject& object) {
+  if (&object != &object_ || DigestWithoutReplicas(object) != unscaled_digest_ || !household_.IsCurrent()) return false;
+  digest_ = object->digest();
+  Rescaled();
+  return true;
 }
 
 void Keeper::Refresh(const std::string& pod_key) {
   const Pod* pod = state_.cluster().FindPod(pod_key);
-  if (pod != nullptr && NamesOwner(*pod->shape, key_, uid_)) return Enrol(*pod);
+  if (pod != nullptr && household_.Has(*pod)) return Enrol(*pod);
   Forget(pod_key);
 }
 
@@ -134,7 +148,7 @@ std::string_view Keeper::TemplateFor(int64_t revision) const {
 
 Plan Keeper::Review() {
   Plan plan;
-  if (has_strays_) notes_.Set(kAdoptedByName, 1);
+  if (household_.has_strays()) notes_.Set(kAdoptedByName, 1);
   if (object_.metadata().deletion_timestamp()) return plan;
   std::vector<const Member*> touched;
   for (const std::string& pod_key : std::exchange(touched_, {})) {

@@ -20,6 +20,8 @@ using schema::Json;
 // By the pod's key: 1 until it has been ready for minReadySeconds, and the timer for that.
 inline constexpr state::NoteTable<int64_t> kWarmingUp{{"workload-warmup"}};
 inline constexpr state::TimerKind kWarmupTimer{{"workload-warmup"}, Clock::kHold};
+// By the workload's key: why it could not make a pod when it last tried.
+inline constexpr state::NoteTable<std::string> kRefusals{{"workload-refusal"}};
 
 struct Plan {
   struct Retirement {
@@ -54,7 +56,7 @@ class Keeper {
     const StoredObject& object;
   };
 
-  // With all of its pods counted. It must not be used once its object has changed.
+  // With all of its pods counted. It must be used only while it suits its object.
   static std::unique_ptr<Keeper> Make(const Setup& setup);
 
   explicit Keeper(const Setup& setup);
@@ -64,7 +66,9 @@ class Keeper {
 
   // Whether `object`, which is stored under its key now, is still what it was made for.
   bool Suits(const StoredObject& object) const;
-  // Looks again at a pod that names the workload, or did.
+  // Comes to suit `object` if only its number of replicas has changed. Returns whether it has.
+  bool FollowScaling(const StoredObject& object);
+  // Looks again at a pod that is the workload's, or was.
   void Refresh(const std::string& pod_key);
   // Has the next review look at the pod, although it has not changed.
   void Touch(const std::string& pod_key) { touched_.insert(pod_key); }
@@ -74,10 +78,11 @@ class Keeper {
 
   // Changes nothing but notes and timers. Once the plan is carried out, the workload is to be reviewed again.
   Plan Review();
-  // What Kubernetes' controller would write. Looks at every pod.
+  // What Kubernetes' controller would write. May look at every pod.
   virtual Json Status() const = 0;
 
   const StoredObject& object() const { return object_; }
+  const Household& household() const { return household_; }
   Notebook& notes() { return notes_; }
   const Tally& total() const { return total_; }
   std::string_view TemplateFor(int64_t revision) const;
@@ -90,6 +95,8 @@ class Keeper {
   // For each pod that has changed since the last review, oldest first.
   virtual void Notice(const Member& /*member*/, Plan& /*plan*/) {}
   virtual void Decide(Plan& plan) = 0;
+  // `replicas` has changed. A member's pod may be gone.
+  virtual void Rescaled() {}
 
   const fb::Workload& spec() const { return object_.body<fb::Workload>(); }
   const fb::RolloutPolicy& rollout() const { return OrEmpty(spec().rollout()); }
@@ -105,6 +112,7 @@ class Keeper {
   const StoredObject& object_;
   const std::string key_;
   Notebook notes_;
+  Household household_;
   Revisions revisions_;
   // Of the present template; 0 for a kind without revisions.
   const int64_t hash_;
@@ -113,8 +121,6 @@ class Keeper {
   std::map<int64_t, Tally> tallies_;
   // By arrival.
   std::map<uint64_t, const Pod*> finished_;
-  // See Household.
-  int64_t dumped_pods_ = 0;
 
  private:
   void Enrol(const Pod& pod);
@@ -123,13 +129,11 @@ class Keeper {
   void BackOffFromFailures(Plan& plan);
 
   const std::string uid_;
-  const uint64_t digest_;
+  uint64_t digest_;
+  const uint64_t unscaled_digest_;
   const std::string_view label_;
   const uint64_t revised_at_;
   const int64_t adopted_hash_;
-  // Set if it has ReplicaSets or their pods, which a change of any object may give or take away.
-  std::optional<uint64_t> catalog_version_;
-  bool has_strays_ = false;
   Tally total_;
   absl::flat_hash_set<std::string> touched_;
 };

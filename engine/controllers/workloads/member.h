@@ -54,19 +54,30 @@ struct Member {
 // deletion cost, on a node with more of the workload's pods, ready for less time, with more restarts, newer.
 class ScaleDownOrder {
  public:
-  // The live pods of the whole workload on each node.
-  using Crowding = std::map<std::string, int64_t, std::less<>>;
+  // A Job does not ask how many of its pods a node has.
+  explicit ScaleDownOrder(bool heeds_crowding) : heeds_crowding_(heeds_crowding) {}
 
   // `sign` is 1 to add it, and -1 to take it out.
   void Count(const Member& member, int sign);
-  std::vector<const cluster::Pod*> First(int64_t count, const Crowding& crowding) const;
+  // Among the pods of one revision. Those of every revision crowd a node.
+  std::vector<const cluster::Pod*> First(int64_t revision, int64_t count) const;
 
  private:
-  // What ranks above crowding, and what ranks below.
-  using Tier = std::tuple<uint8_t, bool, int32_t>;
+  // The revision and what ranks above crowding; and what ranks below.
+  using Tier = std::tuple<int64_t, uint8_t, bool, int32_t>;
   using Tie = std::tuple<Standing, int64_t, bool, uint64_t>;
+  using Rank = std::tuple<Tier, int64_t, Tie>;
+  // The pods of one tier on one node. A change of crowding keeps their order, so only the first is ranked again.
+  using Peers = std::map<Tie, const cluster::Pod*>;
+  struct Node {
+    int64_t crowd = 0;
+    std::map<Tier, Peers> tiers;
+  };
 
-  std::map<Tier, std::map<std::string, std::map<Tie, const cluster::Pod*>, std::less<>>> tiers_;
+  const bool heeds_crowding_;
+  std::map<std::string, Node> nodes_;
+  // By the rank of the first of each.
+  std::map<Rank, const Peers*> heads_;
 };
 
 }  // namespace berth::workloads

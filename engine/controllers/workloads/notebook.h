@@ -77,8 +77,6 @@ inline constexpr std::string_view kAdoptedHash = "adopted-revision";
 inline constexpr std::string_view kSizedAt = "sized-at";
 // 1 if a Deployment has had pods of a ReplicaSet that is not stored, which it knows only by the set's name.
 inline constexpr std::string_view kAdoptedByName = "adopted-by-name";
-// Why it could not make a pod when it last tried.
-inline constexpr std::string_view kRefusal = "refusal";
 // How many of its pods had failed when it last looked; how many backoffs it has had in a row; and their timer.
 inline constexpr std::string_view kFailuresMet = "failures-met";
 inline constexpr std::string_view kBackoffs = "backoffs";

@@ -34,19 +34,19 @@ void AddPodsOf(const cluster::Cluster& cluster, std::string_view key, std::strin
                        [&](const Pod* pod) { return NamesOwner(*pod->shape, key, uid); });
 }
 
-bool AddStrayPodsOf(cluster::Cluster& cluster, std::string_view namespace_name, std::string_view deployment,
+bool IsStrayOf(const cluster::Catalog& catalog, const cluster::Shape& shape, std::string_view deployment) {
+  if (!shape.IsOwnedBy("ReplicaSet")) return false;
+  const std::string_view set = View(shape.record().owner()->name());
+  return set == Cat(deployment, "-", FindLabel(shape.record().labels(), "pod-template-hash").value_or("")) &&
+         catalog.Find("ReplicaSet", shape.namespace_name.text(), set) == nullptr;
+}
+
+void AddStrayPodsOf(cluster::Cluster& cluster, std::string_view namespace_name, std::string_view deployment,
                     cluster::Selector selector, std::vector<const Pod*>& pods) {
-  const size_t before = pods.size();
   const cluster::PodSelector picked{{cluster.symbols().Intern(namespace_name)}, {}, std::move(selector)};
   cluster.counters().ForEachShape(picked, [&](const cluster::Shape& shape) {
-    if (!shape.IsOwnedBy("ReplicaSet")) return;
-    const std::string_view set = View(shape.record().owner()->name());
-    if (set == Cat(deployment, "-", FindLabel(shape.record().labels(), "pod-template-hash").value_or("")) &&
-        cluster.catalog().Find("ReplicaSet", namespace_name, set) == nullptr) {
-      pods.insert(pods.end(), shape.pods.begin(), shape.pods.end());
-    }
+    if (IsStrayOf(cluster.catalog(), shape, deployment)) pods.insert(pods.end(), shape.pods.begin(), shape.pods.end());
   });
-  return pods.size() > before;
 }
 
 std::string DeploymentOver(const cluster::Catalog& catalog, std::string_view key) {
@@ -60,28 +60,60 @@ std::string DeploymentOver(const cluster::Catalog& catalog, std::string_view key
   return deployment != nullptr && deployment->uid() == View(owner.uid()) ? owner_key : std::string();
 }
 
-Household Gather(cluster::Cluster& cluster, const StoredObject& workload, bool had_strays) {
-  Household household;
-  std::vector<const Pod*>& pods = household.pods;
-  const std::string key = ManifestKeyOf(workload);
-  AddPodsOf(cluster, key, workload.uid(), pods);
-  if (View(workload->kind()) != "Deployment") return household;
+Household::Household(cluster::Cluster& cluster, const StoredObject& workload, bool had_strays)
+    : cluster_(cluster), workload_(workload), key_(ManifestKeyOf(workload)) {
+  if (View(workload->kind()) != "Deployment") return;
+  for (const StoredObject* set : cluster.catalog().ControlledBy(key_, workload.uid(), "ReplicaSet"))
+    sets_[ManifestKeyOf(*set)] = {std::string(set->uid()), (*set)->digest()};
+  if (had_strays || FindLabel(workload.metadata().annotations(), kClusterRevision))
+    stray_selector_.emplace(cluster.symbols(), workload.body<fb::Workload>().selector());
+}
 
-  const auto& spec = workload.body<fb::Workload>();
-  const std::string replicas = Cat(spec.replicas().value_or(1));
-  for (const StoredObject* set : cluster.catalog().ControlledBy(key, workload.uid(), "ReplicaSet")) {
-    household.has_sets = true;
-    const int64_t before = std::ssize(pods);
-    AddPodsOf(cluster, ManifestKeyOf(*set), set->uid(), pods);
-    if (FindLabel(set->metadata().annotations(), kDesiredReplicas) != replicas) continue;
-    household.dumped_pods +=
-        std::min<int64_t>(set->body<fb::Workload>().replicas().value_or(0), std::ssize(pods) - before);
+std::vector<const Pod*> Household::Gather() {
+  std::vector<const Pod*> pods;
+  AddPodsOf(cluster_, key_, workload_.uid(), pods);
+  const size_t own = pods.size();
+  if (stray_selector_) AddStrayPodsOf(cluster_, workload_.namespace_name(), workload_.name(), *stray_selector_, pods);
+  for (size_t i = own; i < pods.size(); ++i) stray_sets_.insert(OwnerKeyOf(*pods[i]->shape));
+  for (const auto& [key, set] : sets_) AddPodsOf(cluster_, key, set.uid, pods);
+  if (pods.size() > own) std::ranges::sort(pods, cluster::ByArrival());
+  return pods;
+}
+
+bool Household::Has(const Pod& pod) const {
+  const cluster::Shape& shape = *pod.shape;
+  if (NamesOwner(shape, key_, workload_.uid())) return true;
+  if (const auto set = sets_.find(OwnerKeyOf(shape)); set != sets_.end())
+    return NamesOwner(shape, set->first, set->second.uid);
+  return stray_selector_ && stray_selector_->Matches(shape.labels) &&
+         shape.namespace_name.text() == workload_.namespace_name() &&
+         IsStrayOf(cluster_.catalog(), shape, workload_.name());
+}
+
+int64_t Household::DumpedPods() const {
+  int64_t pods = 0;
+  for (const auto& [key, known] : sets_) {
+    const StoredObject& set = *cluster_.catalog().Find(key);
+    const std::string replicas = Cat(workload_.body<fb::Workload>().replicas().value_or(1));
+    if (FindLabel(set.metadata().annotations(), kDesiredReplicas) != replicas) continue;
+    pods +=
+        std::min<int64_t>(set.body<fb::Workload>().replicas().value_or(0), std::ssize(cluster_.PodsOwnedBy(known.uid)));
   }
-  household.has_strays =
-      (had_strays || FindLabel(workload.metadata().annotations(), kClusterRevision)) &&
-      AddStrayPodsOf(cluster, workload.namespace_name(), workload.name(), {cluster.symbols(), spec.selector()}, pods);
-  if (household.has_sets || household.has_strays) std::ranges::sort(pods, cluster::ByArrival());
-  return household;
+  return pods;
+}
+
+bool Household::IsCurrent() const {
+  const cluster::Catalog& catalog = cluster_.catalog();
+  for (const auto& [key, known] : sets_) {
+    const StoredObject* set = catalog.Find(key);
+    if (set == nullptr || set->uid() != known.uid || (*set)->digest() != known.digest) return false;
+  }
+  return std::ranges::none_of(stray_sets_, [&](const std::string& key) { return catalog.Find(key) != nullptr; });
+}
+
+bool Household::Knows(const std::string& set_key) const {
+  if (cluster_.catalog().Find(set_key) != nullptr) return sets_.contains(set_key);
+  return !stray_selector_ || stray_sets_.contains(set_key);
 }
 
 }  // namespace berth::workloads

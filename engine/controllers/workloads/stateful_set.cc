@@ -49,7 +49,7 @@ class StatefulSetKeeper final : public Keeper {
     const int64_t ordinal = member.index;
     if (ordinal < 0) return;
     const bool present = sign > 0;
-    const bool wanted = IsWantedOrdinal(spec(), ordinal);
+    const bool wanted = ordinal >= spec().first_ordinal() && ordinal < end_;
     auto& pods = wanted ? wanted_ : condemned_;
     if (present) {
       pods[ordinal] = &member;
@@ -66,6 +66,23 @@ class StatefulSetKeeper final : public Keeper {
     const bool outdated = present && member.live() && member.revision != hash_ && !IsHeldBack(ordinal);
     SetMembership(outdated_, ordinal, outdated);
     SetMembership(outdated_down_, ordinal, outdated && !member.ready);
+  }
+
+  // Moves the end of the wanted ordinals, one at a time.
+  void Rescaled() override {
+    const int64_t end = spec().first_ordinal() + replicas();
+    const bool grows = end > end_;
+    while (end_ != end) {
+      const int64_t ordinal = grows ? end_ : end_ - 1;
+      const std::string pod_key = Cat(object_.namespace_name(), "/", object_.name(), "-", ordinal);
+      const Member* member = FindMember(pod_key);
+      if (member != nullptr) Count(*member, -1);
+      end_ += grows ? 1 : -1;
+      SetMembership(vacant_, ordinal, grows);
+      SetMembership(unsettled_, ordinal, grows);
+      if (member != nullptr) Count(*member, 1);
+      Touch(pod_key);
+    }
   }
 
   void Notice(const Member& member, Plan& plan) override {
@@ -119,6 +136,8 @@ class StatefulSetKeeper final : public Keeper {
   }
 
   const std::vector<std::string> claim_stems_;
+  // One past the last wanted ordinal, as the indexes below have it.
+  int64_t end_ = spec().first_ordinal() + replicas();
   // By ordinal: the pods within `replicas`, and those beyond.
   std::map<int64_t, const Member*> wanted_;
   std::map<int64_t, const Member*> condemned_;

@@ -2,6 +2,7 @@
 
 #include "engine/controllers/workloads/job.h"
 #include "engine/controllers/workloads/keeper.h"
+#include "engine/controllers/workloads/remains.h"
 #include "engine/controllers/workloads/stateful_set.h"
 #include "engine/intake/limit_ranges.h"
 #include "schema/base/status_macros.h"
@@ -27,19 +28,19 @@ class WorkloadController final : public controllers::Controller, public lifecycl
                    [this](const std::string& subject) { actions_.Revisit(std::string(WorkloadOf(subject))); });
     wiring.OnTimer(kEvictRetry, [this](const std::string& pod_key) {
       const Pod* pod = state_.cluster().FindPod(pod_key);
-      pod != nullptr ? actions_.Revisit(OwnerKeyOf(*pod->shape)) : actions_.DeleteNote(kEvictRefusals, pod_key);
+      pod != nullptr ? Revisit(*pod) : actions_.DeleteNote(kEvictRefusals, pod_key);
     });
     wiring.OnTimer(kWarmupTimer, [this](const std::string& pod_key) {
       actions_.DeleteNote(kWarmingUp, pod_key);
-      const Pod* pod = state_.cluster().FindPod(pod_key);
-      if (pod == nullptr) return;
-      Hear({pod_key, pod->shape});
-      actions_.Revisit(OwnerKeyOf(*pod->shape));
+      if (const Pod* pod = state_.cluster().FindPod(pod_key)) Revisit(*pod);
     });
   }
 
   void Reconcile(const state::Changes& changes) override {
-    if (changes.everything) keepers_.clear();
+    if (changes.everything) {
+      keepers_.clear();
+      remains_.clear();
+    }
     const std::set<std::string> keys = WorkloadsAmong(changes);
     for (const std::string& key : keys) NoteTemplate(key, changes.sequence_before);
     for (const state::PodChange& change : changes.pods) Hear(change);
@@ -74,12 +75,13 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     return Keeper::Make({state_, actions_, object});
   }
 
-  // Null if it has none, or has changed since.
+  // Null if it has none, or has changed since in more than its number of replicas.
   Keeper* FindKeeper(const std::string& key) {
     const auto found = keepers_.find(key);
     if (found == keepers_.end()) return nullptr;
     const StoredObject* object = FindWorkload(state_.catalog(), key);
-    if (object != nullptr && found->second->Suits(*object)) return found->second.get();
+    Keeper& keeper = *found->second;
+    if (object != nullptr && (keeper.Suits(*object) || keeper.FollowScaling(*object))) return &keeper;
     keepers_.erase(found);
     return nullptr;
   }
@@ -90,11 +92,19 @@ class WorkloadController final : public controllers::Controller, public lifecycl
   }
 
   void Hear(const state::PodChange& change) {
-    if (keepers_.empty() || change.shape->record().owner() == nullptr) return;
-    const std::string key = OwnerKeyOf(*change.shape);
-    if (Keeper* keeper = FindKeeper(key)) keeper->Refresh(change.key);
-    // Whose a ReplicaSet's pod is takes a search, so its Deployment counts afresh.
-    keepers_.erase(DeploymentOver(state_.catalog(), key));
+    if ((keepers_.empty() && remains_.empty()) || change.shape->record().owner() == nullptr) return;
+    const std::string owner = OwnerKeyOf(*change.shape);
+    for (const std::string& key : {owner, DeploymentOver(state_.catalog(), owner)}) {
+      if (Keeper* keeper = FindKeeper(key)) keeper->Refresh(change.key);
+      if (const auto deleted = remains_.find(key); deleted != remains_.end()) {
+        for (auto& [uid, remains] : deleted->second) remains.Touch(change.key);
+      }
+    }
+  }
+
+  void Revisit(const Pod& pod) {
+    Hear({pod.key, pod.shape});
+    actions_.Revisit(OwnerKeyOf(*pod.shape));
   }
 
   // Deleted ones too.
@@ -104,8 +114,10 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     const auto add = [&](const StoredObject& object) {
       if (object->body_type() == fb::Body::Workload) keys.insert(ManifestKeyOf(object));
     };
+    const auto add_refused = [&](std::string_view key, const std::string& /*why*/) { keys.emplace(key); };
     if (changes.everything) {
       catalog.ForEach("", add);
+      state_.notes().ForEach(kRefusals, "", add_refused);
       state_.notes().ForEach(kWorkloadNotes, "",
                              [&](std::string_view subject, int64_t) { keys.emplace(WorkloadOf(subject)); });
     } else if ((changes.wake.events & cluster::kLayoutChanged) != 0) {
@@ -118,11 +130,12 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     for (const std::string& key : changes.objects) {
       const auto [kind, path] = SplitKey(key);
       if (kind == "PersistentVolumeClaim" && state_.volumes().FindClaim(path) == nullptr) AddUsersOfClaim(path, keys);
-      if (kind == "LimitRange") AddRefused(keys);
+      if (kind == "LimitRange") state_.notes().ForEach(kRefusals, "", add_refused);
       if (schema::FamilyOf(kind) != Family::kWorkloads) continue;
       keys.insert(key);
       if (std::string over = DeploymentOver(catalog, key); !over.empty()) {
-        keepers_.erase(over);
+        const Keeper* keeper = FindKeeper(over);
+        if (keeper != nullptr && !keeper->household().Knows(key)) keepers_.erase(over);
         keys.insert(std::move(over));
       }
     }
@@ -141,13 +154,6 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     }
   }
 
-  void AddRefused(std::set<std::string>& keys) const {
-    const std::string suffix = Cat("/", kRefusal);
-    state_.notes().ForEach(kWorkloadNotes, "", [&](std::string_view subject, int64_t) {
-      if (subject.ends_with(suffix)) keys.emplace(WorkloadOf(subject));
-    });
-  }
-
   // Adopted pods that arrived after `sequence` are taken to be of the new template.
   void NoteTemplate(const std::string& key, uint64_t sequence) {
     const StoredObject* object = FindWorkload(state_.catalog(), key);
@@ -160,7 +166,7 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     if (before == 0 || before == hash) return;
 
     const std::string_view label = RevisionLabelOf(View((*object)->kind()));
-    const std::vector<const Pod*> pods = Gather(state_.cluster(), *object, notes.Get(kAdoptedByName) != 0).pods;
+    const std::vector<const Pod*> pods = Household(state_.cluster(), *object, notes.Get(kAdoptedByName) != 0).Gather();
     const auto adopted = std::ranges::find_if(pods, [&](const Pod* pod) { return !OwnHashOf(*pod->shape, label); });
     const int64_t last = notes.Get(kRevisedAt);
     if (!label.empty() && adopted != pods.end() && std::cmp_greater((*adopted)->arrival, last))
@@ -175,7 +181,9 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     for (const std::string& uid : NotedUids(state_, key)) {
       if (object == nullptr || uid != object->uid()) Collect(key, uid, object != nullptr);
     }
-    if (object == nullptr || !DeploymentOver(state_.catalog(), key).empty()) return;
+    // It may have been applied again under the UID that it had.
+    if (object != nullptr) ForgetRemains(key, std::string(object->uid()));
+    if (object == nullptr || !DeploymentOver(state_.catalog(), key).empty()) return actions_.DeleteNote(kRefusals, key);
     Keeper& keeper = KeeperOf(key, *object);
     const Plan plan = keeper.Review();
     if (plan.expired) return actions_.Delete(RefOfManifestKey(key));
@@ -184,29 +192,35 @@ class WorkloadController final : public controllers::Controller, public lifecycl
       CreateClaims(PodMaker(*object, pod.revision, keeper.TemplateFor(pod.revision)), pod).IgnoreError();
     // A name or a size that was within its limit in the workload may not be in the pod.
     const std::string refusal(CreateAll(keeper, plan.create).message());
-    if (keeper.notes().Text(kRefusal) == refusal) return;
-    keeper.notes().SetText(kRefusal, refusal);
-    if (!refusal.empty()) actions_.AddHistory(*object, "error", Cat(key, " cannot make a pod: ", refusal));
+    if (refusal.empty()) return actions_.DeleteNote(kRefusals, key);
+    if (state_.notes().Find(kRefusals, key) == refusal) return;
+    actions_.PutNote(kRefusals, key, refusal);
+    actions_.AddHistory(*object, "error", Cat(key, " cannot make a pod: ", refusal));
   }
 
   // The notes of a deleted workload last as long as its pods, so that an eviction that is refused is asked for again.
   void Collect(const std::string& key, const std::string& uid, bool succeeded_by_another) {
-    const auto [kind, path] = SplitKey(key);
-    const auto [namespace_name, name] = SplitKey(path);
-    Notebook notes(state_, actions_, key, uid);
-    std::vector<const Pod*> pods;
-    AddPodsOf(state_.cluster(), key, uid, pods);
-    if (kind == "Deployment") {
-      if (!succeeded_by_another && notes.Get(kAdoptedByName) != 0) {
-        AddStrayPodsOf(state_.cluster(), namespace_name, name, {}, pods);
-        std::ranges::sort(pods, cluster::ByArrival());
-      }
-      for (const StoredObject* set : state_.catalog().ControlledBy(key, uid, "ReplicaSet")) {
+    if (key.starts_with("Deployment/")) {
+      for (const StoredObject* set : state_.catalog().ControlledBy(key, uid, "ReplicaSet"))
         actions_.Delete(RefOfManifestKey(ManifestKeyOf(*set)));
-      }
     }
-    if (pods.empty()) notes.Clear();
-    for (const Pod* pod : pods) Retire(*pod, fb::EvictReason::ScaledDown);
+    Notebook notes(state_, actions_, key, uid);
+    const bool with_strays = !succeeded_by_another && notes.Get(kAdoptedByName) != 0;
+    std::map<std::string, Remains>& by_uid = remains_[key];
+    if (const auto old = by_uid.find(uid); old != by_uid.end() && old->second.with_strays() != with_strays)
+      by_uid.erase(old);
+    Remains& remains = by_uid.try_emplace(uid, state_.cluster(), key, uid, with_strays).first->second;
+    for (const Pod* pod : remains.TakeTouched()) Retire(*pod, fb::EvictReason::ScaledDown);
+    if (!remains.empty()) return;
+    notes.Clear();
+    ForgetRemains(key, uid);
+  }
+
+  void ForgetRemains(const std::string& key, const std::string& uid) {
+    const auto deleted = remains_.find(key);
+    if (deleted == remains_.end()) return;
+    deleted->second.erase(uid);
+    if (deleted->second.empty()) remains_.erase(deleted);
   }
 
   void Retire(const Pod& pod, fb::EvictReason reason) {
@@ -308,6 +322,8 @@ class WorkloadController final : public controllers::Controller, public lifecycl
 
   // By the workload's key; made when it is first reviewed.
   std::map<std::string, std::unique_ptr<Keeper>> keepers_;
+  // Of deleted workloads, by key and then by UID.
+  std::map<std::string, std::map<std::string, Remains>> remains_;
   // The pod that is being removed goes by its workload's own plan.
   bool dismissing_ = false;
 };
