@@ -79,11 +79,13 @@ class InstantHost {
 
   absl::Status Confirm(size_t first) {
     // Recovered effects and new ones are settled in the order of their making.
-    const auto round = std::ranges::subrange(actions_.begin() + first, actions_.end());
-    if (!std::ranges::is_sorted(round, {}, &Action::id)) std::ranges::sort(round, {}, &Action::id);
+    const auto round = actions_.begin() + static_cast<std::ptrdiff_t>(first);
+    if (!std::ranges::is_sorted(round, actions_.end(), {}, &Action::id))
+      std::ranges::sort(round, actions_.end(), {}, &Action::id);
     Batch batch;
     BERTH_ASSIGN_OR_RETURN(std::vector<EffectId> refused, Provision(batch));
-    for (Action& action : round) {
+    for (size_t i = first; i < actions_.size(); ++i) {
+      Action& action = actions_[i];
       if (action.done || std::ranges::binary_search(refused, action.id)) continue;
       action.done = true;
       batch.Settle(action.id, Outcome::kDone);
