@@ -77,6 +77,25 @@ TEST(Loop, WakesItselfForATimer) {
   EXPECT_EQ(ShowEffects(*scheduler), "bind b n1\n");
 }
 
+TEST(Loop, WakesItselfForACronJob) {
+  Counter confirmed;
+  // A wall clock on which the first midnight is at hand.
+  const auto start = std::chrono::steady_clock::now();
+  const auto scheduler = WithOneNode({.clock = [start] {
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::system_clock::time_point first(std::chrono::days(20'000) - std::chrono::milliseconds(200));
+    return Time{first + (now - start), now};
+  }});
+  Must(scheduler->Apply(
+      "{apiVersion: batch/v1, kind: CronJob, metadata: {name: tick, creationTimestamp: '2024-10-03T12:00:00Z'}, "
+      "spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, "
+      "containers: [{name: c, image: i}]}}}}}}"));
+  Must(scheduler->Start(Confirming(*scheduler, confirmed)));
+  confirmed.WaitFor(1);
+  scheduler->Stop();
+  EXPECT_THAT(ShowPods(*scheduler), testing::StartsWith("tick-28800000-"));
+}
+
 TEST(Loop, TheHandlerMayStopItAndStartAnother) {
   Counter confirmed;
   const auto scheduler = WithOneNode();

@@ -43,6 +43,7 @@ Host::Host(const RigOptions& options)
     if (random_.Percent(25)) site += manifests_.Workload(workload);
   }
   Apply(site);
+  if (random_.Percent(20)) ChangeCronJob();
 }
 
 Host::Host(const RigOptions& options, const std::string& site) : random_(options.seed), rig_(options, options_) {
@@ -52,6 +53,7 @@ Host::Host(const RigOptions& options, const std::string& site) : random_(options
 Options Host::ChooseOptions() {
   Options options;
   options.deprovision_effects = random_.Percent(60);
+  options.readiness_reports = random_.Percent(20);
   if (random_.Percent(40)) options.plugins.push_back(std::make_shared<Doorman>());
   if (random_.Percent(15)) options.assumed_ttl = 15s;
   if (random_.Percent(25)) {
@@ -173,8 +175,10 @@ void Host::ChangeStorage() {
 }
 
 void Host::ChangePolicies() {
-  const int choice = random_.Below(10);
-  if (choice < 2) {
+  const int choice = random_.Below(11);
+  if (choice == 10) {
+    ChangeCronJob();
+  } else if (choice < 2) {
     Apply(manifests_.Budget());
   } else if (choice < 3) {
     Delete({"podgroups", "", Cat("g", random_.Below(kGroupNames))});
@@ -185,6 +189,48 @@ void Host::ChangePolicies() {
   } else {
     Apply(manifests_.Workload(random_.Below(kWorkloadNames)));
   }
+}
+
+// The workload may be missing, paused, without an earlier revision, or of a kind that has no such thing.
+void Host::SteerRollout() {
+  const ObjectRef workload = Manifests::WorkloadRef(random_.OneOf({0, 0, 1, 1, 3}));
+  const std::string verb = random_.OneOf({"scale", "scale", "undo", "restart", "pause"});
+  const int number = random_.Below(5);
+  const auto result = rig_.Do(Cat(verb, " ", workload.name, " ", number), [&](Scheduler& scheduler) {
+    if (verb == "scale") return Said(scheduler.Scale(workload, number));
+    if (verb == "pause") return Said(scheduler.PauseRollout(workload, number < 2));
+    return Said(verb == "undo" ? scheduler.UndoRollout(workload) : scheduler.RestartRollout(workload));
+  });
+  const absl::Status& status = result.status();
+  if (!absl::IsNotFound(status) && !absl::IsInvalidArgument(status) && !absl::IsFailedPrecondition(status))
+    Must(status);
+}
+
+void Host::ChangeCronJob() {
+  if (cron_runs_ && random_.Percent(30)) {
+    cron_runs_.reset();
+    return Delete({"CronJob", "", "tick"});
+  }
+  if (!cron_runs_) cron_runs_.emplace();
+  Apply(manifests_.CronJob("tick"));
+}
+
+void Host::CheckNoTimeRunsTwice() {
+  if (!cron_runs_) return;
+  for (const Object& job : Must(rig_.twin().List({"Job"}))) {
+    if (!job.ref.name.starts_with("tick-")) continue;
+    Require(cron_runs_->emplace(job.ref.name, job.uid).first->second == job.uid, job.ref.name, " was made twice");
+  }
+}
+
+void Host::ReportHealth() {
+  const SeenPod* pod = AnyPod();
+  if (pod == nullptr || !pod->bound()) return;
+  const PodHealth health{.ready = random_.Percent(75), .containers = {{.name = "c", .restarts = random_.Below(3)}}};
+  Must(rig_.Do(Cat("report ", pod->pod.name, health.ready ? " ready" : " not ready"),
+               [&, ref = pod->pod, uid = pod->uid](Scheduler& s) {
+                 return Said(s.Report(ref, uid, PodPhase::kRunning, health));
+               }));
 }
 
 // These may be turned down: for a budget, or a node that is not there.
@@ -311,7 +357,8 @@ void Host::ActOnce() {
   static constexpr std::pair<int, void (Host::*)()> kChances[] = {
       {20, &Host::Answer},        {8, &Host::AddPod},        {5, &Host::AddGang}, {10, &Host::EndPod},
       {4, &Host::ChangeNodes},    {6, &Host::ChangeStorage}, {3, &Host::Disrupt}, {4, &Host::EndPermitWait},
-      {5, &Host::ChangePolicies}, {9, &Host::MoveClocks},    {1, &Host::Visit}};
+      {5, &Host::ChangePolicies}, {9, &Host::MoveClocks},    {1, &Host::Visit},   {3, &Host::SteerRollout},
+      {3, &Host::ReportHealth}};
   int roll = random_.Below(100);
   for (const auto& [percent, action] : kChances) {
     roll -= percent;
@@ -322,7 +369,10 @@ void Host::ActOnce() {
 }
 
 void Host::Act(int actions) {
-  while (actions-- > 0) ActOnce();
+  while (actions-- > 0) {
+    ActOnce();
+    CheckNoTimeRunsTwice();
+  }
 }
 
 void Host::ComeToRest() {

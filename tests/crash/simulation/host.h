@@ -1,6 +1,8 @@
 // A seeded, unreliable host: it changes the cluster at random, and delays, repeats, refuses and loses its answers.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +44,10 @@ class Host {
   void ChangeNodes();
   void ChangeStorage();
   void ChangePolicies();
+  void SteerRollout();
+  void ChangeCronJob();
+  void CheckNoTimeRunsTwice();
+  void ReportHealth();
   void Disrupt();
   void EndPermitWait();
   void MoveClocks();
@@ -56,6 +62,8 @@ class Host {
   Rig rig_;
   // Offered, and not yet answered. They may have been withdrawn since.
   std::vector<Effect> inbox_;
+  // Set while there is a CronJob: the UID of each Job that it has made, by its name, which says for what time.
+  std::optional<std::map<std::string, std::string>> cron_runs_;
 };
 
 }  // namespace berth::test

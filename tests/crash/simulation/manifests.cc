@@ -183,6 +183,18 @@ std::string Manifests::Budget() {
       Substitute("spec: {selector: {matchLabels: {app: $0}}, minAvailable: $1}", app, random_.Between(1, 3)));
 }
 
+// Its times are further apart than a site needs to come to rest.
+std::string Manifests::CronJob(const std::string& name) {
+  const std::string pod = PodSpec(-1, AnyPriorityClass());
+  const std::string policy = random_.OneOf({"Allow", "Forbid", "Replace"});
+  const std::string more = random_.OneOf({"", "", "suspend: true,", "startingDeadlineSeconds: 300,"});
+  return Document(
+      "batch/v1", "CronJob", "name: " + name,
+      Substitute("spec: {schedule: '1,31 * * * *', concurrencyPolicy: $0, successfulJobsHistoryLimit: 0, $1 "
+                 "jobTemplate: {spec: {template: {metadata: {labels: {app: $2}}, spec: {$3 restartPolicy: Never}}}}}",
+                 policy, more, name, pod));
+}
+
 ObjectRef Manifests::WorkloadRef(int number) {
   constexpr const char* kKinds[kWorkloadNames] = {"Deployment", "StatefulSet", "Job", "DaemonSet"};
   return {kKinds[number], "default", Cat("w", number)};

@@ -39,6 +39,7 @@ class Manifests {
   std::string VolumeFor(const Effect& provision);
   std::string Budget();
   std::string Workload(int number);
+  std::string CronJob(const std::string& name);
   static ObjectRef WorkloadRef(int number);
 
  private:
