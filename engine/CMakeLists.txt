@@ -1,9 +1,10 @@
 # Each room may include the rooms that it names, which all come before it. docs/architecture.md has a picture.
 berth_room(api api USES base json manifest schema)
-berth_room(cluster cluster USES base json schema LINKS absl::node_hash_map absl::inlined_vector)
+berth_room(cluster_index cluster/index USES base schema LINKS absl::node_hash_map absl::inlined_vector)
+berth_room(cluster cluster USES base cluster_index json schema)
 berth_room(queue queue USES cluster)
 berth_room(volumes volumes USES base cluster schema)
-berth_room(framework framework USES base cluster config volumes)
+berth_room(framework framework USES base cluster cluster_index config volumes)
 berth_room(plugins plugins USES cluster framework volumes)
 berth_room(preemption preemption USES cluster framework)
 berth_room(gang gang USES base cluster framework preemption)

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "engine/cluster/selector.h"
+#include "engine/cluster/index/selector.h"
 
 namespace berth::cluster {
 

@@ -5,19 +5,24 @@
 namespace berth::cluster {
 namespace {
 
-constexpr size_t kMaxCounters = 4096;
-constexpr size_t kMaxNodeIndexes = 128;
+// Each kind of cache may take this much, and more for each node and pod. So a site's working set fits, whatever its
+// size.
+constexpr size_t kLeastCacheBytes = 1 << 20;
+constexpr size_t kIndexBytesPerNode = 4096;
+constexpr size_t kCounterBytesPerObject = 1024;
 
 void SwapErase(std::vector<const Pod*>& pods, const Pod& pod) {
-  const auto found = std::ranges::find(pods, &pod);
-  BERTH_ASSERT(found != pods.end(), "a node lists the pods that name it");
+  // A trial takes off the pods that it placed last.
+  const auto found = std::find(pods.rbegin(), pods.rend(), &pod);
+  BERTH_ASSERT(found != pods.rend(), "a node lists the pods that name it");
   *found = pods.back();
   pods.pop_back();
 }
 
 template <typename Map, typename Key>
 void Tally(Map& counts, const Key& key, int delta) {
-  const auto entry = counts.try_emplace(key).first;
+  auto entry = counts.find(key);
+  if (entry == counts.end()) entry = counts.emplace(key, 0).first;
   entry->second += delta;
   if (entry->second == 0) counts.erase(entry);
 }
@@ -41,13 +46,20 @@ bool InNaglfarGroup(const Pod& pod) { return pod.group != nullptr && pod.group->
 
 }  // namespace
 
-bool Cluster::SetNode(StoredObject object) {
+NodeChange Cluster::SetNode(StoredObject object) {
   const Slot slot = object.body<fb::Node>().slot();
   manifests_.ForgetAnnotations();
-  const bool layout_changed = nodes_.Set(std::move(object));
-  if (layout_changed) counters_.Drop();
+  Labels labels(symbols_, object.metadata().labels());
+  NodeChange change = nodes_.Compare(object, labels);
+  const bool moves =
+      change.joins || std::ranges::any_of(change.labels, [&](const Symbol& key) { return nodes_.HasTopology(key); });
+  if (moves || change.taints || std::ranges::any_of(change.labels, std::bind_front(&Cluster::IsNodeLabelRead, this)))
+    counters_.DropScoped();
+  if (const NodeInfo* old = moves ? nodes_.Find(object.name()) : nullptr) counters_.BeforeMove(*old);
+  nodes_.Set(std::move(object), std::move(labels), change);
+  if (moves) counters_.AfterMove(nodes_.at(slot));
   RefreshNodeSets(nodes_.at(slot));
-  return layout_changed;
+  return change;
 }
 
 void Cluster::RemoveNode(std::string_view name) {
@@ -55,18 +67,41 @@ void Cluster::RemoveNode(std::string_view name) {
   if (node == nullptr) return;
   nodes_with_nominations_.Erase(node->slot);
   nodes_with_host_ports_.Erase(node->slot);
+  counters_.DropScoped();
+  counters_.BeforeMove(*node);
   nodes_.Remove(Edit(*node));
-  counters_.Drop();
 }
 
 Events Cluster::SetObject(std::string_view key, std::optional<StoredObject> object) {
   if (key.starts_with("Namespace/")) counters_.Drop();
   const bool removed = !object;
+  if (const StoredObject* old = catalog_.Find(key)) IndexObject(*old, -1);
   if (!removed) catalog_.Set(key, *std::move(object));
+  const StoredObject& stored = *catalog_.Find(key);
   Events events = 0;
-  for (Ledger* ledger : ledgers_) events |= ledger->ObjectChanged(*catalog_.Find(key), removed);
-  if (removed) catalog_.Remove(key);
+  for (Ledger* ledger : ledgers_) events |= ledger->ObjectChanged(stored, removed);
+  removed ? catalog_.Remove(key) : IndexObject(stored, 1);
   return events;
+}
+
+void Cluster::IndexObject(const StoredObject& object, int delta) {
+  if (const fb::PodGroup* group = object->body_as_PodGroup(); group != nullptr && group->topology_key() != nullptr)
+    Tally(label_readers_, ToAbsl(View(group->topology_key())), delta);
+  const bool is_service = object->body_type() == fb::Body::Service;
+  if (!is_service && object->body_type() != fb::Body::PodDisruptionBudget) return;
+  SelectingIndex& index = is_service ? services_ : budgets_;
+  delta > 0 ? index.Insert(symbols_, object) : index.Erase(object);
+}
+
+void Cluster::CountLabelReader(const Shape& shape, int delta) {
+  const auto count = [&](std::string_view key) { Tally(label_readers_, ToAbsl(key), delta); };
+  for (const fb::Label* label : Each(shape.spec().node_selector())) count(View(label->key()));
+  const fb::NodeSelector& required = OrEmpty(OrEmpty(OrEmpty(shape.spec().affinity()).node_affinity()).required());
+  for (const fb::NodeSelectorTerm* term : Each(required.node_selector_terms())) {
+    for (const fb::Requirement* requirement : Each(term->match_expressions())) count(View(requirement->key()));
+  }
+  for (const AffinityTerm& term : shape.affinity) count(term.topology_key.text());
+  for (const SpreadConstraint& constraint : shape.spread) count(constraint.topology_key.text());
 }
 
 ShapePtr Cluster::FindShape(std::string_view bytes) const {
@@ -84,12 +119,14 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
     if (adding_shape_ || counters_.is_indexing()) return;
     counters_.RemoveShape(*unused);
+    CountLabelReader(*unused, -1);
     shapes_.erase(unused->bytes);
     last_shape_ = nullptr;
     delete unused;
   });
   shapes_.emplace(shape->bytes, shape.get());
   counters_.AddShape(*shape);
+  CountLabelReader(*shape, 1);
   adding_shape_ = false;
   return shape;
 }
@@ -148,6 +185,10 @@ void Cluster::Link(Pod& pod) {
       found->second = {found->first, membership->dialect(), std::string(pod.namespace_name()), std::string(name)};
     pod.group = &found->second;
     found->second.members.insert(&pod);
+    if (const std::string_view path = SubgroupOf(pod); !path.empty()) {
+      found->second.by_subgroup[std::string(path)].insert(&pod);
+      ++found->second.in_subgroups;
+    }
   }
 }
 
@@ -160,6 +201,11 @@ void Cluster::Unlink(Pod& pod) {
   ForEachClaimKey(pod, [&](const std::string& claim) { EraseFromIndex(by_claim_, claim, pod); });
   if (const Group* group = std::exchange(pod.group, nullptr)) {
     Edit(*group).members.erase(&pod);
+    if (const auto own = Edit(*group).by_subgroup.find(SubgroupOf(pod)); own != group->by_subgroup.end()) {
+      own->second.erase(&pod);
+      --Edit(*group).in_subgroups;
+      if (own->second.empty()) Edit(*group).by_subgroup.erase(own);
+    }
     if (group->members.empty()) groups_.erase(groups_.find(group->key));
   }
 }
@@ -277,9 +323,11 @@ const Group* Cluster::FindGroup(std::string_view key) const {
 
 void Cluster::TrimCaches() {
   manifests_.ForgetAnnotations();
-  const bool too_many_indexes = nodes_.index_count() > kMaxNodeIndexes;
-  if (too_many_indexes || counters_.size() > kMaxCounters) counters_.Drop();
-  if (too_many_indexes) nodes_.DropIndexes();
+  if (nodes_.index_bytes() > kLeastCacheBytes + kIndexBytesPerNode * nodes_.stride()) {
+    counters_.Drop();
+    nodes_.DropIndexes();
+  }
+  counters_.Trim(kLeastCacheBytes + kCounterBytesPerObject * (nodes_.size() + pods_.size()));
 }
 
 }  // namespace berth::cluster

@@ -13,6 +13,7 @@
 #include "engine/cluster/group.h"
 #include "engine/cluster/manifests.h"
 #include "engine/cluster/node_table.h"
+#include "engine/cluster/selecting.h"
 
 namespace berth::state {
 class State;
@@ -36,6 +37,8 @@ class Cluster {
   NodeTable& nodes() { return nodes_; }
   const NodeTable& nodes() const { return nodes_; }
   const Catalog& catalog() const { return catalog_; }
+  const SelectingIndex& budgets() const { return budgets_; }
+  const SelectingIndex& services() const { return services_; }
   Counters& counters() { return counters_; }
   Manifests& manifests() { return manifests_; }
   const Manifests& manifests() const { return manifests_; }
@@ -66,6 +69,8 @@ class Cluster {
   // The nominated pods that hold a reservation.
   const PodsByArrival& reserving_nominees() const { return reserving_nominees_; }
 
+  // Whether some pod or PodGroup insists on this label of nodes, or on a topology by it.
+  bool IsNodeLabelRead(const Symbol& key) const { return label_readers_.contains(ToAbsl(key.text())); }
   const NodeSet& nodes_with_nominations() const { return nodes_with_nominations_; }
   const NodeSet& nodes_with_host_ports() const { return nodes_with_host_ports_; }
   // How many placed pods have each priority.
@@ -93,8 +98,7 @@ class Cluster {
   // For State.
 
   void AddLedger(fb::PromiseKind kind, Ledger& ledger) { ledgers_[static_cast<size_t>(kind)] = &ledger; }
-  // Returns whether the node is new, or its labels or taints are.
-  bool SetNode(StoredObject object);
+  NodeChange SetNode(StoredObject object);
   void RemoveNode(std::string_view name);
   // Anything in the catalog; a null object removes it. Returns what the ledgers make of that.
   Events SetObject(std::string_view key, std::optional<StoredObject> object);
@@ -121,6 +125,8 @@ class Cluster {
   void HoldForNominee(const Pod& pod, const NodeInfo& node);
   void ReleaseForNominee(const Pod& pod);
 
+  void CountLabelReader(const Shape& shape, int delta);
+  void IndexObject(const StoredObject& object, int delta);
   void RefreshNodeSets(const NodeInfo& node);
   void Link(Pod& pod);
   void Unlink(Pod& pod);
@@ -133,6 +139,9 @@ class Cluster {
   NodeTable nodes_{symbols_};
   Catalog catalog_{symbols_};
   Counters counters_{nodes_, catalog_};
+  SelectingIndex budgets_;
+  SelectingIndex services_;
+  absl::flat_hash_map<std::string, int> label_readers_;
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;
   // Stays set if memory runs out meanwhile. The shapes that the exception destroys then leave the tables alone.
   bool adding_shape_ = false;

@@ -23,6 +23,19 @@ void DomainCounts::Add(Slot slot, int delta) {
   floor_ = std::min(floor_, after);
 }
 
+void DomainCounts::Leave(Slot slot) {
+  scope_.Erase(slot);
+  occupied_.Erase(slot);
+  domains_ = -1;
+}
+
+void DomainCounts::Join(Slot slot) {
+  if (!topology_.labelled().contains(slot)) return;
+  scope_.Insert(slot);
+  if (At(slot) > 0) occupied_.Insert(slot);
+  domains_ = -1;
+}
+
 int DomainCounts::domains() const {
   if (domains_ < 0) domains_ = topology_.CountDomains(scope_);
   return domains_;
@@ -91,7 +104,50 @@ void Counters::Count(const Pod& pod, int delta) {
   }
 }
 
+void Counters::ForEachCounts(absl::FunctionRef<void(DomainCounts&)> visit) {
+  for (auto& [key, counter] : counters_) visit(counter->counts);
+  for (auto& [key, shared] : terms_) {
+    if (shared->counts != nullptr) visit(*shared->counts);
+  }
+}
+
+void Counters::BeforeMove(const NodeInfo& node) {
+  for (const Pod* pod : node.pods) Count(*pod, -1);
+  ForEachCounts([&](DomainCounts& counts) { counts.Leave(node.slot); });
+}
+
+void Counters::AfterMove(const NodeInfo& node) {
+  ForEachCounts([&](DomainCounts& counts) { counts.Join(node.slot); });
+  for (const Pod* pod : node.pods) Count(*pod, 1);
+}
+
+void Counters::DropIf(absl::FunctionRef<bool(const Counter&)> unwanted) {
+  absl::erase_if(counters_, [&](const auto& entry) { return unwanted(*entry.second); });
+  counter_index_.Clear();
+  scoped_ = 0;
+  for (const auto& [key, counter] : counters_) {
+    counter_index_.Insert(counter->selectors[0].labels, counter.get());
+    scoped_ += counter->scoped ? 1 : 0;
+  }
+}
+
+void Counters::DropScoped() {
+  if (scoped_ > 0) DropIf([](const Counter& counter) { return counter.scoped; });
+}
+
+void Counters::Trim(size_t bytes) {
+  // A counter is mostly its key, its selectors and two sets of nodes.
+  if (counters_.size() * (512 + nodes_.stride() / 4) <= bytes) return;
+  std::vector<uint64_t> uses;
+  uses.reserve(counters_.size());
+  for (const auto& [key, counter] : counters_) uses.push_back(counter->last_use);
+  const auto median = uses.begin() + std::ssize(uses) / 2;
+  std::ranges::nth_element(uses, median);
+  DropIf([&](const Counter& counter) { return counter.last_use <= *median; });
+}
+
 void Counters::Drop() {
+  scoped_ = 0;
   counter_index_.Clear();
   counters_.clear();
   for (auto& [key, shared] : terms_) shared->counts.reset();
@@ -104,17 +160,23 @@ const DomainCounts& Counters::Matching(std::span<const PodSelector* const> selec
   AppendNumber(key_, topology_key.id());
   AppendNumber(key_, selectors.size() << 1 | (skip_terminating ? 1 : 0));
   for (const PodSelector* selector : selectors) selector->AppendKey(key_);
+  bool scoped = false;
   if (scope != nullptr) {
     // The cache key lists the nodes that the scope leaves out, since there are usually none.
     const NodeSet left_out = topology.labelled() - *scope;
-    if (!left_out.empty()) {
+    scoped = !left_out.empty();
+    if (scoped) {
       for (const uint64_t word : left_out.words()) AppendNumber(key_, word);
     }
   }
-  if (const auto found = counters_.find(key_); found != counters_.end()) return found->second->counts;
+  if (const auto found = counters_.find(key_); found != counters_.end()) {
+    found->second->last_use = ++uses_;
+    return found->second->counts;
+  }
 
-  auto counter = std::make_unique<Counter>(
-      Counter{{}, skip_terminating, {topology, scope != nullptr ? topology.labelled() & *scope : topology.labelled()}});
+  auto counter = std::make_unique<Counter>(Counter{
+      {}, skip_terminating, scoped, {topology, scoped ? topology.labelled() & *scope : topology.labelled()}, ++uses_});
+  scoped_ += scoped ? 1 : 0;
   for (const PodSelector* selector : selectors) counter->selectors.push_back(*selector);
   ForEachShape(*selectors[0], [&](const Shape& shape) {
     if (!Picks(*counter, shape)) return;

@@ -21,6 +21,9 @@ class DomainCounts {
 
   // `delta` is 1 or -1.
   void Add(Slot slot, int delta);
+  // For a scope of every labelled node. The node's pods are taken off before it leaves, and put on after it joins.
+  void Leave(Slot slot);
+  void Join(Slot slot);
 
   // How many counted pods are in the node's domain.
   int At(Slot slot) const {
@@ -39,7 +42,7 @@ class DomainCounts {
 
  private:
   const Topology& topology_;
-  const NodeSet scope_;
+  NodeSet scope_;
   absl::flat_hash_map<Topology::Domain, int> counts_;
   NodeSet occupied_;
   // A histogram of the non-empty domains by their number of pods, and a lower bound on its first entry. With these the
@@ -58,7 +61,7 @@ struct SharedTerm {
   std::unique_ptr<DomainCounts> counts;
 };
 
-// Counters are made on first use, from the pods that they count, and last until Drop.
+// Counters are made on first use, from the pods that they count. They last until a call below that says otherwise.
 class Counters {
  public:
   Counters(NodeTable& nodes, const Catalog& catalog) : nodes_(nodes), catalog_(catalog) {}
@@ -69,8 +72,15 @@ class Counters {
   bool is_indexing() const { return indexing_; }
   // The pod has been put on, or is about to be taken off, a node.
   void Count(const Pod& pod, int delta);
+  // Around a change that may put the node in other domains, or in none.
+  void BeforeMove(const NodeInfo& node);
+  void AfterMove(const NodeInfo& node);
+
   void Drop();
-  size_t size() const { return counters_.size(); }
+  // Drops those whose scope leaves out some nodes. Once labels or taints have changed, their users ask for another.
+  void DropScoped();
+  // If they take more than about this much memory, drops the half that was used least recently.
+  void Trim(size_t bytes);
 
   // The pods that every one of `selectors` picks. A null `scope` is every node with the label.
   const DomainCounts& Matching(std::span<const PodSelector* const> selectors, const Symbol& topology_key,
@@ -86,12 +96,16 @@ class Counters {
   struct Counter {
     std::vector<PodSelector> selectors;
     bool skip_terminating;
+    bool scoped;
     DomainCounts counts;
+    uint64_t last_use = 0;
   };
   using LabelId = std::pair<uint64_t, uint64_t>;
 
   bool Picks(const Counter& counter, const Shape& shape) const;
   void IndexLabels(const Shape& shape);
+  void DropIf(absl::FunctionRef<bool(const Counter&)> unwanted);
+  void ForEachCounts(absl::FunctionRef<void(DomainCounts&)> visit);
 
   NodeTable& nodes_;
   const Catalog& catalog_;
@@ -102,6 +116,8 @@ class Counters {
   absl::flat_hash_set<const Shape*> shapes_;
   // Not kept until a selector first needs it.
   std::optional<absl::flat_hash_map<LabelId, absl::flat_hash_set<const Shape*>>> shapes_by_label_;
+  size_t scoped_ = 0;
+  uint64_t uses_ = 0;
   bool indexing_ = false;
   std::string key_;
 };

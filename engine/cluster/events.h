@@ -24,6 +24,8 @@ inline constexpr Events kGroupChanged = 1 << 8;
 // The configuration. It wakes every pod.
 inline constexpr Events kSettingsChanged = 1 << 9;
 inline constexpr Events kAnyNodeChanged = 1 << 10;
+// Only labels changed that no pod, PodGroup or profile reads. Volumes and their classes may read them.
+inline constexpr Events kOtherLabelsChanged = 1 << 11;
 inline constexpr Events kEveryEvent = UINT32_MAX;
 
 }  // namespace berth::cluster

@@ -21,6 +21,23 @@ bool IsWithin(std::string_view path, std::string_view ancestor) {
   return ancestor.empty() || path == ancestor || (path.starts_with(ancestor) && path[ancestor.size()] == '.');
 }
 
+std::vector<const Pod*> MembersWithin(const Group& group, std::string_view subgroup) {
+  if (subgroup.empty()) return {group.members.begin(), group.members.end()};
+  std::vector<const Pod*> members;
+  if (const auto own = group.by_subgroup.find(subgroup); own != group.by_subgroup.end())
+    members.assign(own->second.begin(), own->second.end());
+  const std::string below = Cat(subgroup, ".");
+  for (auto at = group.by_subgroup.lower_bound(below); at != group.by_subgroup.end() && at->first.starts_with(below);
+       ++at)
+    members.insert(members.end(), at->second.begin(), at->second.end());
+  std::ranges::sort(members, ByArrival());
+  return members;
+}
+
+bool HasOwnMembers(const Group& group, std::string_view subgroup) {
+  return subgroup.empty() ? group.members.size() > group.in_subgroups : group.by_subgroup.contains(subgroup);
+}
+
 const StoredObject* FindPodGroup(const Catalog& catalog, const Group& group) {
   const auto find = [&](std::string_view api_group) {
     return catalog.Find(Cat("PodGroup.", api_group, "/", group.namespace_name, "/", group.name));

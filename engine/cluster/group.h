@@ -24,6 +24,10 @@ struct Group {
   // How many members of each priority are placed or nominated, and how many of all those are not bound yet.
   std::map<int32_t, int> priorities;
   int unbound = 0;
+
+  // The members that name each subgroup, and how many those are in all. The rest name the root.
+  std::map<std::string, absl::btree_set<const Pod*, ByArrival>, std::less<>> by_subgroup;
+  size_t in_subgroups = 0;
 };
 
 // The priority that others must exceed to take the pod's room, placed or nominated. While a gang is on its way to
@@ -41,6 +45,10 @@ std::string_view RootName(const fb::Membership& membership);
 std::string_view SubgroupOf(const Pod& pod);
 // Whether `path` is `ancestor` or lies below it.
 bool IsWithin(std::string_view path, std::string_view ancestor);
+// The members of the subgroup and of those below it, in order of arrival.
+std::vector<const Pod*> MembersWithin(const Group& group, std::string_view subgroup);
+// Whether some member names this very subgroup.
+bool HasOwnMembers(const Group& group, std::string_view subgroup);
 
 // Null if it does not exist yet.
 const StoredObject* FindPodGroup(const Catalog& catalog, const Group& group);

@@ -19,4 +19,9 @@ NodeSet NodesSelectedBy(Cluster& cluster, const fb::PodSpec& spec);
 // Those with a NoSchedule or NoExecute taint that the pod does not tolerate.
 NodeSet NodesRepelling(const Cluster& cluster, const fb::PodSpec& spec);
 
+// An anchor is a node's name or one of its labels, as text. Waiting pods are filed under anchors that they insist on.
+std::vector<std::string> AnchorsOf(const NodeInfo& node);
+// Every node of NodesSelectedBy has one of these. Empty if the pod insists on none.
+std::vector<std::string> AnchorsOf(Cluster& cluster, const fb::PodSpec& spec);
+
 }  // namespace berth::cluster

@@ -16,12 +16,24 @@ const Symbol* TopologyValue(const NodeInfo& node, const Symbol& key) {
   return key ? node.labels.Find(key) : &node.name;
 }
 
-}  // namespace
-
-Topology::Domain Topology::Find(const Symbol& value) const {
-  const auto found = by_value_.find(value);
-  return found == by_value_.end() ? kNone : found->second;
+bool IsExclusive(const StoredObject& node) {
+  return FindLabel(node.metadata().annotations(), "naglfar/exclusive") == "true";
 }
+
+bool OfferTheSameRoom(const StoredObject& a, const StoredObject& b) {
+  const fb::Node& first = a.body<fb::Node>();
+  const fb::Node& second = b.body<fb::Node>();
+  const auto same = [](const fb::Amount* x, const fb::Amount* y) {
+    return View(x->name()) == View(y->name()) && x->value() == y->value();
+  };
+  const auto& amounts = Each(first.allocatable());
+  const auto& others = Each(second.allocatable());
+  return first.unschedulable().value_or(false) == second.unschedulable().value_or(false) &&
+         IsExclusive(a) == IsExclusive(b) &&
+         std::equal(amounts.begin(), amounts.end(), others.begin(), others.end(), same);
+}
+
+}  // namespace
 
 int Topology::CountDomains(const NodeSet& set) const {
   return std::ranges::count_if(domains_, [&](const Entry& entry) { return entry.nodes.Intersects(set); });
@@ -55,26 +67,50 @@ void Topology::Assign(Slot slot, const Symbol* value) {
   domain_of_[slot] = domain;
 }
 
-bool NodeTable::Set(StoredObject object) {
-  NodeInfo& node = Obtain(symbols_.Intern(object.name()));
-  const Slot old_slot = node.slot;
-  const Labels old_labels = std::move(node.labels);
-  std::vector<Taint> old_taints;
-  if (node.exists()) {
-    old_taints = TaintsOf(node);
-    if (node.slot != object.body<fb::Node>().slot()) {
-      for (auto& [key, topology] : topologies_) topology.Assign(node.slot, nullptr);
-    }
-    Unindex(node);
+NodeChange NodeTable::Compare(const StoredObject& update, const Labels& labels) const {
+  const NodeInfo* node = Find(update.name());
+  const fb::Node& spec = update.body<fb::Node>();
+  if (node == nullptr || node->slot != spec.slot()) return {.joins = true};
+  NodeChange change{.taints = TaintsOf(node->spec()) != TaintsOf(spec),
+                    .room = !OfferTheSameRoom(node->object, update)};
+  if (labels == node->labels) return change;
+  for (const auto& [key, value] : labels) {
+    const Symbol* old = node->labels.Find(key);
+    if (old == nullptr || *old != value) change.labels.push_back(key);
   }
+  for (const auto& [key, value] : node->labels) {
+    if (labels.Find(key) == nullptr) change.labels.push_back(key);
+  }
+  return change;
+}
+
+void NodeTable::Set(StoredObject object, Labels labels, const NodeChange& change) {
+  NodeInfo& node = Obtain(symbols_.Intern(object.name()));
+  const Slot slot = object.body<fb::Node>().slot();
+  if (node.exists() && change.joins) DropLabels(node);
+  if (labels_) {
+    for (const Symbol& key : change.labels) {
+      if (const Symbol* old = node.labels.Find(key)) labels_->Erase(slot, key, *old);
+      if (const Symbol* value = labels.Find(key)) labels_->Insert(slot, key, *value);
+    }
+    if (change.joins) {
+      for (const auto& [key, value] : labels) labels_->Insert(slot, key, value);
+    }
+  }
+  if (node.exists()) Unindex(node);
   node.object = std::move(object);
-  node.labels = Labels(symbols_, node.object.metadata().labels());
+  node.labels = std::move(labels);
   Index(node);
-  return old_slot != node.slot || old_labels != node.labels || old_taints != TaintsOf(node);
+}
+
+void NodeTable::DropLabels(const NodeInfo& node) {
+  for (auto& [key, topology] : topologies_) topology.Assign(node.slot, nullptr);
+  if (!labels_) return;
+  for (const auto& [key, value] : node.labels) labels_->Erase(node.slot, key, value);
 }
 
 void NodeTable::Remove(NodeInfo& node) {
-  for (auto& [key, topology] : topologies_) topology.Assign(node.slot, nullptr);
+  DropLabels(node);
   Unindex(node);
   node.labels = {};
   node.object = {};
@@ -92,9 +128,9 @@ void NodeTable::Grow(Slot slot) {
   log_position_ += kLogSize + 1;
 }
 
-std::vector<NodeTable::Taint> NodeTable::TaintsOf(const NodeInfo& node) const {
+std::vector<NodeTable::Taint> NodeTable::TaintsOf(const fb::Node& node) const {
   std::vector<Taint> taints;
-  for (const fb::Taint* taint : Each(node.spec().taints())) {
+  for (const fb::Taint* taint : Each(node.taints())) {
     taints.emplace_back(symbols_.Intern(View(taint->key())), symbols_.Intern(View(taint->value())), taint->effect());
   }
   return taints;
@@ -108,8 +144,8 @@ void NodeTable::Index(NodeInfo& node) {
   ++size_;
   all_.Insert(slot);
   unschedulable_.Assign(slot, spec.unschedulable().value_or(false));
-  exclusive_.Assign(slot, FindLabel(node.object.metadata().annotations(), "naglfar/exclusive") == "true");
-  for (const Taint& taint : TaintsOf(node)) taints_[taint].Insert(slot);
+  exclusive_.Assign(slot, IsExclusive(node.object));
+  for (const Taint& taint : TaintsOf(node.spec())) taints_[taint].Insert(slot);
   for (const fb::ContainerImage* image : Each(spec.images())) {
     for (const flatbuffers::String* name : Each(image->names())) images_[name->str()][slot] = image->size_bytes();
   }
@@ -132,7 +168,7 @@ void NodeTable::Unindex(NodeInfo& node) {
   all_.Erase(slot);
   unschedulable_.Erase(slot);
   exclusive_.Erase(slot);
-  for (const Taint& taint : TaintsOf(node)) {
+  for (const Taint& taint : TaintsOf(node.spec())) {
     taints_[taint].Erase(slot);
     if (taints_[taint].slots().empty()) taints_.erase(taint);
   }
@@ -217,6 +253,17 @@ const Topology& NodeTable::topology(const Symbol& key) {
     for (const Slot slot : all_) topology.Assign(slot, TopologyValue(at(slot), key));
   }
   return topology;
+}
+
+const LabelIndex::Key& NodeTable::labelled(const Symbol& key) {
+  if (!labels_) {
+    LabelIndex index;
+    for (const Slot slot : all_) {
+      for (const auto& [label, value] : at(slot).labels) index.Insert(slot, label, value);
+    }
+    labels_ = std::move(index);
+  }
+  return labels_->Find(key);
 }
 
 void NodeTable::DropIndexes() {

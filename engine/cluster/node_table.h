@@ -6,11 +6,13 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <vector>
 
-#include "engine/cluster/column.h"
-#include "engine/cluster/node_set.h"
+#include "engine/cluster/index/column.h"
+#include "engine/cluster/index/label_index.h"
+#include "engine/cluster/index/node_set.h"
 #include "engine/cluster/pod.h"
 
 namespace berth::cluster {
@@ -57,7 +59,6 @@ class Topology {
   static constexpr Domain kNone = 0;
 
   Domain DomainOf(Slot slot) const { return domain_of_[slot]; }
-  Domain Find(const Symbol& value) const;
   // The domain of each slot of the table.
   const std::vector<Domain>& domain_by_slot() const { return domain_of_; }
   // One more than the highest domain number. Some numbers may have no nodes.
@@ -85,6 +86,17 @@ class Topology {
   NodeSet labelled_;
 };
 
+// How an update differs from the stored node, as far as filters can tell.
+struct NodeChange {
+  // The node is new, or has another slot.
+  bool joins = false;
+  bool taints = false;
+  // Its allocatable resources, or whether it is cordoned or exclusive.
+  bool room = false;
+  // The keys of the labels that come, go or get another value.
+  std::vector<Symbol> labels;
+};
+
 class NodeTable {
  public:
   // Key, value and effect.
@@ -110,8 +122,12 @@ class NodeTable {
   const Column& column(const Symbol& resource);
   // Under the null key, each node is a domain of its own.
   const Topology& topology(const Symbol& key);
-  size_t index_count() const { return columns_.size() + topologies_.size(); }
+  bool HasTopology(const Symbol& key) const { return topologies_.contains(key); }
+  // An estimate, for columns and topologies.
+  size_t index_bytes() const { return (columns_.size() * 24 + topologies_.size() * 8) * stride(); }
   void DropIndexes();
+  // Made for all keys on first use. It is never dropped, since it is no larger than the labels themselves.
+  const LabelIndex::Key& labelled(const Symbol& key);
 
   const NodeSet& unschedulable() const { return unschedulable_; }
   const absl::flat_hash_map<Taint, NodeGroup>& taints() const { return taints_; }
@@ -128,8 +144,9 @@ class NodeTable {
   // Nodes change only through the cluster, which keeps its counters in step.
   friend class Cluster;
 
-  // Adds or updates the node, whose slot must be its own or free. Returns whether its labels or taints changed.
-  bool Set(StoredObject object);
+  NodeChange Compare(const StoredObject& update, const Labels& labels) const;
+  // Adds or updates the node, whose slot must be its own or free.
+  void Set(StoredObject object, Labels labels, const NodeChange& change);
   void Remove(NodeInfo& node);
   // The node, or a placeholder for it, which Release drops once nothing refers to it.
   NodeInfo& Obtain(const Symbol& name);
@@ -139,7 +156,8 @@ class NodeTable {
   void Restamp(NodeInfo& node) { node.stamp = ++last_stamp_; }
 
   void Grow(Slot slot);
-  std::vector<Taint> TaintsOf(const NodeInfo& node) const;
+  std::vector<Taint> TaintsOf(const fb::Node& node) const;
+  void DropLabels(const NodeInfo& node);
   void Index(NodeInfo& node);
   void Unindex(NodeInfo& node);
   void Mirror(const NodeInfo& node, const Symbol& resource, Column& column);
@@ -156,6 +174,7 @@ class NodeTable {
   absl::flat_hash_map<std::string, ImageSizes> images_;
   absl::node_hash_map<Symbol, Column> columns_;
   absl::node_hash_map<Symbol, Topology> topologies_;
+  std::optional<LabelIndex> labels_;
   uint64_t last_stamp_ = 0;
   uint64_t log_position_ = 0;
   std::array<Slot, kLogSize> log_{};

@@ -87,6 +87,8 @@ struct QueueEntry {
   std::string message;
   std::string refused_node;
   std::string refusal;
+  Symbol first_for_node;
+  uint32_t seats_needed = 0;
 };
 
 // Only the replay of a record changes a pod: everyone else is given it const.

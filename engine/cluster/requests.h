@@ -1,10 +1,12 @@
 // How much of each resource a pod asks for.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <vector>
 
-#include "engine/cluster/symbol.h"
+#include "engine/cluster/index/symbol.h"
 #include "schema/flat.h"
 
 namespace berth::cluster {
@@ -27,6 +29,8 @@ struct Request {
   Symbol resource;
   int64_t amount;
 };
+
+using RequestList = absl::InlinedVector<Request, 4>;
 
 struct Requests {
   Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec);

@@ -2,11 +2,13 @@
 // knowing what is in it; each kind of promise has a Ledger that does know.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <string>
 #include <vector>
 
 #include "engine/cluster/events.h"
-#include "engine/cluster/symbol.h"
+#include "engine/cluster/index/symbol.h"
 #include "schema/flat.h"
 
 namespace berth::cluster {
@@ -33,8 +35,11 @@ class Ledger {
 
   // The kind of object that `Promise::claim` names.
   virtual std::string_view claim_kind() const = 0;
-  // What may help a waiting pod once a promise is withdrawn.
-  virtual Events released_event() const = 0;
+  // The event that a pod waits for when a filter of this kind has rejected it.
+  virtual Events event() const = 0;
+  // Visits the claims that may have gained something since `target` changed or was released.
+  virtual void ForEachClaimHelped(std::string_view target,
+                                  absl::FunctionRef<void(std::string_view key)> visit) const = 0;
   // Whether two pods of this shape can need different promises, so that neither may stand for the other.
   virtual bool TellsApart(const Shape& shape) const = 0;
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/cluster/index/selector.h"
 #include "engine/cluster/requests.h"
-#include "engine/cluster/selector.h"
 
 namespace berth::cluster {
 

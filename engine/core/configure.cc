@@ -107,6 +107,7 @@ Core::Core(Setup setup, state::Backoff backoff)
              }),
       intake_(journal_, lifecycle_, setup.visiting) {
   AddFeatures();
+  lifecycle_.RehearseBy([this](const Pod& pod) { return WouldFailAgain(pod); });
   reporter_.emplace(
       report::Reporter::Parts{state_, lifecycle_, intake_, preemptor_, controllers_, *gangs_, setup.lacks_plugins});
 }

@@ -236,6 +236,23 @@ void Core::ScheduleAlone(const Pod& pod) {
   }
 }
 
+bool Core::WouldFailAgain(const Pod& pod) {
+  framework::Framework& framework = state_.framework();
+  // A pod that must serve its backoff is tried once at the end of it, however many changes come meanwhile.
+  const bool delayed = pod.entry->serves_backoff && pod.entry->backoff_until_ms > state_.Now(Clock::kRetry);
+  if (delayed || pod.nominated != nullptr || framework.PreEnqueue(pod)) return false;
+  const uint32_t sample_start = framework.sample_start;
+  std::optional<bool> fails = gangs_->WouldFailAgain(pod);
+  if (!fails) {
+    framework::Attempt attempt(framework, pod);
+    const lifecycle::Decision decision = lifecycle::Decide(state_, preemptor_, attempt);
+    fails = decision.node == nullptr && !decision.nomination && !decision.error &&
+            (decision.wake_on & ~pod.entry->wake_on) == 0 && pod.entry->attempts > 0;
+  }
+  framework.sample_start = sample_start;
+  return *fails;
+}
+
 bool Core::has_binders() const {
   return std::ranges::any_of(state_.framework().extenders, [](const Extender& extender) { return !!extender.bind; });
 }

@@ -151,6 +151,7 @@ class Core {
   bool ScheduleNext();
   void Fire(const std::string& key);
   void ScheduleAlone(const cluster::Pod& pod);
+  bool WouldFailAgain(const cluster::Pod& pod);
   void Fail(const cluster::Pod& pod, const framework::Rejection& cause);
 
   state::State state_;

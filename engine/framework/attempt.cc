@@ -148,16 +148,19 @@ Status Attempt::RunFilters(const NodeInfo& node, std::vector<Status>* every) {
   return first;
 }
 
+void Attempt::PlaceNominees(cluster::Trial& trial, const NodeInfo& node) const {
+  for (const cluster::Pod* other : node.nominated) {
+    if (other != &pod() && other->node == nullptr && DefendedPriority(*other) >= pod().priority())
+      trial.Place(*other, node);
+  }
+}
+
 Status Attempt::Check(const NodeInfo& node, std::vector<Status>* every) {
   if (!node.nominated.empty()) {
     // As in kube-scheduler, the pod must fit with the nominated pods on the node, and also without them, since they
     // may never come.
     cluster::Trial trial(framework_.cluster, this);
-    for (const cluster::Pod* other : node.nominated) {
-      if (other != &pod() && other->node == nullptr && DefendedPriority(*other) >= pod().priority()) {
-        trial.Place(*other, node);
-      }
-    }
+    PlaceNominees(trial, node);
     if (trial.mark() > 0) {
       if (const Status status = RunFilters(node, every); !status.ok()) return status;
     }

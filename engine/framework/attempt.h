@@ -55,6 +55,9 @@ class Attempt : public cluster::TrialObserver {
   // One node's verdict from the plugins, with the pods that are nominated for it. Given `every`, goes on past the
   // first rejection and lists them all.
   Status Check(const NodeInfo& node, std::vector<Status>* every = nullptr);
+  // The steps of Check: place the nominees that the pod must leave room for, and ask the plugins.
+  void PlaceNominees(cluster::Trial& trial, const NodeInfo& node) const;
+  Status RunFilters(const NodeInfo& node, std::vector<Status>* every = nullptr);
   // The plugins' verdict on the node; or, if they pass it, what an extender said during Feasible.
   Status StatusOf(const NodeInfo& node);
   Diagnosis Diagnose();
@@ -82,7 +85,6 @@ class Attempt : public cluster::TrialObserver {
 
  private:
   void PreFilter();
-  Status RunFilters(const NodeInfo& node, std::vector<Status>* every);
   bool Failed(const Status& status);
   void Sample(NodeSet& feasible);
   void RunExtenderFilters(NodeSet& feasible);

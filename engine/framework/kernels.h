@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "engine/cluster/column.h"
+#include "engine/cluster/index/column.h"
 
 namespace berth::framework {
 

@@ -109,6 +109,16 @@ class Plugin {
   virtual void Reserve(Context& /*context*/, const NodeInfo& /*node*/, cluster::Reservation& /*reservation*/) {}
   virtual void EndAttempt() {}
 
+  // Adds the resources that must be free on a node for it to pass a pod of this shape. Bounds are worked out from
+  // these, to avoid running the filters where they cannot pass.
+  virtual void AddRoomNeeded(const cluster::Shape& /*shape*/, cluster::RequestList& /*needed*/) const {}
+  // It rejects every node that has none of these anchors (see cluster/node_selection.h). Empty if it has no such rule.
+  virtual std::vector<std::string> Anchors(cluster::Cluster& /*cluster*/, const cluster::Shape& /*shape*/) const {
+    return {};
+  }
+  // Whether its configuration has it read labels of nodes that no pod names.
+  virtual bool ReadsOwnNodeLabels() const { return false; }
+
   // Whether it will go on rejecting the pod on every node until an object changes, whatever other pods do.
   virtual bool Blocks(const volumes::VolumeCache& /*volumes*/, const cluster::Pod& /*waiting*/) const { return false; }
 

@@ -52,6 +52,16 @@ struct Profile {
                                                        std::vector<Registration> builtins,
                                                        const std::vector<std::shared_ptr<berth::Plugin>>& hosts);
 
+  // What must be free on a node for a pod of this shape to pass the filters.
+  cluster::RequestList RoomNeeded(const cluster::Shape& shape) const {
+    cluster::RequestList needed;
+    for (const Plugin* plugin : filters) plugin->AddRoomNeeded(shape, needed);
+    return needed;
+  }
+  bool MayPreempt(const cluster::Shape& shape) const {
+    return preempts && shape.spec().preemption_policy() != fb::PreemptionPolicy::Never;
+  }
+
   std::string name;
   std::optional<int> percentage_of_nodes_to_score;
   schema::GangArgs gang;

@@ -4,7 +4,7 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/hash/hash.h>
 
-#include <array>
+#include <algorithm>
 #include <vector>
 
 #include "engine/cluster/node_table.h"
@@ -20,6 +20,9 @@ class SharedResults {
   // `fill(result)` computes every node, and `refresh(result, slot)` one. The result lasts until the next call.
   template <typename Fill, typename Refresh>
   const Result& Get(const cluster::NodeTable& nodes, const ResultKey& key, Fill fill, Refresh refresh) {
+    // With more keys in use than this, each would have so many nodes to redo that it is filled anew anyway.
+    const size_t useful = std::max<size_t>(nodes.stride() / kRefreshCost, 16);
+    entries_.resize(std::min(useful, kMostBytes / (sizeof(int32_t) * nodes.stride() + 1) + 1));
     const size_t hash = absl::Hash<ResultKey>()(key);
     Entry& entry = entries_[hash % entries_.size()];
     if (entry.key != key) {
@@ -43,6 +46,8 @@ class SharedResults {
  private:
   // About how many nodes a vector loop does in the time that it takes to redo one.
   static constexpr size_t kRefreshCost = 32;
+  // A result takes at most four bytes for each node.
+  static constexpr size_t kMostBytes = 4 << 20;
 
   struct Entry {
     ResultKey key;
@@ -51,7 +56,7 @@ class SharedResults {
     Result result;
   };
 
-  std::array<Entry, 64> entries_;
+  std::vector<Entry> entries_;
   Result scratch_;
 };
 

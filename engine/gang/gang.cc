@@ -16,8 +16,7 @@ std::string_view RoleOf(const Pod& pod) { return View(OrEmpty(pod.shape->spec().
 }  // namespace
 
 Census::Census(const cluster::Group& group, std::string_view subgroup) {
-  for (const Pod* pod : group.members) {
-    if (!subgroup.empty() && !cluster::IsWithin(SubgroupOf(*pod), subgroup)) continue;
+  for (const Pod* pod : MembersWithin(group, subgroup)) {
     const bool gated = pod->pending() && !pod->queue;
     members += !pod->finished() && !pod->terminating() && !gated ? 1 : 0;
     placed += IsPlaced(*pod) ? 1 : 0;
@@ -35,11 +34,10 @@ Gang::Gang(framework::Framework& framework, const Pod& pod)
       subgroup_(SubgroupOf(pod)),
       key_(KeyOf(group_, subgroup_)),
       rules_(RulesOf(framework.cluster.catalog(), pod)) {
-  for (const Pod* member : group_.members) {
+  for (const Pod* member : MembersWithin(group_, subgroup_)) {
     if (!member->queue || framework.PreEnqueue(*member)) continue;
     const std::string_view path = SubgroupOf(*member);
-    if (path == subgroup_ ||
-        (rules_ && cluster::IsWithin(path, subgroup_) && cluster::RulesOf(*rules_->pod_group, path))) {
+    if (path == subgroup_ || (rules_ && cluster::RulesOf(*rules_->pod_group, path))) {
       waiting_.push_back({member, {0}, {}});
     }
   }
@@ -47,9 +45,10 @@ Gang::Gang(framework::Framework& framework, const Pod& pod)
 }
 
 void Gang::AddNeeds() {
+  const std::vector<const Pod*> members = MembersWithin(group_, subgroup_);
   const auto add = [&](std::string label, int minimum, bool conditional, auto includes) {
     const auto placed = std::ranges::count_if(
-        group_.members, [&](const Pod* pod) { return (IsPlaced(*pod) || IsCredited(*pod)) && includes(*pod); });
+        members, [&](const Pod* pod) { return (IsPlaced(*pod) || IsCredited(*pod)) && includes(*pod); });
     for (Member& member : waiting_) {
       if (!needs_.empty() && includes(*member.pod)) member.counts_toward.push_back(needs_.size());
     }

@@ -1,6 +1,7 @@
 // A pod's transitions, each with all the records that belong together.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,11 +25,15 @@ class Lifecycle {
 
   void AddObserver(PodObserver& observer) { observers_.push_back(&observer); }
   void AddProvider(fb::PromiseKind kind, Provider& provider) { providers_[static_cast<size_t>(kind)] = &provider; }
+  // `would_fail_again` says whether an attempt for an unschedulable pod would leave it waiting as it is.
+  void RehearseBy(std::function<bool(const Pod&)> would_fail_again) { would_fail_again_ = std::move(would_fail_again); }
 
   // Pending pods.
 
   // Makes it unschedulable after a failed attempt. With `delay_ms`, nothing gets it tried sooner than that.
-  void Park(const Pod& pod, std::string message, cluster::Events wake_on, int64_t delay_ms = 0);
+  // With `seats_needed`, its gang is woken when the cluster has room for that many pods like it.
+  void Park(const Pod& pod, std::string message, cluster::Events wake_on, int64_t delay_ms = 0,
+            uint32_t seats_needed = 0);
   // The same without an attempt, so that it keeps its place.
   void ParkUntried(const Pod& pod, std::string message, cluster::Events wake_on);
   // After an error or a refusal: it is tried again when its backoff has ended, and no sooner.
@@ -37,8 +42,8 @@ class Lifecycle {
   void Postpone(const Pod& pod, int64_t until_ms, std::string_view message_if_none);
   // Whether it goes before the pods of its priority.
   void SetAhead(const Pod& pod, bool ahead);
-  // Does nothing unless it is unschedulable.
-  void Wake(const Pod& pod);
+  // Does nothing unless it is unschedulable. With a node, it is the first pod to be offered that node's room.
+  void Wake(const Pod& pod, const Symbol& first_for_node = {});
   // Wakes the unschedulable pods that these could help, and no others.
   void WakeFor(state::WakeCauses causes);
 
@@ -90,11 +95,20 @@ class Lifecycle {
   std::optional<Rejection> ReserveAndPermit(const Seat& seat, std::vector<cluster::Assumed::Wait>& waits);
   void Unreserve(const Pod& pod, std::string_view node);
 
+  // waker.cc
+  bool MightFit(const Pod& pod) const;
+  void WakeForPromises(state::WakeCauses& causes);
+  void WakeForEvents(state::WakeCauses& causes, const std::vector<const NodeInfo*>& nodes);
+  void WakeGangsShortOfSeats(const std::vector<const NodeInfo*>& nodes);
+  void OfferRoom(std::vector<Symbol> node_names, const std::vector<state::WakeCauses::Turn>& turns);
+
   const State& state_;
   state::Journal& journal_;
   Metrics& metrics_;
   std::vector<PodObserver*> observers_;
   std::array<Provider*, static_cast<size_t>(fb::PromiseKind::MAX) + 1> providers_{};
+  std::function<bool(const Pod&)> would_fail_again_;
+  bool rehearsing_ = false;
   std::vector<std::string> newly_bound_;
   // The keys and UIDs of the pods for ResumeEvictions.
   std::vector<std::pair<std::string, std::string>> unwanted_;

@@ -7,9 +7,12 @@ namespace {
 // How long a pod prefers other nodes to one that refused it.
 constexpr int64_t kAvoidMs = 60'000;
 
-// The pod's entry, or the one that it implicitly has.
+// The pod's entry, or the one that it implicitly has, without what holds only until the next one is written.
 cluster::QueueEntry EntryOf(const Pod& pod) {
-  return pod.entry != nullptr ? *pod.entry : cluster::QueueEntry{.sequence = pod.arrival};
+  cluster::QueueEntry entry = pod.entry != nullptr ? *pod.entry : cluster::QueueEntry{.sequence = pod.arrival};
+  entry.first_for_node = {};
+  entry.seats_needed = 0;
+  return entry;
 }
 
 // Whether the two would give one claim different things, or two claims the same.
@@ -30,11 +33,18 @@ cluster::QueueEntry Lifecycle::AfterAttempt(const Pod& pod, std::string message)
   return entry;
 }
 
-void Lifecycle::Park(const Pod& pod, std::string message, cluster::Events wake_on, int64_t delay_ms) {
+void Lifecycle::Park(const Pod& pod, std::string message, cluster::Events wake_on, int64_t delay_ms,
+                     uint32_t seats_needed) {
   if (pod.entry == nullptr || pod.entry->message != message) journal_.AddHistory(pod, "unschedulable", {}, message);
   cluster::QueueEntry entry = AfterAttempt(pod, std::move(message));
+  if (pod.entry != nullptr && pod.entry->first_for_node) {
+    // The pods that were behind it have not been tried, so it stays ahead of them.
+    entry.sequence = pod.entry->sequence;
+    entry.backoff_until_ms = pod.entry->backoff_until_ms;
+  }
   entry.queue = fb::QueueName::Unschedulable;
   entry.wake_on = wake_on;
+  entry.seats_needed = seats_needed;
   entry.serves_backoff = delay_ms > 0;
   if (pod.group != nullptr) entry.backoff_until_ms = state_.header().retry_clock_ms + delay_ms;
   journal_.PutQueueEntry(pod, entry);
@@ -63,9 +73,10 @@ void Lifecycle::BackOff(const Pod& pod, std::string message, std::string_view re
   journal_.PutQueueEntry(pod, entry);
 }
 
-void Lifecycle::Wake(const Pod& pod) {
+void Lifecycle::Wake(const Pod& pod, const Symbol& first_for_node) {
   if (pod.entry == nullptr || pod.entry->queue != fb::QueueName::Unschedulable) return;
-  cluster::QueueEntry entry = *pod.entry;
+  cluster::QueueEntry entry = EntryOf(pod);
+  entry.first_for_node = first_for_node;
   entry.queue = fb::QueueName::Backoff;
   journal_.PutQueueEntry(pod, entry);
   ++metrics_.pods_woken;
@@ -82,7 +93,7 @@ void Lifecycle::Postpone(const Pod& pod, int64_t until_ms, std::string_view mess
 
 void Lifecycle::SetAhead(const Pod& pod, bool ahead) {
   if ((pod.entry != nullptr && pod.entry->ahead) == ahead) return;
-  cluster::QueueEntry entry = EntryOf(pod);
+  cluster::QueueEntry entry = pod.entry != nullptr ? *pod.entry : EntryOf(pod);
   entry.ahead = ahead;
   journal_.PutQueueEntry(pod, entry);
 }

@@ -79,6 +79,11 @@ class NodeAffinity : public framework::Plugin {
     return {};
   }
 
+  std::vector<std::string> Anchors(cluster::Cluster& cluster, const cluster::Shape& shape) const override {
+    return AnchorsOf(cluster, shape.spec());
+  }
+  bool ReadsOwnNodeLabels() const override { return added().required() != nullptr; }
+
  private:
   static const fb::NodeAffinity& OwnRules(const Context& context) {
     return OrEmpty(OrEmpty(context.spec().affinity()).node_affinity());

@@ -105,6 +105,12 @@ class NodeResourcesFit : public framework::Plugin {
     return {};
   }
 
+  void AddRoomNeeded(const cluster::Shape& shape, cluster::RequestList& needed) const override {
+    for (const cluster::Request& request : std::span(shape.requests.taken).first(shape.requests.real_count)) {
+      if (!IsIgnored(request.resource.text())) needed.push_back(request);
+    }
+  }
+
   Status Score(Context& context, const NodeSet& /*feasible*/, Scores& scores) override {
     scorer_.AddScores(context, scores);
     return {};

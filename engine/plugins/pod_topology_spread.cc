@@ -13,13 +13,7 @@ using cluster::SpreadConstraint;
 cluster::Selector DefaultSelector(cluster::Cluster& cluster, const cluster::Shape& shape) {
   cluster::SymbolTable& symbols = cluster.symbols();
   cluster::Selector selector;
-  cluster.catalog().ForEach(Cat("Service/", shape.namespace_name.text(), "/"), [&](const StoredObject& service) {
-    const auto& wanted = Each(service.body<fb::Service>().selector());
-    const bool selects = std::all_of(wanted.begin(), wanted.end(), [&](const fb::Label* label) {
-      return FindLabel(shape.record().labels(), View(label->key())) == View(label->value());
-    });
-    if (selects) selector.RequireAll(symbols, &wanted);
-  });
+  for (const cluster::Selecting* service : cluster.services().Of(shape)) selector.RequireAll(service->selector.labels);
 
   const fb::OwnerReference& owner = OrEmpty(shape.record().owner());
   const std::string_view kind = View(owner.kind());
@@ -74,6 +68,8 @@ class PodTopologySpread : public framework::Plugin {
     }
     return limits_.empty() ? Status::Skip() : Status();
   }
+
+  bool ReadsOwnNodeLabels() const override { return has_hard_defaults_; }
 
   Status Check(Context& /*context*/, const NodeInfo& node) override {
     for (const Limit& limit : limits_) {

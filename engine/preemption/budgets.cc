@@ -37,17 +37,11 @@ const StoredObject* ScaledOwnerOf(const cluster::Catalog& catalog, const cluster
 
 }  // namespace
 
-cluster::PodSelector SelectorOfBudget(cluster::Cluster& cluster, const StoredObject& budget) {
-  return {{cluster.symbols().Intern(budget.namespace_name())},
-          {},
-          cluster::Selector(cluster.symbols(), budget.body<fb::PodDisruptionBudget>().selector())};
-}
-
-BudgetStatus ComputeStatus(cluster::Cluster& cluster, const StoredObject& budget) {
+BudgetStatus ComputeStatus(cluster::Cluster& cluster, const cluster::Selecting& budget) {
   BudgetStatus status;
   int64_t pods = 0;
   std::map<const StoredObject*, int64_t> replicas;
-  cluster.counters().ForEachShape(SelectorOfBudget(cluster, budget), [&](const cluster::Shape& shape) {
+  cluster.counters().ForEachShape(budget.selector, [&](const cluster::Shape& shape) {
     pods += std::ssize(shape.pods);
     status.current_healthy += std::ranges::count_if(shape.pods, [](const Pod* pod) { return IsHealthy(*pod); });
     if (shape.pods.empty() || shape.record().owner() == nullptr) return;
@@ -55,7 +49,7 @@ BudgetStatus ComputeStatus(cluster::Cluster& cluster, const StoredObject& budget
     replicas[owner] = owner == nullptr ? 0 : owner->body<fb::Workload>().replicas().value_or(1);
   });
 
-  const auto& spec = budget.body<fb::PodDisruptionBudget>();
+  const auto& spec = budget.object.body<fb::PodDisruptionBudget>();
   if (spec.max_unavailable() == nullptr && spec.min_available() == nullptr) return status;
   if (spec.max_unavailable() == nullptr && !spec.min_available()->percent()) {
     status.expected_pods = pods;
@@ -74,35 +68,26 @@ BudgetStatus ComputeStatus(cluster::Cluster& cluster, const StoredObject& budget
   return status;
 }
 
-Budgets::Budgets(cluster::Cluster& cluster, Source source) : cluster_(&cluster), source_(source) {
-  cluster.catalog().ForEach("PodDisruptionBudget/", [&](const StoredObject& object) {
-    budgets_.push_back({&object, SelectorOfBudget(cluster, object), {}});
-  });
-}
-
 bool Budgets::UsesGivenStatus(const Budget& budget) const {
   return source_ == Source::kStatus ||
-         (source_ == Source::kStatusOrSpec && budget.object->body<fb::PodDisruptionBudget>().disruptions_allowed());
+         (source_ == Source::kStatusOrSpec && budget.object.body<fb::PodDisruptionBudget>().disruptions_allowed());
 }
 
-bool Budgets::Covers(const Budget& budget, const Pod& pod) const {
-  const cluster::PodSelector& selector = budget.selector;
-  if (selector.namespaces[0] != pod.shape->namespace_name || !selector.labels.Matches(pod.shape->labels)) return false;
-  if (!UsesGivenStatus(budget)) return true;
-  // The status has taken these off already.
-  const auto& disrupted = Each(budget.object->body<fb::PodDisruptionBudget>().disrupted_pods());
-  return std::none_of(disrupted.begin(), disrupted.end(), [&](const auto* name) { return View(name) == pod.name(); });
+bool Budgets::IsDisrupted(const Budget& budget, const Pod& pod) const {
+  if (!UsesGivenStatus(budget)) return false;
+  const auto& disrupted = Each(budget.object.body<fb::PodDisruptionBudget>().disrupted_pods());
+  return std::any_of(disrupted.begin(), disrupted.end(), [&](const auto* name) { return View(name) == pod.name(); });
 }
 
 BudgetStatus& Budgets::StatusOf(const Budget& budget) const {
-  if (budget.status) return *budget.status;
-  BudgetStatus& status = budget.status.emplace(ComputeStatus(*cluster_, *budget.object));
+  if (const auto known = statuses_.find(&budget); known != statuses_.end()) return known->second;
+  BudgetStatus& status = statuses_[&budget] = ComputeStatus(*cluster_, budget);
   if (!UsesGivenStatus(budget)) return status;
   // Whoever wrote the status has not heard of the evictions that are only asked for.
-  int64_t allowed = budget.object->body<fb::PodDisruptionBudget>().disruptions_allowed().value_or(0);
+  int64_t allowed = budget.object.body<fb::PodDisruptionBudget>().disruptions_allowed().value_or(0);
   cluster_->counters().ForEachShape(budget.selector, [&](const cluster::Shape& shape) {
     allowed -= std::ranges::count_if(shape.pods, [&](const Pod* pod) {
-      return !pod->finished() && pod->evict_effect != 0 && !pod->deletion_time && Covers(budget, *pod);
+      return !pod->finished() && pod->evict_effect != 0 && !pod->deletion_time && !IsDisrupted(budget, *pod);
     });
   });
   status.disruptions_allowed = std::max<int64_t>(allowed, 0);
@@ -111,13 +96,18 @@ BudgetStatus& Budgets::StatusOf(const Budget& budget) const {
 
 std::vector<bool> Budgets::Violations(std::span<const Pod* const> pods) const {
   std::vector<bool> violations(pods.size());
-  for (const Budget& budget : budgets_) {
-    // Preemption, unlike eviction, reads an empty selector as matching nothing.
-    if (budget.selector.labels.matches_everything()) continue;
-    int spent = 0;
-    for (size_t i = 0; i < pods.size(); ++i) {
-      if (pods[i]->evict_effect != 0 || pods[i]->shape->labels.empty() || !Covers(budget, *pods[i])) continue;
-      if (++spent > StatusOf(budget).disruptions_allowed) violations[i] = true;
+  if (empty()) return violations;
+  absl::flat_hash_map<const Budget*, int> spent;
+  const cluster::Shape* shape = nullptr;
+  absl::InlinedVector<const Budget*, 2> selecting;
+  for (size_t i = 0; i < pods.size(); ++i) {
+    const Pod& pod = *pods[i];
+    if (pod.evict_effect != 0 || pod.shape->labels.empty()) continue;
+    if (std::exchange(shape, pod.shape.get()) != pod.shape.get()) selecting = cluster_->budgets().Of(*shape);
+    for (const Budget* budget : selecting) {
+      // Preemption, unlike eviction, reads an empty selector as matching nothing.
+      if (budget->selector.labels.matches_everything() || IsDisrupted(*budget, pod)) continue;
+      if (++spent[budget] > StatusOf(*budget).disruptions_allowed) violations[i] = true;
     }
   }
   return violations;
@@ -126,34 +116,34 @@ std::vector<bool> Budgets::Violations(std::span<const Pod* const> pods) const {
 std::string Budgets::Objection(const Pod& pod) const {
   if (!IsServing(pod) || (pod.unready && pod.phase == fb::PodPhase::Pending)) return {};
   const Budget* covering = nullptr;
-  for (const Budget& budget : budgets_) {
-    if (!Covers(budget, pod)) continue;
+  for (const Budget* budget : cluster_->budgets().Of(*pod.shape)) {
+    if (IsDisrupted(*budget, pod)) continue;
     if (covering != nullptr) {
       return Cat("evicting ", pod.key,
-                 " is refused, since it has more than one PodDisruptionBudget: ", covering->object->name(), " and ",
-                 budget.object->name());
+                 " is refused, since it has more than one PodDisruptionBudget: ", covering->object.name(), " and ",
+                 budget->object.name());
     }
-    covering = &budget;
+    covering = budget;
   }
   if (covering == nullptr) return {};
   const BudgetStatus& status = StatusOf(*covering);
   if (pod.unready) {
     // It spends nothing. But it may be about to recover, so by default it stays while the rest are too few.
-    const auto policy = covering->object->body<fb::PodDisruptionBudget>().unhealthy_pod_eviction_policy();
+    const auto policy = covering->object.body<fb::PodDisruptionBudget>().unhealthy_pod_eviction_policy();
     if (policy == fb::UnhealthyPodEvictionPolicy::AlwaysAllow) return {};
     if (status.desired_healthy > 0 && status.current_healthy >= status.desired_healthy) return {};
   }
   if (status.disruptions_allowed > 0) return {};
   const bool uncounted = status.expected_pods == 0 && !UsesGivenStatus(*covering);
-  return Cat("evicting ", pod.key, " would violate PodDisruptionBudget ", covering->object->name(),
+  return Cat("evicting ", pod.key, " would violate PodDisruptionBudget ", covering->object.name(),
              uncounted ? ", which needs a whole number as minAvailable unless its pods' workloads have replicas" : "");
 }
 
 void Budgets::Spend(const Pod& pod) {
-  for (const Budget& budget : budgets_) {
-    if (!IsHealthy(pod) || !Covers(budget, pod)) continue;
-    --StatusOf(budget).disruptions_allowed;
-    --StatusOf(budget).current_healthy;
+  for (const Budget* budget : cluster_->budgets().Of(*pod.shape)) {
+    if (!IsHealthy(pod) || IsDisrupted(*budget, pod)) continue;
+    --StatusOf(*budget).disruptions_allowed;
+    --StatusOf(*budget).current_healthy;
   }
 }
 

@@ -1,6 +1,8 @@
 // How many more pods each disruption budget lets go, by the rules of Kubernetes' disruption controller.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <span>
 #include <string>
 #include <vector>
@@ -20,10 +22,9 @@ struct BudgetStatus {
 };
 
 // From the budget's spec and the pods that it selects.
-BudgetStatus ComputeStatus(cluster::Cluster& cluster, const StoredObject& budget);
-cluster::PodSelector SelectorOfBudget(cluster::Cluster& cluster, const StoredObject& budget);
+BudgetStatus ComputeStatus(cluster::Cluster& cluster, const cluster::Selecting& budget);
 
-// The budgets as they stand when this is made.
+// The budgets for one decision. Each status is worked out when it is first needed, and then changes only by Spend.
 class Budgets {
  public:
   enum class Source {
@@ -35,9 +36,9 @@ class Budgets {
     kSpec,
   };
 
-  Budgets(cluster::Cluster& cluster, Source source);
+  Budgets(cluster::Cluster& cluster, Source source) : cluster_(&cluster), source_(source) {}
 
-  bool empty() const { return budgets_.empty(); }
+  bool empty() const { return cluster_->budgets().empty(); }
   // For each pod, whether preempting it after those before it would break a budget.
   std::vector<bool> Violations(std::span<const Pod* const> pods) const;
   // Why Kubernetes' eviction API would refuse to evict the pod, or empty.
@@ -46,20 +47,16 @@ class Budgets {
   void Spend(const Pod& pod);
 
  private:
-  struct Budget {
-    const StoredObject* object;
-    cluster::PodSelector selector;
-    // Worked out on first use, since it means counting pods.
-    mutable std::optional<BudgetStatus> status;
-  };
+  using Budget = cluster::Selecting;
 
   bool UsesGivenStatus(const Budget& budget) const;
-  bool Covers(const Budget& budget, const Pod& pod) const;
+  // For a pod that the budget selects: whether its given status has been charged for the pod already.
+  bool IsDisrupted(const Budget& budget, const Pod& pod) const;
   BudgetStatus& StatusOf(const Budget& budget) const;
 
   cluster::Cluster* cluster_;
   Source source_;
-  std::vector<Budget> budgets_;
+  mutable absl::flat_hash_map<const Budget*, BudgetStatus> statuses_;
 };
 
 }  // namespace berth::preemption

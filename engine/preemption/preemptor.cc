@@ -93,6 +93,41 @@ Preemptor::Cost Preemptor::CostOf(const Candidate& candidate) {
           candidate.victims.size(), -earliest_start};
 }
 
+Preemptor::Summary Preemptor::Summarize(const NodeInfo& node) {
+  Summary summary;
+  const cluster::Shape* last = nullptr;
+  for (const Pod* pod : node.pods) {
+    summary.latest_start = std::max(summary.latest_start, StartOf(*pod));
+    if (std::exchange(last, pod->shape.get()) == pod->shape.get()) continue;
+    summary.lowest_priority = std::min(summary.lowest_priority, pod->priority());
+    for (const cluster::Request& request : std::span(last->requests.taken).first(last->requests.real_count)) {
+      const auto known = std::ranges::find(summary.largest, request.resource, &cluster::Request::resource);
+      if (known == summary.largest.end()) {
+        summary.largest.push_back(request);
+      } else {
+        known->amount = std::max(known->amount, request.amount);
+      }
+    }
+  }
+  return summary;
+}
+
+Preemptor::Cost Preemptor::LeastCostOn(const NodeInfo& node, const cluster::RequestList& needed) {
+  if (node.pods.empty()) return {INT_MAX, 0, 0, 0, 0, 0};
+  const Summary& summary = summaries_.Get(node, true, [&] { return Summarize(node); });
+  int64_t victims = 1;
+  for (const cluster::Request& request : needed) {
+    const NodeInfo::Resource& resource = node.resource(request.resource);
+    const int64_t lacking = cluster::Saturate(resource.requested + request.amount - resource.allocatable);
+    const auto largest = std::ranges::find(summary.largest, request.resource, &cluster::Request::resource);
+    if (lacking > 0 && largest != summary.largest.end())
+      victims = std::max(victims, (lacking - 1) / largest->amount + 1);
+  }
+  victims = std::min<int64_t>(victims, std::ssize(node.pods));
+  return {0,       summary.lowest_priority, 0, victims * (int64_t{summary.lowest_priority} - INT32_MIN),
+          victims, -summary.latest_start};
+}
+
 Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets) {
   cluster::Cluster& cluster = attempt.framework().cluster;
   std::vector<const Pod*> pods;
@@ -117,10 +152,15 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const N
   {
     cluster::Trial trial(cluster, &attempt);
     for (const Pod* pod : pods) trial.Unplace(*pod);
-    if (const Status status = attempt.Check(node); !status.ok()) return {status};
+    // Filters that look only at the node never pass a pod because another is there. Then one check with the nominees
+    // in place is enough, and they can stay for all the checks.
+    const bool local = attempt.filters_are_node_local();
+    if (local) attempt.PlaceNominees(trial, node);
+    const auto check = [&] { return local ? attempt.RunFilters(node) : attempt.Check(node); };
+    if (const Status status = check(); !status.ok()) return {status};
     for (const auto& [unprotected, rank, spare, index] : order) {
       const Pod& pod = *pods[index];
-      if (pod.node != nullptr || std::ranges::count(candidate.victims, &pod) > 0) continue;
+      if (pod.node != nullptr || (pod.group != nullptr && std::ranges::count(candidate.victims, &pod) > 0)) continue;
       std::vector<const Pod*> unit = {&pod};
       if (GoesTogether(cluster.catalog(), pod)) {
         std::ranges::copy_if(pods, std::back_inserter(unit),
@@ -128,7 +168,7 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const N
       }
       const size_t mark = trial.mark();
       for (const Pod* member : unit) trial.Place(*member, node);
-      if (attempt.Check(node).ok()) continue;
+      if (check().ok()) continue;
       trial.RollBackTo(mark);
       candidate.victims.insert(candidate.victims.end(), unit.begin(), unit.end());
       candidate.broken_budgets += unprotected ? 0 : 1;
@@ -193,21 +233,28 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
       std::ranges::any_of(attempt.framework().extenders, [](const Extender& e) { return !!e.preempt; });
   const bool reusable = attempt.node_local() && budgets.empty() && !cluster.has_groups();
   findings_.Use(pod.shape->id, cluster.nodes().stride());
+  least_costs_.Use(pod.shape->id, cluster.nodes().stride());
+  summaries_.Use(0, cluster.nodes().stride());
+  const cluster::RequestList needed = attempt.profile().RoomNeeded(*pod.shape);
   // A node where the host has just refused an eviction comes last among those that break equally many budgets.
-  const auto rank = [refusing = attempt.framework().NodeAvoidedBy(pod)](const Candidate& candidate, const Cost& cost) {
-    return std::tuple(candidate.broken_budgets, candidate.node == refusing, cost);
+  const auto rank = [refusing = attempt.framework().NodeAvoidedBy(pod)](const NodeInfo* node, const Cost& cost) {
+    return std::tuple(get<0>(cost), node == refusing, cost);
   };
   std::vector<Candidate> candidates;
   const Finding* best = nullptr;
   for (const cluster::Slot slot : diagnosis.resolvable) {
     const NodeInfo& node = cluster.nodes().at(slot);
+    // Choosing victims takes a trial for each pod, so it is done only where the result could be the best so far.
+    if (best != nullptr && rank(&node, least_costs_.Get(node, true, [&] { return LeastCostOn(node, needed); })) >=
+                               rank(best->candidate.node, best->cost))
+      continue;
     const Finding& finding =
         findings_.Get(node, reusable && &node != pod.nominated, [&] { return SelectVictims(attempt, node, budgets); });
     if (!finding.status.ok()) {
       tally.Add(finding.status);
     } else if (consults) {
       candidates.push_back(finding.candidate);
-    } else if (best == nullptr || rank(finding.candidate, finding.cost) < rank(best->candidate, best->cost)) {
+    } else if (best == nullptr || rank(&node, finding.cost) < rank(best->candidate.node, best->cost)) {
       best = &finding;
     }
   }
@@ -216,7 +263,8 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
 
   ConsultExtenders(attempt, budgets, candidates);
   if (candidates.empty()) return {.message = "no candidate node for preemption.", .wake_on = cluster::kEveryEvent};
-  return {.chosen = *std::ranges::min_element(candidates, {}, [&](const Candidate& c) { return rank(c, CostOf(c)); })};
+  return {.chosen =
+              *std::ranges::min_element(candidates, {}, [&](const Candidate& c) { return rank(c.node, CostOf(c)); })};
 }
 
 }  // namespace berth::preemption

@@ -47,11 +47,24 @@ class Preemptor {
     Cost cost;
   };
 
+  // Of all the pods on a node, whoever the preemptor is.
+  struct Summary {
+    int32_t lowest_priority = INT32_MAX;
+    int64_t latest_start = INT64_MIN;
+    // The largest request for each resource.
+    cluster::RequestList largest;
+  };
+
   static Cost CostOf(const Candidate& candidate);
+  static Summary Summarize(const NodeInfo& node);
+  // No set of victims on the node costs less than this, in any part of the cost.
+  Cost LeastCostOn(const NodeInfo& node, const cluster::RequestList& needed);
   static Finding SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets);
   static void ConsultExtenders(framework::Attempt& attempt, const Budgets& budgets, std::vector<Candidate>& candidates);
 
   framework::NodeMemo<Finding> findings_;
+  framework::NodeMemo<Cost> least_costs_;
+  framework::NodeMemo<Summary> summaries_;
 };
 
 }  // namespace berth::preemption

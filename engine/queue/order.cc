@@ -32,11 +32,7 @@ class SortedOrder final : public Order {
       } else if (a->priority() != b->priority()) {
         return a->priority() > b->priority();
       }
-      const auto place = [](const Pod* pod) {
-        return pod->entry ? std::tuple(!pod->entry->ahead, pod->entry->sequence, pod->arrival)
-                          : std::tuple(true, pod->arrival, pod->arrival);
-      };
-      return place(a) < place(b);
+      return PlaceOf(*a) < PlaceOf(*b);
     }
 
     const Less* less;

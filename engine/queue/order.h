@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <tuple>
 
 #include "engine/cluster/pod.h"
 
@@ -21,6 +22,12 @@ class Order {
   virtual const Pod* First() const = 0;
   virtual size_t size() const = 0;
 };
+
+// Among pods of one priority, the lowest goes first.
+inline std::tuple<bool, uint64_t, uint64_t> PlaceOf(const Pod& pod) {
+  return pod.entry ? std::tuple(!pod.entry->ahead, pod.entry->sequence, pod.arrival)
+                   : std::tuple(true, pod.arrival, pod.arrival);
+}
 
 // kube-scheduler's order: by `less`, or by priority if that is not set; then by place in the queue.
 std::unique_ptr<Order> MakeSortedOrder(std::function<bool(const Pod&, const Pod&)> less = {});

@@ -2,14 +2,21 @@
 
 namespace berth::queue {
 
+cluster::Events SchedulingQueue::EventsAwaitedBy(const Pod& pod) const {
+  const cluster::Events events = pod.entry->wake_on;
+  if (short_of_room_.contains(pod)) return events & ~(cluster::kNodeChanged | cluster::kRoomFreed);
+  return short_of_seats_.contains(pod) ? events & cluster::kGroupChanged : events;
+}
+
 bool SchedulingQueue::ByBackoffEnd::operator()(const Pod* a, const Pod* b) const {
   return std::tie(a->entry->backoff_until_ms, a->arrival) < std::tie(b->entry->backoff_until_ms, b->arrival);
 }
 
-void SchedulingQueue::Insert(Pod& pod) {
+void SchedulingQueue::Insert(Pod& pod, std::optional<Need> need) {
   pod.queue = pod.entry ? pod.entry->queue : fb::QueueName::Active;
   if (pod.queue == fb::QueueName::Unschedulable) {
-    unschedulable_[pod.entry->wake_on].insert(&pod);
+    if (need) (pod.group != nullptr ? short_of_seats_ : short_of_room_).Insert(pod, *std::move(need));
+    unschedulable_[EventsAwaitedBy(pod)].insert(&pod);
   } else if (pod.queue == fb::QueueName::Backoff && pod.entry->backoff_until_ms > now_ms_) {
     backoff_.insert(&pod);
     if (!pod.entry->serves_backoff) early_->Insert(pod);
@@ -32,7 +39,8 @@ void SchedulingQueue::Remove(Pod& pod) {
     backoff_.erase(&pod);
     if (!pod.entry->serves_backoff) early_->Erase(pod);
   } else if (pod.queue == fb::QueueName::Unschedulable) {
-    const auto waiting = unschedulable_.find(pod.entry->wake_on);
+    const auto waiting = unschedulable_.find(EventsAwaitedBy(pod));
+    (pod.group != nullptr ? short_of_seats_ : short_of_room_).Erase(pod);
     waiting->second.erase(&pod);
     if (waiting->second.empty()) unschedulable_.erase(waiting);
   }

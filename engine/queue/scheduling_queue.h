@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/queue/order.h"
+#include "engine/queue/wait_index.h"
 
 namespace berth::queue {
 
@@ -24,7 +25,7 @@ class SchedulingQueue {
     early_ = make();
   }
 
-  void Insert(Pod& pod);
+  void Insert(Pod& pod, std::optional<Need> need = {});
   // For a pending pod that is in no queue, which is only counted.
   void InsertGated(Pod& pod);
   void Remove(Pod& pod);
@@ -36,8 +37,15 @@ class SchedulingQueue {
   std::optional<int64_t> NextBackoffEnd() const;
   // The unschedulable pods that any of these could wake, in order of arrival.
   std::vector<const Pod*> WaitingFor(cluster::Events events) const;
+  // For an unschedulable pod: its `wake_on`, less the events for which it is found through an index.
+  cluster::Events EventsAwaitedBy(const Pod& pod) const;
+  // Lone pods that wait for room on a node, and one member of each gang that waits for room in the cluster.
+  const WaitIndex& short_of_room() const { return short_of_room_; }
+  const WaitIndex& short_of_seats() const { return short_of_seats_; }
 
   size_t size(fb::QueueName queue) const;
+  // How many could be tried now.
+  size_t ready() const { return active_->size() + early_->size(); }
   size_t gated() const { return gated_; }
 
  private:
@@ -53,6 +61,8 @@ class SchedulingQueue {
   std::unique_ptr<Order> early_ = MakeSortedOrder();
   // By what wakes them, so that an event does not visit the pods that wait for others.
   std::map<cluster::Events, absl::btree_set<Pod*, cluster::ByArrival>> unschedulable_;
+  WaitIndex short_of_room_;
+  WaitIndex short_of_seats_;
 };
 
 // Doubles with each attempt.

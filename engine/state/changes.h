@@ -2,6 +2,7 @@
 // forget to.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,11 +13,22 @@ namespace berth::state {
 
 // What may help a waiting pod.
 struct WakeCauses {
+  // A pod that was woken first for a node has been tried, or has gone.
+  struct Turn {
+    cluster::Symbol node;
+    std::string pod_key;
+  };
+
+  bool empty() const { return events == 0 && turns.empty() && promises.empty(); }
+
   cluster::Events events = 0;
   // Where kNodeChanged and kRoomFreed happened.
   std::vector<cluster::Symbol> nodes;
   // Of the pods behind kCountedPodChanged.
   std::vector<cluster::ShapePtr> shapes;
+  std::vector<Turn> turns;
+  // Claims, by "namespace/name", and things to promise them, that changed or were released. Either may be empty.
+  std::vector<cluster::Promise> promises;
 };
 
 // A pod came, went or was updated, or was assumed, bound, released or asked to leave. Look it up to see how it stands.
@@ -28,7 +40,7 @@ struct PodChange {
 };
 
 struct Changes {
-  bool empty() const { return wake.events == 0 && objects.empty() && groups.empty() && pods.empty(); }
+  bool empty() const { return wake.empty() && objects.empty() && groups.empty() && subgroups.empty() && pods.empty(); }
 
   // Visits the "namespace/name" of the `objects` of one kind.
   template <typename Visitor>
@@ -45,7 +57,13 @@ struct Changes {
   std::set<std::string> objects;
   // The keys of the pod groups whose PodGroup or members changed.
   std::set<std::string> groups;
+  // In place of its group, a pod that names a subgroup notes that: the group's key, and the path.
+  std::map<std::string, std::set<std::string>> subgroups;
   std::vector<PodChange> pods;
+  // As in `wake`, which a controller may take before the others have heard of it.
+  std::vector<cluster::Promise> promises;
+  // There were too many to list.
+  bool any_promise = false;
   WakeCauses wake;
   // The store was resumed, upgraded or given other settings, so anything may be out of step.
   bool everything = false;

@@ -109,10 +109,11 @@ void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
   const auto message = PutText(builder_, entry.message);
   const auto refused_node = PutText(builder_, entry.refused_node);
   const auto refusal = PutText(builder_, entry.refusal);
+  const auto first_for_node = PutText(builder_, entry.first_for_node.text());
   Put(Family::kQueue, pod.key,
       fb::CreateQueueEntry(builder_, entry.queue, entry.sequence, entry.attempts, entry.backoff_until_ms,
                            entry.serves_backoff, entry.wake_on, message, refused_node, refusal, entry.avoid_until_ms,
-                           entry.ahead));
+                           entry.ahead, first_for_node, entry.seats_needed));
 }
 
 void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
@@ -210,7 +211,7 @@ void Journal::AddHistory(const StoredObject& object, std::string_view event, std
 void Journal::AddHistory(std::string_view kind, std::string_view path, std::string_view event, std::string_view node,
                          std::string_view detail) {
   const auto path_text = PutText(history_builder_, path);
-  const auto event_text = PutText(history_builder_, event);
+  const auto event_text = history_builder_.CreateSharedString(event.data(), event.size());
   const auto node_text = PutText(history_builder_, node);
   const auto detail_text = detail.empty() ? 0 : PutText(history_builder_, Abridged(detail));
   const auto kind_text = PutText(history_builder_, kind);

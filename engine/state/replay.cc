@@ -1,6 +1,7 @@
 // Turns each record into state, and notes what that changed.
 #include <absl/strings/numbers.h>
 
+#include "engine/state/needs.h"
 #include "engine/state/state.h"
 #include "schema/base/assertions.h"
 
@@ -163,38 +164,69 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
 
 bool State::ReplayNode(std::string_view key, RecordValue value) {
   const bool existed = cluster_.nodes().Find(key) != nullptr;
-  bool layout_changed = true;
+  cluster::NodeChange change{.joins = true};
   if (value) {
-    layout_changed = cluster_.SetNode(StoredObject(*value));
+    change = cluster_.SetNode(StoredObject(*value));
   } else {
     cluster_.RemoveNode(key);
   }
   if (!live_) return existed;
   NoteObject("Node/", key);
-  changes_.wake.events |=
-      cluster::kNodeChanged | cluster::kAnyNodeChanged | (layout_changed ? cluster::kLayoutChanged : 0);
+  NoteNodeChange(change);
   changes_.wake.nodes.push_back(cluster_.symbols().Intern(key));
   return existed;
+}
+
+void State::NoteNodeChange(const cluster::NodeChange& change) {
+  const auto reads_own = [](const auto& profile) {
+    return std::ranges::any_of(profile->filters, &framework::Plugin::ReadsOwnNodeLabels);
+  };
+  const bool labels_are_read = std::ranges::any_of(change.labels, [&](const Symbol& key) {
+    return cluster_.IsNodeLabelRead(key) || std::ranges::any_of(framework_.profiles, reads_own);
+  });
+  cluster::Events& events = changes_.wake.events;
+  events |= cluster::kAnyNodeChanged;
+  if (change.joins || change.taints || labels_are_read) events |= cluster::kNodeChanged | cluster::kLayoutChanged;
+  if (change.room) events |= cluster::kNodeChanged;
+  if (!change.labels.empty() && !labels_are_read) events |= cluster::kOtherLabelsChanged;
 }
 
 bool State::ReplayVolume(std::string_view key, RecordValue value) {
   const bool existed = volumes_.FindVolume(key) != nullptr;
   volumes_.SetVolume(key, ObjectOf(value));
   NoteObject("PersistentVolume/", key);
-  changes_.wake.events |= cluster::kVolumesChanged;
+  NotePromise(fb::PromiseKind::Volume, {}, key);
   return existed;
 }
 
 bool State::ReplayClaim(std::string_view key, RecordValue value) {
-  const bool existed = volumes_.FindClaim(key) != nullptr;
+  const volumes::Claim* old = volumes_.FindClaim(key);
+  const bool existed = old != nullptr;
+  NotePromise(fb::PromiseKind::Volume, key, existed ? old->volume_name() : "");
   volumes_.SetClaim(key, ObjectOf(value));
   NoteObject("PersistentVolumeClaim", key);
-  changes_.wake.events |= cluster::kVolumesChanged;
   return existed;
 }
 
 void State::Enqueue(Pod& pod) {
-  if (live_ && pod.pending()) GateOn(pod).empty() ? queue_.Insert(pod) : queue_.InsertGated(pod);
+  if (live_ && pod.pending())
+    GateOn(pod).empty() ? queue_.Insert(pod, NeedOf(framework_, settings_, pod)) : queue_.InsertGated(pod);
+}
+
+// For a change that may end the pod's turn. If it does not, the next pod is only woken early.
+void State::Dequeue(Pod& pod) {
+  if (pod.queue && pod.entry != nullptr && pod.entry->first_for_node)
+    changes_.wake.turns.push_back({pod.entry->first_for_node, pod.key});
+  queue_.Remove(pod);
+}
+
+void State::NoteGroup(const Pod& pod) {
+  if (pod.group == nullptr) return;
+  if (const std::string_view path = SubgroupOf(pod); path.empty()) {
+    changes_.groups.insert(pod.group->key);
+  } else {
+    changes_.subgroups[pod.group->key].emplace(path);
+  }
 }
 
 void State::NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape) {
@@ -218,11 +250,25 @@ void State::NotePod(const Pod& pod, bool added) {
   pods.push_back({pod.key, pod.shape, added});
 }
 
+void State::NotePromise(fb::PromiseKind kind, std::string_view claim_key, std::string_view target) {
+  if (!live_) return;
+  // Past this many, finding out whom each could help costs more than looking at everyone once.
+  constexpr size_t kMostPromises = 64;
+  if (changes_.wake.promises.size() >= kMostPromises) {
+    changes_.wake.events |= cluster_.ledger(kind).event();
+    changes_.any_promise = true;
+    return;
+  }
+  changes_.promises.push_back({kind, std::string(claim_key), std::string(target)});
+  changes_.wake.promises.push_back(changes_.promises.back());
+}
+
 void State::NoteReleased(const Pod& pod, const cluster::Reservation& reservation) {
   for (const cluster::Promise& promise : reservation) {
     const cluster::Ledger& ledger = cluster_.ledger(promise.kind);
-    changes_.wake.events |= ledger.released_event();
-    NoteObject(ledger.claim_kind(), Cat(pod.namespace_name(), "/", promise.claim));
+    const std::string claim_key = Cat(pod.namespace_name(), "/", promise.claim);
+    NoteObject(ledger.claim_kind(), claim_key);
+    NotePromise(promise.kind, claim_key, promise.target);
   }
 }
 
@@ -253,7 +299,7 @@ void State::EditPod(Pod& pod, Edit edit) {
   const cluster::ShapePtr old_shape = pod.shape;
   const bool was_terminating = pod.terminating();
   NotePod(pod);
-  queue_.Remove(pod);
+  Dequeue(pod);
   EditMember(pod, [&] {
     edit();
     cluster_.Sync(pod);
@@ -263,7 +309,7 @@ void State::EditPod(Pod& pod, Edit edit) {
   if (!live_) return;
 
   if (pod.shape != old_shape) NotePod(pod);
-  if (pod.group != nullptr) changes_.groups.insert(pod.group->key);
+  NoteGroup(pod);
   const bool moved = old_node != (pod.node != nullptr ? pod.node->name : Symbol()) || old_shape != pod.shape;
   if (old_node && moved) NoteRoomFreed(old_node, old_shape);
   if (pod.node != nullptr && (moved || was_terminating != pod.terminating())) NotePlaced(pod);
@@ -278,7 +324,7 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
     NotePod(pod);
     NoteOwners(pod);
     if (pod.node != nullptr) NoteRoomFreed(pod.node->name, pod.shape);
-    queue_.Remove(pod);
+    Dequeue(pod);
     EditMember(pod, [&] { cluster_.RemovePod(pod); });
     return true;
   }
@@ -321,7 +367,7 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
 
 void State::NoteOwners(const Pod& pod) {
   if (!live_) return;
-  if (pod.group != nullptr) changes_.groups.insert(pod.group->key);
+  NoteGroup(pod);
   if (const fb::OwnerReference* owner = pod.shape->record().owner()) {
     changes_.objects.insert(Cat(View(owner->kind()), "/", pod.namespace_name(), "/", View(owner->name())));
   }
@@ -365,23 +411,27 @@ bool State::ReplayNomination(Pod& pod, const fb::Nomination* record) {
   if (existed && pod.nominated->name != node && pod.nominated != pod.node)
     NoteRoomFreed(pod.nominated->name, pod.shape);
   if (pod.nominated_reservation != nullptr) NoteReleased(pod, *pod.nominated_reservation);
+  // Only a pod without a nomination is indexed by the room that it needs.
+  queue_.Remove(pod);
   EditMember(pod, [&] {
     cluster_.Nominate(pod, node, ReservationOf(OrEmpty(record).reservation()));
     cluster::Cluster::CountInGroup(pod, 1);
   });
   pod.nomination_cause = OrEmpty(record).cause();
+  Enqueue(pod);
   return existed;
 }
 
 bool State::ReplayQueueEntry(Pod& pod, const fb::QueueEntry* record) {
   const bool existed = pod.entry != nullptr;
-  queue_.Remove(pod);
+  Dequeue(pod);
   pod.entry.reset();
   if (record != nullptr) {
     pod.entry = std::make_unique<cluster::QueueEntry>(cluster::QueueEntry{
         record->queue(), record->errored(), record->ahead(), record->attempts(), record->wake_on(), record->sequence(),
         record->backoff_until_ms(), record->avoid_until_ms(), std::string(View(record->message())),
-        std::string(View(record->refused_node())), std::string(View(record->refusal()))});
+        std::string(View(record->refused_node())), std::string(View(record->refusal())),
+        cluster_.symbols().InternOptional(View(record->first_for_node())), record->seats_needed()});
   }
   Enqueue(pod);
   return existed;

@@ -129,12 +129,16 @@ class State {
   template <typename Edit>
   void EditMember(const Pod& pod, Edit edit);
   void Enqueue(Pod& pod);
+  void Dequeue(Pod& pod);
+  void NoteNodeChange(const cluster::NodeChange& change);
+  void NoteGroup(const Pod& pod);
   // `path` is "namespace/name"; for a kind without namespaces, `kind` ends in a slash and `path` is the name.
   void NoteObject(std::string_view kind, std::string_view path);
   void NotePod(const Pod& pod, bool added = false);
   void NoteOwners(const Pod& pod);
   void NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape);
   void NotePlaced(const Pod& pod);
+  void NotePromise(fb::PromiseKind kind, std::string_view claim_key, std::string_view target);
   void NoteReleased(const Pod& pod, const cluster::Reservation& reservation);
 
   // Declared in an order that lets each refer to those above it.

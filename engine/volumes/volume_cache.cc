@@ -138,6 +138,17 @@ cluster::Events VolumeCache::ObjectChanged(const StoredObject& object, bool /*re
   return kind != nullptr && kind->about_storage ? cluster::kVolumesChanged : 0;
 }
 
+void VolumeCache::ForEachClaimHelped(std::string_view target, absl::FunctionRef<void(std::string_view)> visit) const {
+  const Volume* volume = FindVolume(target);
+  if (volume == nullptr) return;
+  for (const Claim* claim : ClaimsNaming(target)) visit(claim->key);
+  if (const std::string_view claim = PromisedTo(target); !claim.empty()) visit(claim);
+  if (volume->spec().claim_ref() != nullptr) return visit(volume->ClaimKey());
+  for (const std::string& key : unbound_) {
+    if (FindClaim(key)->class_name() == View(volume->spec().storage_class_name())) visit(key);
+  }
+}
+
 const Volume* VolumeCache::FindVolume(std::string_view name) const { return FindIn(volumes_, name); }
 const Claim* VolumeCache::FindClaim(std::string_view key) const { return FindIn(claims_, key); }
 const Promised* VolumeCache::FindPromise(std::string_view claim_key) const { return FindIn(promises_, claim_key); }

@@ -72,7 +72,8 @@ class VolumeCache final : public cluster::Ledger {
   explicit VolumeCache(cluster::Cluster& cluster) : cluster_(cluster) {}
 
   std::string_view claim_kind() const override { return "PersistentVolumeClaim"; }
-  cluster::Events released_event() const override { return cluster::kVolumesChanged; }
+  cluster::Events event() const override { return cluster::kVolumesChanged; }
+  void ForEachClaimHelped(std::string_view target, absl::FunctionRef<void(std::string_view)> visit) const override;
   bool TellsApart(const cluster::Shape& shape) const override { return shape.has_volumes(); }
 
   const Volume* FindVolume(std::string_view name) const;

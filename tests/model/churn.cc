@@ -33,8 +33,13 @@ void DropTakenPorts(const World& world, Pod& pod) {
 
 }  // namespace
 
-Churn::Churn(Comparison& comparison, Random& random, Generator& generator, int nodes)
-    : comparison_(comparison), world_(comparison.world()), random_(random), generator_(generator), nodes_(nodes) {
+Churn::Churn(Comparison& comparison, Random& random, Generator& generator, int nodes, int backlog)
+    : comparison_(comparison),
+      world_(comparison.world()),
+      random_(random),
+      generator_(generator),
+      nodes_(nodes),
+      backlog_(backlog) {
   for (int i = 0; i < kTemplates; ++i) templates_.push_back(generator_.MakePod());
   for (int i = 0; i < nodes; ++i) {
     const std::string name = "n" + std::to_string(i);
@@ -69,11 +74,15 @@ void Churn::Change() {
   for (const auto& [key, pod] : world_.pods) {
     if (pod.pending()) pending[key] = &pod;
   }
-  while (pending.size() > 8) {
+  while (std::ssize(pending) > backlog_) {
     const Pod& pod = **random_.ValueOf(pending);
     pending.erase(pod.key());
     DeletePod(pod);
   }
+
+  // Keep a long queue long, and let room come free in front of it.
+  if (std::ssize(pending) + 8 < backlog_ / 2) return AddPods(3, 0);
+  if (const Pod* pod = random_.ValueOf(world_.pods); pending.size() > 8 && !pod->pending()) return DeletePod(*pod);
 
   const int choice = random_.Between(0, generator_.features().volumes ? 119 : 99);
   if (choice < 33) return AddPods(random_.OneOf({1, 1, 2, 5}), 15);

@@ -8,8 +8,8 @@ namespace berth::model {
 
 class Churn {
  public:
-  // Starts with `nodes` nodes, and stays within a few of that.
-  Churn(Comparison& comparison, Random& random, Generator& generator, int nodes);
+  // Starts with `nodes` nodes, and stays within a few of that. About `backlog` pods may be pending.
+  Churn(Comparison& comparison, Random& random, Generator& generator, int nodes, int backlog);
 
   // Makes some changes, and has the engine answer them.
   void Round();
@@ -35,6 +35,7 @@ class Churn {
   Random& random_;
   Generator& generator_;
   int nodes_;
+  int backlog_;
   // Most pods are copies of these, since pods that are alike share cached results.
   std::vector<Pod> templates_;
   int serial_ = 0;

@@ -12,6 +12,8 @@ namespace {
 
 using ::testing::PrintToString;
 
+constexpr std::chrono::seconds kLongestBackoff{10};
+
 void Require(bool holds, const std::string& complaint) {
   if (!holds) throw std::runtime_error(complaint);
 }
@@ -120,8 +122,37 @@ void Comparison::AdoptNominations() {
   }
 }
 
-void Comparison::CompareState() {
+void Comparison::ReadStatuses() {
   statuses_ = StatusesOf(*engine_);
+  ++readings_;
+  for (const auto& [key, status] : statuses_) {
+    Place& place = places_.try_emplace(status.uid, Place{readings_, readings_}).first->second;
+    if (status.attempts == place.attempts) continue;
+    if (place.attempts == 0) place.earliest = readings_;
+    if (status.attempts < place.attempts) place.earliest = 0;
+    place = {place.earliest, readings_, status.attempts, now_};
+  }
+}
+
+// kube-scheduler wakes every pod that a change could help. So one that is asleep, has served its backoff and comes
+// earlier in the queue must have nowhere to go.
+void Comparison::RequireNoneOvertaken(const Statuses& before, const std::string& key) {
+  const PodStatus& tried = before.at(key);
+  for (const auto& [other_key, other] : before) {
+    const Place& place = places_.at(other.uid);
+    const bool earlier = other.priority != tried.priority ? other.priority > tried.priority
+                                                          : place.latest < places_.at(tried.uid).earliest;
+    if (other.state != PodState::kUnschedulable || !earlier || now_.wall - place.last_attempt.wall < kLongestBackoff)
+      continue;
+    const Decision decision = Decide(world_, world_.pods.at(other_key));
+    Same({}, decision.best, other_key + ", overtaken by " + key, "nodes that fit");
+    Same({}, decision.victims, other_key + ", overtaken by " + key, "nodes to preempt on");
+    ++coverage_["passed over"];
+  }
+}
+
+void Comparison::CompareState() {
+  ReadStatuses();
   const Statuses twins = StatusesOf(*twin_);
   Same(statuses_.size(), world_.pods.size(), "cluster", "number of pods");
   std::map<std::string, Labels> effects;
@@ -184,7 +215,8 @@ bool Comparison::StepOnce() {
   const uint64_t attempts = AttemptsOf(*engine_);
   Must(engine_->Step(now_, 1));
   if (AttemptsOf(*engine_) == attempts) return false;
-  const Statuses before = std::exchange(statuses_, StatusesOf(*engine_));
+  const Statuses before = statuses_;
+  ReadStatuses();
   const auto tried = std::ranges::find_if(statuses_, [&](const auto& entry) {
     const PodStatus& old = before.at(entry.first);
     return entry.second.node != old.node || entry.second.attempts != old.attempts;
@@ -194,6 +226,7 @@ bool Comparison::StepOnce() {
     if (status.state != PodState::kActive) continue;
     Require(status.priority <= tried->second.priority, tried->first + " went before " + key);
   }
+  if (!tried->second.node.empty()) RequireNoneOvertaken(before, tried->first);
   FollowAttempt(world_.pods.at(tried->first), tried->second);
   return true;
 }
@@ -207,7 +240,7 @@ void Comparison::Step(size_t max_attempts) {
 }
 
 void Comparison::ComeToRest() {
-  Wait(std::chrono::seconds(10));
+  Wait(kLongestBackoff);
   Step(10'000);
   transcript_.emplace_back("rest");
   Require(!Must(engine_->Step(now_)).again_in, "the engine does not come to rest");

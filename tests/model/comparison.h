@@ -43,6 +43,17 @@ class Comparison {
  private:
   using Statuses = std::map<std::string, PodStatus>;
 
+  // Bounds on a pod's place among those of its priority, in calls of ReadStatuses. kube-scheduler moves a pod to the
+  // back at each failed attempt; berth does so at least at the first.
+  struct Place {
+    int earliest;
+    int latest;
+    int attempts = 0;
+    Time last_attempt;
+  };
+
+  void ReadStatuses();
+  void RequireNoneOvertaken(const Statuses& before, const std::string& key);
   std::unique_ptr<Scheduler> Open(const std::string& directory);
   bool StepOnce();
   void FollowAttempt(Pod& pod, const PodStatus& status);
@@ -57,6 +68,9 @@ class Comparison {
   // Gets the same changes, but never restarts or explains, and makes many attempts in one step.
   std::unique_ptr<Scheduler> twin_;
   Statuses statuses_;
+  // By UID.
+  std::map<std::string, Place> places_;
+  int readings_ = 0;
   std::vector<std::function<void(Batch&)>> changes_;
   Names transcript_;
 };

@@ -23,7 +23,8 @@ int FromEnvironment(const char* name, int otherwise) {
 void RunSeed(int seed, Coverage& coverage, bool print) {
   Random random(seed);
   // Groups of nodes are stored another way from 32 on, and the node table grows by 64.
-  const int nodes = random.OneOf({1, 3, 3, 5, 5, 8, 8, 14, 31, 33, 63, 66});
+  const bool busy = seed % 5 == 1;
+  const int nodes = busy ? random.Between(2, 4) : random.OneOf({1, 3, 3, 5, 5, 8, 8, 14, 31, 33, 63, 66});
   Generator generator(random, nodes + 2);
   std::string directory;
   if (seed % 4 == 0) {
@@ -34,7 +35,7 @@ void RunSeed(int seed, Coverage& coverage, bool print) {
     Comparison comparison(generator.MakeConfiguration(), directory, coverage);
     int round = 0;
     try {
-      Churn churn(comparison, random, generator, nodes);
+      Churn churn(comparison, random, generator, nodes, busy ? 48 : 8);
       for (; round < kRounds; ++round) churn.Round();
     } catch (const std::exception& difference) {
       ADD_FAILURE() << "BERTH_SEED=" << seed << ", " << nodes << " nodes, round " << round << ": " << difference.what();
@@ -54,8 +55,8 @@ TEST(Model, DecidesAsTheEngineDoes) {
   if (FromEnvironment("BERTH_SEEDS", kSeeds) < kSeeds) return;
   for (const char* what :
        {"placed", "placed as nominated", "placed with volumes", "failed", "preempted", "awaits victims", "asleep",
-        "restart", "TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity",
-        "NodeResourcesBalancedAllocation", "ImageLocality"}) {
+        "passed over", "restart", "TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread",
+        "InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality"}) {
     EXPECT_GE(coverage[what], 10) << what;
   }
   for (const char* reason : {"were unschedulable",  "is being deleted",

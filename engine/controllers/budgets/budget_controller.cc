@@ -27,7 +27,8 @@ class BudgetController final : public Controller {
 
   schema::Json StatusOf(const StoredObject& object) const override {
     if (object->body_type() != fb::Body::PodDisruptionBudget) return {};
-    const preemption::BudgetStatus status = preemption::ComputeStatus(state_.cluster(), object);
+    const preemption::BudgetStatus status =
+        preemption::ComputeStatus(state_.cluster(), {state_.cluster().symbols(), object});
     schema::Json json = schema::Json::Object({{"currentHealthy", status.current_healthy},
                                               {"desiredHealthy", status.desired_healthy},
                                               {"disruptionsAllowed", status.disruptions_allowed},
@@ -42,7 +43,7 @@ class BudgetController final : public Controller {
     const StoredObject* budget = state_.catalog().Find(key);
     with_status_->erase(key);
     if (budget != nullptr && budget->body<fb::PodDisruptionBudget>().disruptions_allowed()) {
-      with_status_->emplace(key, preemption::SelectorOfBudget(state_.cluster(), *budget));
+      with_status_->emplace(key, cluster::Selecting(state_.cluster().symbols(), *budget).selector);
     }
   }
 

@@ -1,5 +1,6 @@
 // Trying a gang, and what follows from the plan.
 #include "engine/controllers/gangs/gang_controller.h"
+#include "engine/gang/seats.h"
 #include "engine/lifecycle/decision.h"
 
 namespace berth::controllers {
@@ -26,12 +27,14 @@ bool AwaitsVolume(const State& state, const Pod& pod) {
 }  // namespace
 
 std::optional<Gang> GangController::GangOf(const Pod& pod) const {
-  if (pod.group == nullptr || states_.PhaseOf(Gang::KeyOf(*pod.group, SubgroupOf(pod))) == GangPhase::kStarted) {
-    return std::nullopt;
-  }
+  if (pod.group == nullptr) return std::nullopt;
+  const std::string key = Gang::KeyOf(*pod.group, SubgroupOf(pod));
+  const bool may_remember = !state_.cluster().in_trial();
+  if ((may_remember && key == placed_gang_) || states_.PhaseOf(key) == GangPhase::kStarted) return std::nullopt;
   Gang gang(state_.framework(), pod);
-  if (gang.minimum_placed()) return std::nullopt;
-  return gang;
+  if (!gang.minimum_placed()) return gang;
+  if (may_remember) placed_gang_ = key;
+  return std::nullopt;
 }
 
 gang::Plan GangController::Plan(const Gang& gang) const {
@@ -61,6 +64,7 @@ void GangController::DropNomination(const Pod& pod) {
 }
 
 void GangController::Try(const Gang& gang) {
+  rehearsal_ = {};
   if (const std::string obstacle = gang.Obstacle(); !obstacle.empty()) {
     if (states_.WaitOf(gang.key()) == GangWait::kCollecting) StopCollecting(gang.key());
     for (const Pod* pod : OwnMembers(gang)) {
@@ -76,6 +80,25 @@ void GangController::Try(const Gang& gang) {
   }
   const gang::Plan plan = Plan(gang);
   plan.kind == Kind::kPlace ? Place(gang, plan) : Fail(gang, plan);
+}
+
+std::optional<bool> GangController::WouldFailAgain(const Pod& pod) const {
+  if (pod.group == nullptr) return std::nullopt;
+  const std::string key = Gang::KeyOf(*pod.group, SubgroupOf(pod));
+  if (rehearsal_.gang == key && (!rehearsal_.fails || rehearsal_.version == state_.version())) return rehearsal_.fails;
+  const std::optional<Gang> gang = GangOf(pod);
+  if (!gang) return std::nullopt;
+  const auto is_only_waiting = [](const gang::Member& member) {
+    return member.pod->queue == fb::QueueName::Unschedulable && member.pod->nominated == nullptr;
+  };
+  bool fails = states_.WaitOf(key) != GangWait::kNone && !MayCollect(key) && gang->Obstacle().empty() &&
+               std::ranges::all_of(gang->waiting(), is_only_waiting);
+  if (fails) {
+    const gang::Plan plan = Plan(*gang);
+    fails = plan.kind == Kind::kFail && (plan.wake_on & ~pod.entry->wake_on) == 0 && !ShortageOf(*gang, plan);
+  }
+  rehearsal_ = {key, state_.version(), fails};
+  return fails;
 }
 
 void GangController::Place(const Gang& gang, const gang::Plan& plan) {
@@ -119,8 +142,26 @@ void GangController::Fail(const Gang& gang, const gang::Plan& plan) {
       members.front()->group->dialect == fb::Dialect::Naglfar && std::ranges::none_of(members, is_provided_for);
   const int64_t delay_ms =
       delayed ? state_.framework().ProfileOf(*members.front()->shape)->gang.reschedule_delay_ms : 0;
-  for (const Pod* pod : members)
-    actions_.pods().Park(*pod, plan.message, plan.wake_on | cluster::kGroupChanged, delay_ms);
+  const std::optional<gang::SeatShortage> shortage = ShortageOf(gang, plan);
+  for (const Pod* pod : members) {
+    // While the gang is short of seats, only more seats can help, and one member keeps watch for them.
+    const bool watches = shortage && shortage->member == pod;
+    const cluster::Events events = watches    ? cluster::kAnyPodRemoved | cluster::kAnyNodeChanged
+                                   : shortage ? 0
+                                              : plan.wake_on;
+    actions_.pods().Park(*pod, plan.message, events | cluster::kGroupChanged, delay_ms, watches ? shortage->needed : 0);
+  }
+}
+
+bool GangController::MayCollect(const std::string& key) const {
+  const GangWait wait = states_.WaitOf(key);
+  return wait == GangWait::kCollecting || (wait == GangWait::kStarving && states_.Collector().empty());
+}
+
+std::optional<gang::SeatShortage> GangController::ShortageOf(const Gang& gang, const gang::Plan& plan) const {
+  // A gang that collects room must go on being tried although it cannot fit yet.
+  if (plan.kind != Kind::kFail || MayCollect(gang.key())) return std::nullopt;
+  return FindSeatShortage(state_.framework(), gang);
 }
 
 void GangController::Collect(const Gang& gang) {

@@ -8,14 +8,6 @@ namespace {
 
 using gang::Gang;
 
-std::vector<const Pod*> MembersWithin(const cluster::Group& group, std::string_view subgroup) {
-  std::vector<const Pod*> members;
-  std::ranges::copy_if(group.members, std::back_inserter(members), [&](const Pod* pod) {
-    return subgroup.empty() || cluster::IsWithin(SubgroupOf(*pod), subgroup);
-  });
-  return members;
-}
-
 bool HasRoles(const std::optional<cluster::GroupRules>& rules) {
   return rules && Each(rules->pod_group->role_minimums()).size() > 0;
 }
@@ -84,7 +76,11 @@ GangController::GangController(Wiring& wiring, preemption::Preemptor& preemptor,
 }
 
 void GangController::Reconcile(const Changes& changes) {
-  for (const std::string& key : changes.groups) Review(key);
+  if (!changes.groups.empty() || !changes.subgroups.empty()) placed_gang_.clear();
+  for (const std::string& key : changes.groups) Review(key, nullptr);
+  for (const auto& [key, paths] : changes.subgroups) {
+    if (!changes.groups.contains(key)) Review(key, &paths);
+  }
 }
 
 int64_t GangController::TimeoutOf(const Pod& member) const {
@@ -99,16 +95,34 @@ std::vector<const Pod*> GangController::MembersOf(std::string_view key) const {
   return group == nullptr ? std::vector<const Pod*>() : MembersWithin(*group, GangKey(key).subgroup);
 }
 
-void GangController::Review(const std::string& group_key) {
+void GangController::Review(const std::string& group_key, const std::set<std::string>* changed) {
   const cluster::Group* group = state_.cluster().FindGroup(group_key);
-  std::set<std::string> subgroups = states_.NotedSubgroups(group_key);
   const cluster::Group gone{group_key};
   if (group == nullptr) group = &gone;
-  const cluster::Shape* last_shape = nullptr;
-  for (const Pod* pod : group->members) {
-    if (std::exchange(last_shape, pod->shape.get()) != pod->shape.get()) subgroups.emplace(SubgroupOf(*pod));
-    if (pod->queue == fb::QueueName::Unschedulable && (pod->entry->wake_on & cluster::kGroupChanged) != 0) {
-      actions_.pods().Wake(*pod);
+  std::set<std::string> subgroups;
+  if (changed == nullptr) {
+    subgroups = states_.NotedSubgroups(group_key);
+    if (HasOwnMembers(*group, "")) subgroups.emplace();
+    for (const auto& [path, members] : group->by_subgroup) subgroups.insert(path);
+  } else {
+    // A member counts in its own subgroup and in those above it.
+    for (std::string_view path : *changed) {
+      while (true) {
+        const std::string key = Gang::KeyOf(*group, path);
+        if (HasOwnMembers(*group, path) || states_.PhaseOf(key) != GangPhase::kUnplaced ||
+            states_.WaitOf(key) != GangWait::kNone)
+          subgroups.emplace(path);
+        if (path.empty()) break;
+        const size_t dot = path.rfind('.');
+        path = path.substr(0, dot == std::string_view::npos ? 0 : dot);
+      }
+    }
+  }
+  for (const std::string& subgroup : subgroups) {
+    for (const Pod* pod : MembersWithin(*group, subgroup)) {
+      if (pod->queue == fb::QueueName::Unschedulable && (pod->entry->wake_on & cluster::kGroupChanged) != 0 &&
+          SubgroupOf(*pod) == subgroup)
+        actions_.pods().Wake(*pod);
     }
   }
   // Children first: each must see its own members before a parent offers their binds.

@@ -5,6 +5,7 @@
 
 #include "engine/controllers/gangs/gang_state.h"
 #include "engine/gang/planner.h"
+#include "engine/gang/seats.h"
 
 namespace berth::controllers {
 
@@ -21,6 +22,8 @@ class GangController final : public Controller {
   // Changes nothing.
   gang::Plan Plan(const gang::Gang& gang) const;
   void Try(const gang::Gang& gang);
+  // Whether Try would leave the pod's gang waiting as it is. Nothing if the pod is tried alone.
+  std::optional<bool> WouldFailAgain(const Pod& pod) const;
   // After a failed attempt. Room that its group is collecting stays, or the two would give and take it for ever.
   void DropNomination(const Pod& pod);
 
@@ -36,11 +39,15 @@ class GangController final : public Controller {
   // attempts.cc
   void Place(const gang::Gang& gang, const gang::Plan& plan);
   void Fail(const gang::Gang& gang, const gang::Plan& plan);
+  // Whether it is collecting room, or it is its turn to.
+  bool MayCollect(const std::string& key) const;
+  std::optional<gang::SeatShortage> ShortageOf(const gang::Gang& gang, const gang::Plan& plan) const;
   void Collect(const gang::Gang& gang);
   int64_t NotBefore(const gang::Gang& gang) const;
 
   // gang_controller.cc
-  void Review(const std::string& group_key);
+  // Without `changed`, every subgroup.
+  void Review(const std::string& group_key, const std::set<std::string>* changed);
   void ReviewSubgroup(const cluster::Group& group, const std::string& subgroup);
   void OfferTogether(std::vector<const Pod*> unoffered, std::string_view subgroup, int beyond_minimum);
   void TimeOut(const std::string& key);
@@ -58,6 +65,15 @@ class GangController final : public Controller {
   preemption::Preemptor& preemptor_;
   Metrics& metrics_;
   std::function<std::string(const Pod&)> message_of_;
+  // The last gang that was found to have its minimum placed, until some group changes. Its spares are tried one by one,
+  // and counting all members for each would take quadratic time.
+  mutable std::string placed_gang_;
+  // The last answer of WouldFailAgain, which serves the gang's other members.
+  mutable struct {
+    std::string gang;
+    uint64_t version = 0;
+    bool fails = false;
+  } rehearsal_;
 };
 
 }  // namespace berth::controllers

@@ -48,9 +48,8 @@ class VolumeController final : public Controller {
 
     if (state_.settings().volume_controller && !state_.header().paused) {
       MakeClaims(changes, claims);
-      if (changes.everything || !claims.empty() || (changes.wake.events & cluster::kVolumesChanged) != 0) {
-        const std::set<std::string>& unbound = cache_.unbound_claims();
-        for (const std::string& key : std::vector<std::string>(unbound.begin(), unbound.end())) MatchClaim(key);
+      for (const std::string& key : ClaimsToMatch(changes, claims)) {
+        if (cache_.unbound_claims().contains(key)) MatchClaim(key);
       }
       if (changes.everything) {
         for (const auto& [name, volume] : cache_.volumes()) volumes.insert(name);
@@ -124,6 +123,17 @@ class VolumeController final : public Controller {
       std::ranges::copy_if(state_.cluster().PodsMounting(key), std::inserter(pods, pods.end()), &Pod::pending);
     }
     for (const Pod* pod : pods) MakeEphemeralClaims(state_, actions_, *pod);
+  }
+
+  std::set<std::string> ClaimsToMatch(const Changes& changes, std::set<std::string> claims) const {
+    // The event stands for a change to a class, which may matter to any claim.
+    if (changes.everything || changes.any_promise || (changes.wake.events & cluster::kVolumesChanged) != 0)
+      return cache_.unbound_claims();
+    for (const cluster::Promise& promise : changes.promises) {
+      if (promise.kind != fb::PromiseKind::Volume) continue;
+      cache_.ForEachClaimHelped(promise.target, [&](std::string_view key) { claims.emplace(key); });
+    }
+    return claims;
   }
 
   void MatchClaim(const std::string& key) {

@@ -1,4 +1,4 @@
-#include "engine/cluster/selector.h"
+#include "engine/cluster/index/selector.h"
 
 namespace berth::cluster {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/cluster/symbol.h"
+#include "engine/cluster/index/symbol.h"
 #include "schema/labels.h"
 
 namespace berth::cluster {

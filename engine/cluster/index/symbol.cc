@@ -1,4 +1,4 @@
-#include "engine/cluster/symbol.h"
+#include "engine/cluster/index/symbol.h"
 
 namespace berth::cluster {
 

@@ -1,4 +1,4 @@
-#include "engine/cluster/column.h"
+#include "engine/cluster/index/column.h"
 
 #include <limits>
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/cluster/node_set.h"
+#include "engine/cluster/index/node_set.h"
 
 namespace berth::cluster {
 
