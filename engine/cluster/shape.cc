@@ -1,5 +1,9 @@
 #include "engine/cluster/shape.h"
 
+#include <algorithm>
+
+#include "engine/cluster/port_order.h"
+
 namespace berth::cluster {
 namespace {
 
@@ -74,6 +78,7 @@ Shape::Shape(SymbolTable& symbols, const ResourceNames& names, std::string_view 
   for (const fb::Container* container : Each(spec().init_containers())) {
     if (container->restart_policy() == fb::RestartPolicy::Always) AddHostPorts(symbols, *container, *this);
   }
+  std::ranges::sort(host_ports, {}, SortKey);
   AddTerms(symbols, OrEmpty(spec().affinity()).pod_affinity(), false, *this);
   AddTerms(symbols, OrEmpty(spec().affinity()).pod_anti_affinity(), true, *this);
   for (const fb::TopologySpreadConstraint* constraint : Each(spec().topology_spread_constraints())) {

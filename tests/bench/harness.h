@@ -90,7 +90,7 @@ inline std::string Pod(int index, int app, const std::string& extra = "") {
       index, app, extra);
 }
 
-// Returns how many binds there were.
+// Returns how many effects there were.
 inline size_t StepAndConfirm(Scheduler& scheduler) {
   const StepResult step = Must(scheduler.Step());
   Batch batch;

@@ -10,6 +10,6 @@ foreach(suite kubeconfig protocol cluster)
   add_test(NAME kube_${suite}
            COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(kube_${suite} PROPERTIES
-    ENVIRONMENT BERTH=${program} SKIP_RETURN_CODE 77 TIMEOUT 600)
+    ENVIRONMENT "BERTH=${program};PYTHONPATH=${berth_SOURCE_DIR}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 set_tests_properties(kube_cluster PROPERTIES LABELS control-plane)

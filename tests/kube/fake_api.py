@@ -9,7 +9,7 @@ import time
 import urllib.parse
 import uuid
 
-from harness import certify, write_kubeconfig
+from tools.control_plane.files import certify, write_kubeconfig
 
 Request = collections.namedtuple("Request", "method path query body authorization time")
 HANG_UP = object()

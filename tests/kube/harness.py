@@ -1,63 +1,18 @@
 """Runs `berth kube`, and makes the objects and certificates that its tests need."""
-import ctypes
 import http.client
 import json
 import os
 import re
-import signal
 import subprocess
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
+from tools.control_plane.files import write_configuration
+from tools.control_plane.processes import eventually, spawn
+
 BERTH = os.environ.get("BERTH", str(Path(__file__).resolve().parents[2] / "build" / "berth"))
-# No test may reach a proxy, or the cluster that it happens to run in.
-ENVIRONMENT = {name: value for name, value in os.environ.items()
-               if not name.lower().endswith("_proxy") and not name.startswith("KUBE")}
 NO_ELECTION = {"leaderElection": {"leaderElect": False}}
-
-
-def spawn(command, log):
-    """Starts a process that does not outlive this one."""
-    prctl, set_parent_death_signal = ctypes.CDLL(None).prctl, 1
-    with open(log, "w") as output:
-        return subprocess.Popen(command, stdout=output, stderr=output, env=ENVIRONMENT,
-                                preexec_fn=lambda: prctl(set_parent_death_signal, signal.SIGKILL))
-
-
-def eventually(condition, what, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise AssertionError(f"gave up waiting for {what}")
-        time.sleep(0.03)
-    return result
-
-
-def certify(folder, name, authority=None, names=None):
-    """Writes NAME.crt and NAME.key: an authority's, or else signed by one."""
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-               "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"]
-    if authority:
-        command += ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key", "-addext", "basicConstraints=CA:FALSE"]
-    if names:
-        command += ["-addext", f"subjectAltName={names}"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-
-def write_kubeconfig(path, cluster, user):
-    path.write_text(json.dumps({
-        "apiVersion": "v1", "kind": "Config", "current-context": "test",
-        "clusters": [{"name": "test", "cluster": cluster}], "users": [{"name": "test", "user": user}],
-        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}]}))
-    return path
-
-
-def write_configuration(path, fields):
-    path.write_text(json.dumps(
-        {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", **fields}))
-    return path
 
 
 def node(name, cpu="4", **spec):

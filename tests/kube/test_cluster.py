@@ -1,12 +1,15 @@
 """`berth kube` against a real API server, with only the rights that berth.yaml grants."""
 import collections
 import re
+from pathlib import Path
 
-import control_plane
 import harness
-from control_plane import PODS
-from harness import condition, eventually, node, pod
+from harness import condition, node, pod
+from tools.control_plane import servers
+from tools.control_plane.processes import eventually
 
+MANIFEST = Path(__file__).resolve().parents[2] / "tools" / "kube" / "berth.yaml"
+PODS = "/api/v1/namespaces/default/pods"
 CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
@@ -51,9 +54,12 @@ def gang(name, size):
 class Cluster(harness.Case):
     @classmethod
     def setUpClass(cls):
-        cls.plane = control_plane.ControlPlane()
+        cls.plane = servers.ControlPlane()
         cls.addClassCleanup(cls.plane.close)
         cls.plane.start()
+        cls.plane.kubectl("apply", "-f", MANIFEST)
+        token = cls.plane.kubectl("create", "token", "berth", "-n", "kube-system").strip()
+        cls.kubeconfig = cls.plane.kubeconfig_for("berth", token)
         cls.plane.create(pod_group_definition("scheduling.x-k8s.io", "v1alpha1"))
 
     def setUp(self):
@@ -62,7 +68,7 @@ class Cluster(harness.Case):
             self.plane.request("DELETE", path)
 
     def start(self, configuration=None, store="store"):
-        return self.run_berth(self.plane.kubeconfig, configuration, store)
+        return self.run_berth(self.kubeconfig, configuration, store)
 
     def run_volume_controller(self):
         self.plane.run("kube-controller-manager", f"--kubeconfig={self.plane.admin}", "--secure-port=0",
@@ -214,5 +220,5 @@ class Cluster(harness.Case):
 
 
 if __name__ == "__main__":
-    control_plane.require()
+    servers.require()
     harness.main()

@@ -4,7 +4,9 @@ import subprocess
 
 import harness
 from fake_api import FakeApi, is_binding, status
-from harness import NO_ELECTION, certify, eventually, node, pod, write_kubeconfig
+from harness import NO_ELECTION, node, pod
+from tools.control_plane.files import certify, write_kubeconfig
+from tools.control_plane.processes import eventually
 
 
 class Kubeconfig(harness.Case):

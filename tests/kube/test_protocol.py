@@ -6,7 +6,8 @@ import threading
 
 import harness
 from fake_api import HANG_UP, FakeApi, is_binding, is_list, is_watch, status
-from harness import NO_ELECTION, condition, eventually, node, pod
+from harness import NO_ELECTION, condition, node, pod
+from tools.control_plane.processes import eventually
 
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "100ms"}}
 ALWAYS = 10**9

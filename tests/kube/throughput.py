@@ -4,29 +4,17 @@ import json
 import os
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import control_plane
-from control_plane import PODS
-from harness import NO_ELECTION, Berth, eventually, node, pod, write_configuration
+from harness import NO_ELECTION, Berth, node, pod
+from tools.control_plane import servers
+from tools.control_plane.files import write_configuration
+from tools.control_plane.processes import eventually
 
+PODS = "/api/v1/namespaces/default/pods"
 EVENTS = "/api/v1/namespaces/default/events"
 UNLIMITED = {**NO_ELECTION, "clientConnection": {"qps": 1_000_000, "burst": 1_000_000},
              "profiles": [{"schedulerName": "berth"}]}
-
-
-def call_for_each(plane, method, calls):
-    def work(share):
-        connection = plane.connect()
-        for path, body in share:
-            answer = plane.send(connection, method, path, body)
-            text = answer.read()
-            assert answer.status < 300, text
-        connection.close()
-
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(work, [calls[i::8] for i in range(8)]))
 
 
 def cpu_seconds(process):
@@ -49,7 +37,7 @@ def start(plane, name, round_number):
 
 def measure(plane, name, round_number, pods):
     """The pods wait before the scheduler starts, and the clock runs from the first Binding that a watch shows."""
-    call_for_each(plane, "POST", [(PODS, pod(f"pod-{i}", "100m")) for i in range(pods)])
+    plane.call_for_each("POST", [(PODS, pod(f"pod-{i}", "100m")) for i in range(pods)])
     version = plane.call("GET", f"{PODS}?limit=1")["metadata"]["resourceVersion"]
     connection = plane.connect()
     watch = plane.send(connection, "GET", f"{PODS}?watch=true&resourceVersion={version}")
@@ -79,11 +67,11 @@ def main():
     parser.add_argument("--pods", type=int, default=1500)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    control_plane.require()
-    plane, results = control_plane.ControlPlane(), {"berth": [], "kube-scheduler": []}
+    servers.require()
+    plane, results = servers.ControlPlane(), {"berth": [], "kube-scheduler": []}
     try:
         plane.start("--delete-collection-workers=16")
-        call_for_each(plane, "POST", [("/api/v1/nodes", node(f"node-{i}")) for i in range(arguments.nodes)])
+        plane.call_for_each("POST", [("/api/v1/nodes", node(f"node-{i}")) for i in range(arguments.nodes)])
         for round_number in range(arguments.rounds):
             for name in sorted(results, reverse=round_number % 2 == 1):
                 results[name].append(measure(plane, name, round_number, arguments.pods))

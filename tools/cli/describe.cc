@@ -2,7 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include <algorithm>
+#include <string>
+#include <vector>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
@@ -42,11 +43,24 @@ std::string_view MeaningOf(PodState state) {
   }
 }
 
-template <typename Item, typename Test>
-std::vector<Item> Those(const std::vector<Item>& items, Test test) {
-  std::vector<Item> chosen;
-  std::ranges::copy_if(items, std::back_inserter(chosen), test);
-  return chosen;
+// The keys by which the Survey's lists are searched.
+template <typename Item>
+std::string UidOf(const Item& item) {
+  return item.uid;
+}
+template <typename Item>
+std::string NodeOf(const Item& item) {
+  return item.node;
+}
+std::string NodeOfEviction(const Effect& effect) { return effect.type == EffectType::kEvict ? effect.node : ""; }
+std::string NominatedNodeOf(const PodStatus& pod) { return IsPending(pod) ? pod.nominated_node : ""; }
+std::string KindAndName(const ObjectRef& object) { return Cat(object.kind, "/", FullName(object)); }
+std::string GangOf(const Effect& effect) { return Cat(effect.pod.namespace_name, "/", effect.group); }
+
+std::vector<Lookup<PodStatus>::Match> WithUids(const Survey::Uids& uids) {
+  std::vector<Lookup<PodStatus>::Match> matches;
+  for (const std::string& uid : uids) matches.push_back({UidOf<PodStatus>, uid});
+  return matches;
 }
 
 class Description {
@@ -69,7 +83,7 @@ class Description {
     } else if (kind == "PersistentVolumeClaim") {
       BERTH_RETURN_IF_ERROR(AddClaim());
     } else if (kind == "PersistentVolume") {
-      AddEffects([&](const Effect& effect) { return effect.volume == object_.ref.name; });
+      AddEffects(effects_->Where([](const Effect& effect) { return effect.volume; }, object_.ref.name));
     } else if (IsPodGroupKind(kind)) {
       BERTH_RETURN_IF_ERROR(AddGroup());
     } else if (schema::FamilyOf(kind) == Family::kWorkloads) {
@@ -106,16 +120,13 @@ class Description {
     }
   }
 
-  template <typename Test>
-  void AddEffects(Test concerns) {
-    const std::vector<Effect> effects = Those(*effects_, concerns);
+  void AddEffects(const std::vector<Effect>& effects) {
     if (!effects.empty()) sections_.emplace_back("Open effects", EffectTable(effects, now_, false));
   }
 
-  template <typename Test>
-  absl::Status AddPods(const std::string& title, Test concerns) {
-    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.Pods(namespace_name()));
-    const std::vector<PodStatus> pods = Those(*all, concerns);
+  absl::Status AddPods(const std::string& title, const std::vector<Lookup<PodStatus>::Match>& matches) {
+    BERTH_ASSIGN_OR_RETURN(auto* const all, survey_.Pods(namespace_name()));
+    const std::vector<PodStatus> pods = all->AnyOf(matches);
     if (!pods.empty()) sections_.emplace_back(title, PodTable(pods, namespace_name().empty(), false));
     return absl::OkStatus();
   }
@@ -133,28 +144,24 @@ class Description {
     if (IsPending(pod)) AddField("Node by node", Cat("berth explain ", FullName(pod.pod)));
 
     // A nominated pod waits for the evictions on its node.
-    AddEffects([&](const Effect& effect) {
-      return effect.uid == pod.uid || (effect.type == EffectType::kEvict && effect.node == pod.nominated_node);
-    });
+    AddEffects(effects_->AnyOf({{UidOf<Effect>, pod.uid}, {NodeOfEviction, pod.nominated_node}}));
     if (!pod.group.empty()) BERTH_RETURN_IF_ERROR(AddGangStatus(pod.group));
-    AddVolumes();
-    return absl::OkStatus();
+    return AddVolumes();
   }
 
   absl::Status AddHistory() {
-    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.History());
+    BERTH_ASSIGN_OR_RETURN(auto* const all, survey_.History());
     std::vector<HistoryEntry> history =
-        Those(*all, [&](const HistoryEntry& entry) { return entry.pod == object_.ref; });
+        all->Where([](const HistoryEntry& entry) { return KindAndName(entry.pod); }, KindAndName(object_.ref));
     if (history.size() > kMaxHistoryShown) history.erase(history.begin(), history.end() - kMaxHistoryShown);
     if (!history.empty()) sections_.emplace_back("Latest decisions", HistoryTable(history, false));
     return absl::OkStatus();
   }
 
   absl::Status AddGangStatus(const std::string& name) {
-    BERTH_ASSIGN_OR_RETURN(const auto* all, survey_.Groups());
-    const std::vector<GroupStatus> groups = Those(*all, [&](const GroupStatus& group) {
-      return group.group.namespace_name == namespace_name() && group.group.name == name;
-    });
+    BERTH_ASSIGN_OR_RETURN(auto* const all, survey_.Groups());
+    const std::vector<GroupStatus> groups =
+        all->Where([](const GroupStatus& group) { return FullName(group.group); }, Cat(namespace_name(), "/", name));
     if (groups.empty()) {
       AddField("Gang", name + ", whose PodGroup is missing");
     } else {
@@ -164,12 +171,9 @@ class Description {
   }
 
   // The volume that the claim has, or that an open bind is about to give it.
-  std::string VolumeOf(const std::string& claim, const Json& manifest) const {
-    for (const Effect& effect : *effects_) {
-      const auto match = std::ranges::find(effect.volumes, claim, &Effect::Volume::claim);
-      if (effect.pod.namespace_name == namespace_name() && match != effect.volumes.end()) return match->volume;
-    }
-    return AtPath(manifest, "spec.volumeName").text();
+  absl::StatusOr<std::string> VolumeOf(const ObjectRef& claim, const Json& manifest) const {
+    BERTH_ASSIGN_OR_RETURN(const std::string promised, survey_.VolumePromisedTo(claim));
+    return promised.empty() ? AtPath(manifest, "spec.volumeName").text() : promised;
   }
 
   std::string LocationOf(const std::string& volume) const {
@@ -178,54 +182,58 @@ class Description {
     return manifest.ok() ? VolumeLocation(*manifest) : std::string(manifest.status().message());
   }
 
-  void AddVolumes() {
+  absl::Status AddVolumes() {
     const std::vector<std::string> claims = ClaimsOf(manifest_);
-    if (claims.empty()) return;
+    if (claims.empty()) return absl::OkStatus();
     Table table({"CLAIM", "VOLUME", "LOCATION"});
-    for (const std::string& claim : claims) {
-      const absl::StatusOr<Json> manifest = GetManifest(scheduler_, {"PersistentVolumeClaim", namespace_name(), claim});
-      const std::string volume = manifest.ok() ? VolumeOf(claim, *manifest) : "";
-      table.Add({claim, OrDash(volume), manifest.ok() ? LocationOf(volume) : std::string(manifest.status().message())});
+    for (const std::string& name : claims) {
+      const ObjectRef claim{"PersistentVolumeClaim", namespace_name(), name};
+      if (const absl::StatusOr<Json> manifest = GetManifest(scheduler_, claim); manifest.ok()) {
+        BERTH_ASSIGN_OR_RETURN(const std::string volume, VolumeOf(claim, *manifest));
+        table.Add({name, OrDash(volume), LocationOf(volume)});
+      } else {
+        table.Add({name, OrDash(""), std::string(manifest.status().message())});
+      }
     }
     sections_.emplace_back("Volumes", std::move(table));
+    return absl::OkStatus();
   }
 
   absl::Status AddNode() {
     const std::string& name = object_.ref.name;
-    BERTH_ASSIGN_OR_RETURN(const auto* nodes, survey_.Nodes());
-    if (const auto node = std::ranges::find(*nodes, name, &NodeUsage::name); node != nodes->end()) {
-      AddField("State", node->unschedulable ? "cordoned" : "schedulable");
+    BERTH_ASSIGN_OR_RETURN(auto* const nodes, survey_.Nodes());
+    for (const NodeUsage& node : nodes->Where([](const NodeUsage& usage) { return usage.name; }, name)) {
+      AddField("State", node.unschedulable ? "cordoned" : "schedulable");
       Table table;
-      for (const ResourceUse& use : UseOf(*node, true)) {
+      for (const ResourceUse& use : UseOf(node, true)) {
         table.Add({use.resource, Bar(use.percent), Cat(use.percent, "%"), use.amounts});
       }
       sections_.emplace_back("Requested", std::move(table));
     }
     AddField("Taints", Enumerated(TaintsOf(manifest_)));
-    AddEffects([&](const Effect& effect) { return effect.node == name; });
-    BERTH_RETURN_IF_ERROR(AddPods("Pods", [&](const PodStatus& pod) { return pod.node == name; }));
-    return AddPods("Nominated", [&](const PodStatus& pod) { return IsPending(pod) && pod.nominated_node == name; });
+    AddEffects(effects_->Where(NodeOf<Effect>, name));
+    BERTH_RETURN_IF_ERROR(AddPods("Pods", {{NodeOf<PodStatus>, name}}));
+    return AddPods("Nominated", {{NominatedNodeOf, name}});
   }
 
   absl::Status AddClaim() {
-    const std::string& name = object_.ref.name;
-    AddField("Location", LocationOf(VolumeOf(name, manifest_)));
-    AddEffects([&](const Effect& effect) { return FullName(effect.claim) == FullName(object_.ref); });
+    BERTH_ASSIGN_OR_RETURN(const std::string volume, VolumeOf(object_.ref, manifest_));
+    AddField("Location", LocationOf(volume));
+    AddEffects(effects_->Where([](const Effect& effect) { return FullName(effect.claim); }, FullName(object_.ref)));
     BERTH_ASSIGN_OR_RETURN(const Survey::Uids users, survey_.PodsUsing(object_.ref));
-    return AddPods("Used by", [&](const PodStatus& pod) { return users.contains(pod.uid); });
+    return AddPods("Used by", WithUids(users));
   }
 
   absl::Status AddGroup() {
     const std::string& name = object_.ref.name;
     BERTH_RETURN_IF_ERROR(AddGangStatus(name));
-    AddEffects(
-        [&](const Effect& effect) { return effect.pod.namespace_name == namespace_name() && effect.group == name; });
-    return AddPods("Members", [&](const PodStatus& pod) { return pod.group == name; });
+    AddEffects(effects_->Where(GangOf, FullName(object_.ref)));
+    return AddPods("Members", {{[](const PodStatus& pod) { return pod.group; }, name}});
   }
 
   absl::Status AddOwnedPods() {
     BERTH_ASSIGN_OR_RETURN(const Survey::Uids owned, survey_.PodsOwnedBy(object_));
-    return AddPods("Pods", [&](const PodStatus& pod) { return owned.contains(pod.uid); });
+    return AddPods("Pods", WithUids(owned));
   }
 
   Survey& survey_;
@@ -233,7 +241,7 @@ class Description {
   WallTime now_;
   Object object_;
   Json manifest_;
-  const std::vector<Effect>* effects_ = nullptr;
+  Lookup<Effect>* effects_ = nullptr;
   Table fields_;
   std::vector<std::pair<std::string, Table>> sections_;
 };

@@ -13,7 +13,8 @@ using schema::Json;
 template <typename Value, typename Read>
 absl::StatusOr<Value*> ReadOnce(std::optional<Value>& kept, Read read) {
   if (!kept) {
-    BERTH_ASSIGN_OR_RETURN(kept, read());
+    BERTH_ASSIGN_OR_RETURN(auto contents, read());
+    kept.emplace(std::move(contents));
   }
   return &*kept;
 }
@@ -32,24 +33,38 @@ std::vector<std::string> ClaimsOf(const Json& pod) {
   return claims;
 }
 
-absl::StatusOr<const std::vector<Effect>*> Survey::Effects() {
+absl::StatusOr<Lookup<Effect>*> Survey::Effects() {
   return ReadOnce(effects_, [&] { return scheduler_.OpenEffects(); });
 }
 
-absl::StatusOr<const std::vector<NodeUsage>*> Survey::Nodes() {
+absl::StatusOr<Lookup<NodeUsage>*> Survey::Nodes() {
   return ReadOnce(nodes_, [&] { return scheduler_.ListNodeUsage(); });
 }
 
-absl::StatusOr<const std::vector<GroupStatus>*> Survey::Groups() {
+absl::StatusOr<Lookup<GroupStatus>*> Survey::Groups() {
   return ReadOnce(groups_, [&] { return scheduler_.ListGroupStatus(); });
 }
 
-absl::StatusOr<const std::vector<HistoryEntry>*> Survey::History() {
+absl::StatusOr<Lookup<HistoryEntry>*> Survey::History() {
   return ReadOnce(history_, [&] { return scheduler_.History(); });
 }
 
-absl::StatusOr<const std::vector<PodStatus>*> Survey::Pods(const std::string& namespace_name) {
+absl::StatusOr<Lookup<PodStatus>*> Survey::Pods(const std::string& namespace_name) {
   return ReadOnce(pods_[namespace_name], [&] { return scheduler_.ListPodStatus({.namespace_name = namespace_name}); });
+}
+
+absl::StatusOr<std::string> Survey::VolumePromisedTo(const ObjectRef& claim) {
+  if (!promised_volumes_) {
+    BERTH_ASSIGN_OR_RETURN(const auto* effects, Effects());
+    promised_volumes_.emplace();
+    for (const Effect& effect : effects->all()) {
+      for (const Effect::Volume& match : effect.volumes) {
+        promised_volumes_->emplace(Cat(effect.pod.namespace_name, "/", match.claim), match.volume);
+      }
+    }
+  }
+  const auto promised = promised_volumes_->find(FullName(claim));
+  return promised == promised_volumes_->end() ? std::string() : promised->second;
 }
 
 absl::StatusOr<Survey::Uids> Survey::PodsUsing(const ObjectRef& claim) {

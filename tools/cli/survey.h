@@ -9,6 +9,7 @@
 
 #include "berth/scheduler.h"
 #include "schema/json/json.h"
+#include "tools/cli/lookup.h"
 
 namespace berth::cli {
 
@@ -24,13 +25,15 @@ class Survey {
   const Scheduler& scheduler() const { return scheduler_; }
 
   // What these point to lasts as long as the Survey.
-  absl::StatusOr<const std::vector<Effect>*> Effects();
-  absl::StatusOr<const std::vector<NodeUsage>*> Nodes();
-  absl::StatusOr<const std::vector<GroupStatus>*> Groups();
-  absl::StatusOr<const std::vector<HistoryEntry>*> History();
+  absl::StatusOr<Lookup<Effect>*> Effects();
+  absl::StatusOr<Lookup<NodeUsage>*> Nodes();
+  absl::StatusOr<Lookup<GroupStatus>*> Groups();
+  absl::StatusOr<Lookup<HistoryEntry>*> History();
   // An empty namespace means all.
-  absl::StatusOr<const std::vector<PodStatus>*> Pods(const std::string& namespace_name);
+  absl::StatusOr<Lookup<PodStatus>*> Pods(const std::string& namespace_name);
 
+  // The volume that an open bind is about to give the claim, or else nothing.
+  absl::StatusOr<std::string> VolumePromisedTo(const ObjectRef& claim);
   absl::StatusOr<Uids> PodsUsing(const ObjectRef& claim);
   // Directly, or through a ReplicaSet as in a cluster's dump.
   absl::StatusOr<Uids> PodsOwnedBy(const Object& workload);
@@ -45,12 +48,14 @@ class Survey {
   absl::StatusOr<References*> ReferencesIn(const std::string& namespace_name);
 
   const Scheduler& scheduler_;
-  std::optional<std::vector<Effect>> effects_;
-  std::optional<std::vector<NodeUsage>> nodes_;
-  std::optional<std::vector<GroupStatus>> groups_;
-  std::optional<std::vector<HistoryEntry>> history_;
-  std::map<std::string, std::optional<std::vector<PodStatus>>> pods_;
+  std::optional<Lookup<Effect>> effects_;
+  std::optional<Lookup<NodeUsage>> nodes_;
+  std::optional<Lookup<GroupStatus>> groups_;
+  std::optional<Lookup<HistoryEntry>> history_;
+  std::map<std::string, std::optional<Lookup<PodStatus>>> pods_;
   std::map<std::string, std::optional<References>> references_;
+  // By the claim's full name.
+  std::optional<std::map<std::string, std::string>> promised_volumes_;
 };
 
 }  // namespace berth::cli
