@@ -6,6 +6,8 @@
 //
 // Other changes may help a pod on any node. Before it is woken for one, its attempt is rehearsed: if that fails as the
 // last one did, it stays as it is, and nothing is written.
+#include <map>
+
 #include "engine/framework/room.h"
 #include "engine/gang/seats.h"
 #include "engine/lifecycle/lifecycle.h"
@@ -89,7 +91,7 @@ void Lifecycle::WakeForEvents(state::WakeCauses& causes, const std::vector<const
     if (nodes.empty() || ((hits & kNodeEvents) == 0 && !(on_volumes && other_labels))) return false;
     return std::ranges::count(nodes, pod.nominated) > 0 || HelpOfNodes(state_, pod, nodes) == Help::kYes;
   };
-  absl::flat_hash_map<std::pair<const cluster::Shape*, cluster::Events>, bool> answers;
+  std::map<std::pair<const cluster::Shape*, cluster::Events>, bool> answers;
   for (const Pod* pod : waiting) {
     const bool typical = IsTypical(state_, *pod);
     const auto [answer, added] = answers.try_emplace({typical ? pod->shape.get() : nullptr, pod->entry->wake_on});

@@ -97,7 +97,7 @@ BudgetStatus& Budgets::StatusOf(const Budget& budget) const {
 std::vector<bool> Budgets::Violations(std::span<const Pod* const> pods) const {
   std::vector<bool> violations(pods.size());
   if (empty()) return violations;
-  absl::flat_hash_map<const Budget*, int> spent;
+  std::unordered_map<const Budget*, int> spent;
   const cluster::Shape* shape = nullptr;
   absl::InlinedVector<const Budget*, 2> selecting;
   for (size_t i = 0; i < pods.size(); ++i) {

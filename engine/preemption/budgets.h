@@ -1,10 +1,9 @@
 // How many more pods each disruption budget lets go, by the rules of Kubernetes' disruption controller.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/cluster/cluster.h"
@@ -56,7 +55,7 @@ class Budgets {
 
   cluster::Cluster* cluster_;
   Source source_;
-  mutable absl::flat_hash_map<const Budget*, BudgetStatus> statuses_;
+  mutable std::unordered_map<const Budget*, BudgetStatus> statuses_;
 };
 
 }  // namespace berth::preemption

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "tests/model/reference/manifests.h"
+#include "tests/model/reference/matching.h"
 
 namespace berth::model {
 namespace {
@@ -192,9 +193,9 @@ void Comparison::FollowAttempt(Pod& pod, const PodStatus& status) {
     return;
   }
   transcript_.push_back("fail " + pod.key() + " " + status.nominated_node + " " + status.message);
-  // Spread does not count terminating pods, so a preemptor can fit, and have no message, once its victims are marked.
-  const bool fits_now = !decision.victims.empty() && status.state != PodState::kUnschedulable && status.message.empty();
-  if (!fits_now) Same(status.message, decision.message, pod.key(), "message");
+  // A message is of the moment. Spread does not count terminating pods, so marking a preemptor's victims can change it.
+  const bool moved_on = !decision.victims.empty() && !SpreadOf(world_, pod, true).empty();
+  if (!moved_on) Same(status.message, decision.message, pod.key(), "message");
   ++coverage_[decision.awaits_victims ? "awaits victims" : decision.victims.empty() ? "failed" : "preempted"];
   if (decision.victims.empty()) {
     if (!decision.awaits_victims) pod.nominated.clear();

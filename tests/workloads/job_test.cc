@@ -102,7 +102,8 @@ TEST(Job, ReplacementPolicySaysWhetherToWaitForAStoppingPod) {
   for (const auto& [policy, pods] : {std::pair("TerminatingOrFailed", 2), std::pair("Failed", 1)}) {
     Site site;
     site.Apply(JobYaml(Cat(", podReplacementPolicy: ", policy)));
-    ASSERT_TRUE(site->Evict({"Pod", "", Running(site).at(0)}).ok());
+    const ObjectRef running{"Pod", "", Running(site).at(0)};
+    ASSERT_TRUE(site->Evict(running).ok());
     site.Wait(10s);
     site.Bind();
     EXPECT_THAT(site.Pods(), SizeIs(pods));
@@ -115,7 +116,8 @@ TEST(Job, FailurePolicyIgnoresDisruptionAndHeedsExitCodes) {
       JobYaml(", backoffLimit: 0, podFailurePolicy: {rules: ["
               "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}, "
               "{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}"));
-  ASSERT_TRUE(site->Evict({"Pod", "", Running(site).at(0)}).ok());
+  const ObjectRef running{"Pod", "", Running(site).at(0)};
+  ASSERT_TRUE(site->Evict(running).ok());
   site.Run();
   site.Wait(10s);
   site.Tell(Running(site).at(0), {.containers = {{.name = "main", .exit_code = 42}}}, PodPhase::kFailed);

@@ -2,11 +2,10 @@
 // to do next does not mean looking at them all. It is only a cache: one made afresh decides the same.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-#include <absl/container/node_hash_map.h>
-
 #include <memory>
 #include <set>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "engine/controllers/workloads/member.h"
 #include "engine/controllers/workloads/ownership.h"
@@ -116,7 +115,7 @@ class Keeper {
   Revisions revisions_;
   // Of the present template; 0 for a kind without revisions.
   const int64_t hash_;
-  absl::node_hash_map<std::string, Member> members_;
+  std::unordered_map<std::string, Member> members_;
   // Only the revisions that have pods which are not finished.
   std::map<int64_t, Tally> tallies_;
   // By arrival.
@@ -135,7 +134,7 @@ class Keeper {
   const uint64_t revised_at_;
   const int64_t adopted_hash_;
   Tally total_;
-  absl::flat_hash_set<std::string> touched_;
+  std::unordered_set<std::string> touched_;
 };
 
 std::unique_ptr<Keeper> MakeReplicaKeeper(const Keeper::Setup& setup);

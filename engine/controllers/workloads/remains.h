@@ -2,10 +2,9 @@
 // are not looked at again.
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -58,8 +57,8 @@ class Remains {
   const std::string key_;
   const std::string uid_;
   const bool with_strays_;
-  absl::flat_hash_set<std::string> pod_keys_;
-  absl::flat_hash_set<std::string> touched_;
+  std::unordered_set<std::string> pod_keys_;
+  std::unordered_set<std::string> touched_;
 };
 
 }  // namespace berth::workloads

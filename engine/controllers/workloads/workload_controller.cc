@@ -120,7 +120,7 @@ class WorkloadController final : public controllers::Controller, public lifecycl
       state_.notes().ForEach(kRefusals, "", add_refused);
       state_.notes().ForEach(kWorkloadNotes, "",
                              [&](std::string_view subject, int64_t) { keys.emplace(WorkloadOf(subject)); });
-    } else if ((changes.wake.events & cluster::kLayoutChanged) != 0) {
+    } else if ((changes.wake.events & (cluster::kLayoutChanged | cluster::kOtherLabelsChanged)) != 0) {
       catalog.ForEach("DaemonSet/", [&](const StoredObject& set) {
         add(set);
         if (Keeper* keeper = FindKeeper(ManifestKeyOf(set)))

@@ -37,7 +37,8 @@ std::string Objection(const SeenPod& pod, const SeenNode& node, const Pods& othe
     if (other == &pod) continue;
     const Demands& theirs = *other->demands;
     if (own.host_port != 0 && own.host_port == theirs.host_port) return "its port is taken by " + other->pod.name;
-    if (own.apart_from == theirs.app || theirs.apart_from == own.app) return "it must be apart from " + other->pod.name;
+    const auto shuns = [](const Demands& a, const Demands& b) { return !b.app.empty() && a.apart_from == b.app; };
+    if (shuns(own, theirs) || shuns(theirs, own)) return "it must be apart from " + other->pod.name;
     cpus += theirs.cpus;
     gpus += theirs.gpus;
     ++count;
