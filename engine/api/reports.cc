@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "berth/scheduler.h"
 #include "schema/base/scalars.h"
 #include "schema/base/text.h"
 #include "schema/json/json.h"
@@ -42,17 +43,36 @@ Json NodeAsJson(const Explanation::Node& node) {
 }  // namespace
 
 std::string_view NameOf(EffectType type) {
-  return Spell<EffectType, 4>(type, {"bind", "evict", "provision", "deprovision"});
+  return Spell<EffectType, 5>(type, {"bind", "evict", "provision", "deprovision", "resize"});
 }
 
 std::string_view NameOf(EvictReason reason) {
-  return Spell<EvictReason, 7>(reason,
-                               {"", "preempted", "scaled down", "replaced", "drained", "gang broken", "requested"});
+  return Spell<EvictReason, 9>(
+      reason, {"", "preempted", "scaled down", "replaced", "drained", "gang broken", "requested", "tainted", "moved"});
 }
 
 std::string_view NameOf(PodState state) {
   return Spell<PodState, 10>(state, {"active", "backoff", "unschedulable", "gated", "waiting at permit", "assumed",
                                      "bound", "terminating", "succeeded", "failed"});
+}
+
+std::string ToJson(const FenceResult& result) {
+  Json json = Json::Object({{"requeued", Json::Array()}, {"deleted", Json::Array()}});
+  for (const ObjectRef& pod : result.requeued) json["requeued"].Append(PathOf(pod));
+  for (const ObjectRef& pod : result.deleted) json["deleted"].Append(PathOf(pod));
+  return json.ToJson();
+}
+
+std::string ToJson(const RebalanceResult& result) {
+  Json json = Json::Object({{"underWay", result.under_way}, {"moves", Json::Array()}});
+  for (const Move& move : result.moves) {
+    json["moves"].Append(Json::Object({{"pod", PathOf(move.pod)},
+                                       {"from", move.from},
+                                       {"to", move.to},
+                                       {"purpose", move.purpose},
+                                       {"startsFirst", move.starts_first}}));
+  }
+  return json.ToJson();
 }
 
 std::string ToJson(const Effect& effect) {

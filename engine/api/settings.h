@@ -29,6 +29,9 @@ struct Settings {
   bool deprovisions = false;
   bool readiness_reports = false;
   int64_t assumed_ttl_ms = 0;
+  bool resizes = false;
+  int64_t default_toleration_ms = 300'000;
+  int64_t heartbeat_grace_ms = 50'000;
 };
 
 std::string EncodeSettings(const Settings& settings);

@@ -91,10 +91,13 @@ std::string UpgradeJson(const UpgradeResult& result) {
 
 std::string DrainJson(const DrainResult& result) {
   using schema::Json;
-  Json json = Json::Object({{"evicting", Json::Array()}, {"blocked", Json::Array()}});
+  Json json = Json::Object({{"evicting", Json::Array()}, {"blocked", Json::Array()}, {"stranded", Json::Array()}});
   for (const ObjectRef& pod : result.evicting) json["evicting"].Append(PathOf(pod));
   for (const auto& [pod, cause] : result.blocked) {
     json["blocked"].Append(Json::Object({{"pod", PathOf(pod)}, {"cause", cause}}));
+  }
+  for (const auto& [pod, cause] : result.stranded) {
+    json["stranded"].Append(Json::Object({{"pod", PathOf(pod)}, {"cause", cause}}));
   }
   return json.ToJson();
 }
@@ -187,6 +190,28 @@ berth_code berth_drain_with(berth_scheduler* handle, const char* node, uint32_t 
                                          .delete_emptydir_data = (flags & BERTH_DRAIN_DELETE_EMPTYDIR_DATA) != 0};
     BERTH_ASSIGN_OR_RETURN(const berth::DrainResult result, handle->scheduler->Drain(node, options));
     return HandOver(DrainJson(result), json);
+  });
+}
+
+berth_code berth_heartbeat(berth_scheduler* handle, const char* node, char** error) {
+  return Call({{"scheduler", handle}, {"node", node}}, error, [&] { return handle->scheduler->Heartbeat(node); });
+}
+
+berth_code berth_fence(berth_scheduler* handle, const char* node, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"node", node}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::FenceResult result, handle->scheduler->Fence(node));
+    return HandOver(ToJson(result), json);
+  });
+}
+
+berth_code berth_rebalance(berth_scheduler* handle, int32_t max_moves, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}}, error, [&] {
+    berth::RebalanceOptions options;
+    if (max_moves != 0) options.max_moves = max_moves;
+    BERTH_ASSIGN_OR_RETURN(const berth::RebalanceResult result, handle->scheduler->Rebalance(options));
+    return HandOver(ToJson(result), json);
   });
 }
 

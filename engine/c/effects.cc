@@ -27,7 +27,8 @@ struct berth_effects {
  private:
   static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND == BERTH_EFFECT_EVICT &&
                 static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION &&
-                static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION);
+                static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION &&
+                static_cast<int>(berth::EffectType::kResize) + BERTH_EFFECT_BIND == BERTH_EFFECT_RESIZE);
 
   const char* Keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
 

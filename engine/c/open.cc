@@ -6,7 +6,7 @@ namespace {
 
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
                                  BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER |
-                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS;
+                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -46,6 +46,12 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
   options.budget_controller = (given.flags & BERTH_NO_BUDGET_CONTROLLER) == 0;
   options.deprovision_effects = (given.flags & BERTH_DEPROVISION_EFFECTS) != 0;
   options.readiness_reports = (given.flags & BERTH_READINESS_REPORTS) != 0;
+  options.resize_effects = (given.flags & BERTH_RESIZE_EFFECTS) != 0;
+  const auto set = [](std::chrono::milliseconds& option, int64_t ms) {
+    if (ms != 0) option = std::chrono::milliseconds(ms == -1 ? 0 : ms);
+  };
+  set(options.default_toleration, given.default_toleration_ms);
+  set(options.heartbeat_grace, given.heartbeat_grace_ms);
   options.boot_id = TextOr(given.boot_id);
   options.assumed_ttl = std::chrono::milliseconds(given.assumed_ttl_ms);
   if (given.log != nullptr) {

@@ -25,7 +25,8 @@ std::string PodStatusJson(const PodStatus& status) {
                                {"attempts", status.attempts},
                                {"message", status.message},
                                {"lastRefusal", status.last_refusal},
-                               {"reason", status.reason}})
+                               {"reason", status.reason},
+                               {"lost", status.lost}})
       .ToJson();
 }
 
@@ -57,6 +58,8 @@ std::string MetricsJson(const Metrics& metrics) {
                        {"unschedulablePods", metrics.unschedulable_pods},
                        {"gatedPods", metrics.gated_pods},
                        {"openEffects", metrics.open_effects},
+                       {"downNodes", metrics.down_nodes},
+                       {"lostPods", metrics.lost_pods},
                        {"attemptsScheduled", metrics.attempts_scheduled},
                        {"attemptsUnschedulable", metrics.attempts_unschedulable},
                        {"attemptsError", metrics.attempts_error},

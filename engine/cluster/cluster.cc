@@ -56,6 +56,9 @@ NodeChange Cluster::SetNode(StoredObject object) {
   if (moves || change.taints || std::ranges::any_of(change.labels, std::bind_front(&Cluster::IsNodeLabelRead, this)))
     counters_.DropScoped();
   if (const NodeInfo* old = moves ? nodes_.Find(object.name()) : nullptr) counters_.BeforeMove(*old);
+  if (const NodeInfo* awaited = change.joins ? nodes_.FindOrPlaceholder(object.name()) : nullptr;
+      awaited != nullptr && !awaited->exists())
+    lost_pods_ -= std::ranges::count(awaited->pods, false, &Pod::lost);
   nodes_.Set(std::move(object), std::move(labels), change);
   if (moves) counters_.AfterMove(nodes_.at(slot));
   RefreshNodeSets(nodes_.at(slot));
@@ -69,6 +72,7 @@ void Cluster::RemoveNode(std::string_view name) {
   nodes_with_host_ports_.Erase(node->slot);
   counters_.DropScoped();
   counters_.BeforeMove(*node);
+  lost_pods_ += std::ranges::count(node->pods, false, &Pod::lost);
   nodes_.Remove(Edit(*node));
 }
 
@@ -93,7 +97,8 @@ void Cluster::IndexObject(const StoredObject& object, int delta) {
   delta > 0 ? index.Insert(symbols_, object) : index.Erase(object);
 }
 
-void Cluster::CountLabelReader(const Shape& shape, int delta) {
+void Cluster::CountShape(const Shape& shape, int delta) {
+  if (shape.spec().resize() != fb::Resize::None) resizing_shapes_ += delta;
   const auto count = [&](std::string_view key) { Tally(label_readers_, ToAbsl(key), delta); };
   for (const fb::Label* label : Each(shape.spec().node_selector())) count(View(label->key()));
   const fb::NodeSelector& required = OrEmpty(OrEmpty(OrEmpty(shape.spec().affinity()).node_affinity()).required());
@@ -102,6 +107,17 @@ void Cluster::CountLabelReader(const Shape& shape, int delta) {
   }
   for (const AffinityTerm& term : shape.affinity) count(term.topology_key.text());
   for (const SpreadConstraint& constraint : shape.spread) count(constraint.topology_key.text());
+}
+
+Wide Cluster::Granted(const NodeInfo& node, const Symbol& resource) {
+  Wide granted = node.resource(resource).requested;
+  if (!has_resizes()) return granted;
+  for (const Pod* pod : node.pods) {
+    if (pod->shape->spec().resize() != fb::Resize::Deferred) continue;
+    const Requests so_far(symbols_, names_, pod->shape->spec(), Requests::Counting::kGranted);
+    granted -= pod->shape->requests.Of(resource) - so_far.Of(resource);
+  }
+  return granted;
 }
 
 ShapePtr Cluster::FindShape(std::string_view bytes) const {
@@ -119,14 +135,14 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
     if (adding_shape_ || counters_.is_indexing()) return;
     counters_.RemoveShape(*unused);
-    CountLabelReader(*unused, -1);
+    CountShape(*unused, -1);
     shapes_.erase(unused->bytes);
     last_shape_ = nullptr;
     delete unused;
   });
   shapes_.emplace(shape->bytes, shape.get());
   counters_.AddShape(*shape);
-  CountLabelReader(*shape, 1);
+  CountShape(*shape, 1);
   adding_shape_ = false;
   return shape;
 }
@@ -231,6 +247,7 @@ void Cluster::Place(const Pod& pod, const NodeInfo& node) {
   Edit(pod).node = &node;
   Edit(pod).counted_as_terminating = pod.terminating();
   Edit(node).pods.push_back(&pod);
+  lost_pods_ += IsLost(pod) ? 1 : 0;
   nodes_.Account(Edit(node), pod.shape->requests, 1);
   counters_.Count(pod, 1);
   Tally(placed_by_priority_, pod.priority(), 1);
@@ -240,6 +257,7 @@ void Cluster::Place(const Pod& pod, const NodeInfo& node) {
 
 void Cluster::Unplace(const Pod& pod) {
   NodeInfo& node = Edit(*pod.node);
+  lost_pods_ -= IsLost(pod) ? 1 : 0;
   counters_.Count(pod, -1);
   nodes_.Account(node, pod.shape->requests, -1);
   SwapErase(node.pods, pod);

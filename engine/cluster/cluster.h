@@ -62,6 +62,10 @@ class Cluster {
   const PodsByArrival& PodsMounting(std::string_view claim_key) const;
   const Group* FindGroup(std::string_view key) const;
   bool has_groups() const { return !groups_.empty(); }
+  int64_t lost_pods() const { return lost_pods_; }
+  bool has_resizes() const { return resizing_shapes_ > 0; }
+  // What the node's pods have been granted of a resource: what they count as, less the growth that has to wait.
+  Wide Granted(const NodeInfo& node, const Symbol& resource);
 
   const Ledger& ledger(fb::PromiseKind kind) const { return *ledgers_[static_cast<size_t>(kind)]; }
   // Whether any pod of this shape can stand for any other: they need the same room, and no promises of their own.
@@ -125,7 +129,7 @@ class Cluster {
   void HoldForNominee(const Pod& pod, const NodeInfo& node);
   void ReleaseForNominee(const Pod& pod);
 
-  void CountLabelReader(const Shape& shape, int delta);
+  void CountShape(const Shape& shape, int delta);
   void IndexObject(const StoredObject& object, int delta);
   void RefreshNodeSets(const NodeInfo& node);
   void Link(Pod& pod);
@@ -161,6 +165,8 @@ class Cluster {
   NodeSet nodes_with_host_ports_;
   std::map<int32_t, int> placed_by_priority_;
   absl::flat_hash_map<const NodeInfo*, int> naglfar_hosts_;
+  int64_t resizing_shapes_ = 0;
+  int64_t lost_pods_ = 0;
   size_t trial_steps_ = 0;
 };
 

@@ -130,9 +130,10 @@ void NodeTable::Grow(Slot slot) {
 
 std::vector<NodeTable::Taint> NodeTable::TaintsOf(const fb::Node& node) const {
   std::vector<Taint> taints;
-  for (const fb::Taint* taint : Each(node.taints())) {
-    taints.emplace_back(symbols_.Intern(View(taint->key())), symbols_.Intern(View(taint->value())), taint->effect());
-  }
+  schema::ForEachTaint(node, [&](std::string_view key, std::string_view value, fb::TaintEffect effect) {
+    Taint taint(symbols_.Intern(key), symbols_.Intern(value), effect);
+    if (std::ranges::count(taints, taint) == 0) taints.push_back(std::move(taint));
+  });
   return taints;
 }
 
@@ -145,7 +146,13 @@ void NodeTable::Index(NodeInfo& node) {
   all_.Insert(slot);
   unschedulable_.Assign(slot, spec.unschedulable().value_or(false));
   exclusive_.Assign(slot, IsExclusive(node.object));
-  for (const Taint& taint : TaintsOf(node.spec())) taints_[taint].Insert(slot);
+  node.down = (spec.troubles() & schema::kDown) != 0;
+  down_.Assign(slot, node.down);
+  down_count_ += node.down ? 1 : 0;
+  for (const Taint& taint : TaintsOf(node.spec())) {
+    taints_[taint].Insert(slot);
+    no_execute_taints_ += std::get<fb::TaintEffect>(taint) == fb::TaintEffect::NoExecute ? 1 : 0;
+  }
   for (const fb::ContainerImage* image : Each(spec.images())) {
     for (const flatbuffers::String* name : Each(image->names())) images_[name->str()][slot] = image->size_bytes();
   }
@@ -168,7 +175,10 @@ void NodeTable::Unindex(NodeInfo& node) {
   all_.Erase(slot);
   unschedulable_.Erase(slot);
   exclusive_.Erase(slot);
+  down_count_ -= std::exchange(node.down, false) ? 1 : 0;
+  down_.Erase(slot);
   for (const Taint& taint : TaintsOf(node.spec())) {
+    no_execute_taints_ -= std::get<fb::TaintEffect>(taint) == fb::TaintEffect::NoExecute ? 1 : 0;
     taints_[taint].Erase(slot);
     if (taints_[taint].slots().empty()) taints_.erase(taint);
   }
@@ -191,9 +201,14 @@ Slot NodeTable::FirstFreeSlot() const {
   return slot;
 }
 
-const NodeInfo* NodeTable::Find(std::string_view name) const {
+const NodeInfo* NodeTable::FindOrPlaceholder(std::string_view name) const {
   const auto found = by_name_.find(symbols_.Find(name));
-  return found != by_name_.end() && found->second->exists() ? found->second.get() : nullptr;
+  return found != by_name_.end() ? found->second.get() : nullptr;
+}
+
+const NodeInfo* NodeTable::Find(std::string_view name) const {
+  const NodeInfo* node = FindOrPlaceholder(name);
+  return node != nullptr && node->exists() ? node : nullptr;
 }
 
 NodeInfo& NodeTable::Obtain(const Symbol& name) {

@@ -14,6 +14,7 @@
 #include "engine/cluster/index/label_index.h"
 #include "engine/cluster/index/node_set.h"
 #include "engine/cluster/pod.h"
+#include "schema/node_troubles.h"
 
 namespace berth::cluster {
 
@@ -42,6 +43,8 @@ struct NodeInfo {
 
   Symbol name;
   Slot slot = kNoSlot;
+  // Not ready, or unreachable.
+  bool down = false;
   // Equal stamps mean equal contents: the node, its pods and its nominations.
   uint64_t stamp = 0;
   std::vector<Resource> resources;
@@ -51,6 +54,20 @@ struct NodeInfo {
   Labels labels;
   StoredObject object;
 };
+
+// Oldest first. A copy, so they may be changed meanwhile.
+inline std::vector<const Pod*> PodsOn(const NodeInfo& node) {
+  std::vector<const Pod*> pods = node.pods;
+  std::ranges::sort(pods, ByArrival());
+  return pods;
+}
+
+// Its node has been deleted or replaced, or has never been there.
+inline bool IsLost(const Pod& pod) { return pod.node != nullptr && (pod.lost || !pod.node->exists()); }
+// Whether nobody can say that the pod still runs.
+inline bool IsCutOff(const Pod& pod) { return pod.lost || (pod.node != nullptr && pod.node->down); }
+// It may be terminating all the same.
+inline bool IsReady(const Pod& pod) { return pod.bound() && !pod.finished() && !pod.unready && !IsCutOff(pod); }
 
 // The nodes by their value of one label. Each value is a domain.
 class Topology {
@@ -110,6 +127,7 @@ class NodeTable {
 
   // Null unless the node exists.
   const NodeInfo* Find(std::string_view name) const;
+  const NodeInfo* FindOrPlaceholder(std::string_view name) const;
 
   const NodeInfo& at(Slot slot) const { return *slots_[slot]; }
   const NodeSet& all() const { return all_; }
@@ -130,6 +148,9 @@ class NodeTable {
   const LabelIndex::Key& labelled(const Symbol& key);
 
   const NodeSet& unschedulable() const { return unschedulable_; }
+  const NodeSet& down() const { return down_; }
+  size_t down_count() const { return down_count_; }
+  bool has_no_execute_taints() const { return no_execute_taints_ > 0; }
   const absl::flat_hash_map<Taint, NodeGroup>& taints() const { return taints_; }
   const absl::flat_hash_map<std::string, ImageSizes>& images() const { return images_; }
   // Those annotated naglfar/exclusive.
@@ -170,6 +191,9 @@ class NodeTable {
   NodeSet all_;
   NodeSet unschedulable_;
   NodeSet exclusive_;
+  NodeSet down_;
+  size_t down_count_ = 0;
+  int64_t no_execute_taints_ = 0;
   absl::flat_hash_map<Taint, NodeGroup> taints_;
   absl::flat_hash_map<std::string, ImageSizes> images_;
   absl::node_hash_map<Symbol, Column> columns_;

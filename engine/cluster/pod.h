@@ -57,6 +57,7 @@ struct PodRecord {
   bool unready = false;
   bool reported = false;
   bool health_reported = false;
+  bool lost = false;
   Trouble trouble;
 
   bool operator==(const PodRecord&) const = default;

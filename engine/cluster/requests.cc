@@ -24,9 +24,14 @@ std::optional<Wide> Exact(const Amounts* amounts, std::string_view resource) {
 const Amounts* RequestsOf(const fb::Container* container) { return OrEmpty(container->resources()).requests(); }
 
 // The most that the containers need at any one time. Sidecars run from their turn among the init containers on.
-Wide ContainerPeak(const fb::PodSpec& spec, std::string_view resource, int64_t stand_in) {
+Wide ContainerPeak(const fb::PodSpec& spec, std::string_view resource, int64_t stand_in, Requests::Counting counting) {
   const auto request = [&](const fb::Container* container) {
-    return Exact(RequestsOf(container), resource).value_or(Wide{stand_in} * 1000);
+    std::optional<Wide> amount = Exact(RequestsOf(container), resource);
+    if (const fb::ResourceRequirements* granted = container->granted()) {
+      const std::optional<Wide> has = Exact(granted->requests(), resource);
+      amount = counting == Requests::Counting::kGranted ? has : std::max(amount, has);
+    }
+    return amount.value_or(Wide{stand_in} * 1000);
   };
   Wide running = 0;
   Wide peak = 0;
@@ -54,7 +59,7 @@ ResourceNames::ResourceNames(SymbolTable& symbols)
       scored_cpu(symbols.Intern("scored cpu")),
       scored_memory(symbols.Intern("scored memory")) {}
 
-Requests::Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec) {
+Requests::Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec, Counting counting) {
   const Amounts* pod_level = OrEmpty(spec.resources()).requests();
   absl::InlinedVector<std::string_view, 4> named;
   const auto note = [&](const Amounts* amounts) {
@@ -62,14 +67,18 @@ Requests::Requests(SymbolTable& symbols, const ResourceNames& names, const fb::P
       if (std::ranges::count(named, View(amount->name())) == 0) named.push_back(View(amount->name()));
     }
   };
-  for (const fb::Container* container : Each(spec.containers())) note(RequestsOf(container));
-  for (const fb::Container* container : Each(spec.init_containers())) note(RequestsOf(container));
+  for (const auto* list : {spec.containers(), spec.init_containers()}) {
+    for (const fb::Container* container : Each(list)) {
+      note(RequestsOf(container));
+      if (container->granted() != nullptr) note(container->granted()->requests());
+    }
+  }
   note(pod_level);
   note(spec.overhead());
 
   const auto total = [&](std::string_view resource, int64_t stand_in) {
     const std::optional<Wide> whole_pod = Exact(pod_level, resource);
-    return WithOverhead(spec, resource, whole_pod ? *whole_pod : ContainerPeak(spec, resource, stand_in));
+    return WithOverhead(spec, resource, whole_pod ? *whole_pod : ContainerPeak(spec, resource, stand_in, counting));
   };
   taken.reserve(named.size() + 3);
   taken.push_back({names.pods, 1});
@@ -80,7 +89,7 @@ Requests::Requests(SymbolTable& symbols, const ResourceNames& names, const fb::P
   real_count = taken.size();
 
   const auto score = [&](std::string_view resource, const Symbol& scored, int64_t stand_in) {
-    const int64_t incoming = WithOverhead(spec, resource, ContainerPeak(spec, resource, stand_in));
+    const int64_t incoming = WithOverhead(spec, resource, ContainerPeak(spec, resource, stand_in, counting));
     int64_t amount = incoming;
     if (Each(pod_level).size() > 0) amount = total(resource, std::ranges::count(named, resource) > 0 ? 0 : stand_in);
     if (amount > 0) taken.push_back({scored, amount});

@@ -33,7 +33,14 @@ struct Request {
 using RequestList = absl::InlinedVector<Request, 4>;
 
 struct Requests {
-  Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec);
+  // What a container that is being resized counts as.
+  enum class Counting { kGreater, kGranted };
+
+  // As kube-scheduler counts: the greater, unless the resize will not happen.
+  Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec)
+      : Requests(symbols, names, spec,
+                 spec.resize() >= fb::Resize::Infeasible ? Counting::kGranted : Counting::kGreater) {}
+  Requests(SymbolTable& symbols, const ResourceNames& names, const fb::PodSpec& spec, Counting counting);
 
   int64_t Of(const Symbol& resource) const;
 

@@ -86,13 +86,14 @@ Shape::Shape(SymbolTable& symbols, const ResourceNames& names, std::string_view 
   }
 }
 
-bool Tolerates(const fb::PodSpec& spec, std::string_view key, std::string_view value, fb::TaintEffect effect) {
+const fb::Toleration* TolerationOf(const fb::PodSpec& spec, std::string_view key, std::string_view value,
+                                   fb::TaintEffect effect) {
   for (const fb::Toleration* toleration : Each(spec.tolerations())) {
     if (toleration->effect() != fb::TaintEffect::Unset && toleration->effect() != effect) continue;
     if (!View(toleration->key()).empty() && View(toleration->key()) != key) continue;
-    if (toleration->op() == fb::TolerationOperator::Exists || View(toleration->value()) == value) return true;
+    if (toleration->op() == fb::TolerationOperator::Exists || View(toleration->value()) == value) return toleration;
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace berth::cluster

@@ -77,7 +77,11 @@ struct Shape : std::enable_shared_from_this<Shape> {
 
 using ShapePtr = std::shared_ptr<Shape>;
 
-// Whether a toleration of the pod covers the taint.
-bool Tolerates(const fb::PodSpec& spec, std::string_view key, std::string_view value, fb::TaintEffect effect);
+// The pod's first toleration that covers the taint, or null.
+const fb::Toleration* TolerationOf(const fb::PodSpec& spec, std::string_view key, std::string_view value,
+                                   fb::TaintEffect effect);
+inline bool Tolerates(const fb::PodSpec& spec, std::string_view key, std::string_view value, fb::TaintEffect effect) {
+  return TolerationOf(spec, key, value, effect) != nullptr;
+}
 
 }  // namespace berth::cluster

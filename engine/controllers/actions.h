@@ -28,6 +28,9 @@ class Actions {
     journal_.PutObject(*object);
   }
 
+  void Requeue(const cluster::Pod& pod) { intake_.Requeue(pod); }
+  void SetResize(const cluster::Pod& pod, fb::Resize resize) { intake_.SetResize(pod, resize); }
+
   // Effects other than binds and evictions.
 
   void Open(state::OpenEffect effect) { journal_.AddEffect(std::move(effect)); }
@@ -67,6 +70,7 @@ class Actions {
 
   // Has it come up in the next round of changes, although it has not changed.
   void Revisit(std::string manifest_key) { journal_.Revisit(std::move(manifest_key)); }
+  void RevisitPod(const cluster::Pod& pod) { journal_.RevisitPod(pod); }
   void RevisitGroup(std::string_view group_key) { journal_.RevisitGroup(group_key); }
   // Wakes the pods that are waiting now for what has changed so far, and so not those that are parked afterwards.
   void WakeWaitingPods() { lifecycle_.WakeFor(journal_.TakeWakeCauses()); }

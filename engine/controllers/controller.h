@@ -39,6 +39,9 @@ class Controller {
   // Its work must be in proportion to `changes`. It is called again with what its own actions change, until nothing
   // does. Nothing but records survives a restart, so any member is only a cache.
   virtual void Reconcile(const Changes& changes) = 0;
+  // Called before any controller reconciles, for writes that the others must hear of together with their cause.
+  // `changes` grows with those writes.
+  virtual void Prepare(const Changes& /*changes*/) {}
 
   // What is to be merged into the object's `status` when it is read; null if it is not this controller's.
   // A member that is null takes that field out.

@@ -16,6 +16,11 @@ bool IsReadByAdmission(const BatchContents::Change& change) {
   return kind != nullptr && kind->read_by_admission;
 }
 
+absl::Status NeedsControllers(std::string_view what) {
+  return absl::FailedPreconditionError(
+      Cat(what, " needs the workload controllers, which this store's host has turned off"));
+}
+
 }  // namespace
 
 void Core::Settle(const BatchContents::Settle& settle) {
@@ -128,6 +133,29 @@ absl::Status Core::Cordon(std::string_view node, bool unschedulable) {
 
 absl::StatusOr<DrainResult> Core::Drain(std::string_view node, const DrainOptions& options) {
   absl::StatusOr<DrainResult> result = intake::Drain(state_, lifecycle_, intake_, node, options);
+  Converge();
+  return result;
+}
+
+absl::StatusOr<bool> Core::Heartbeat(std::string_view node) {
+  if (nodes_ == nullptr) return NeedsControllers("a heartbeat");
+  absl::StatusOr<bool> first = nodes_->Heartbeat(node);
+  Converge();
+  return first;
+}
+
+absl::StatusOr<FenceResult> Core::Fence(std::string_view node) {
+  if (nodes_ == nullptr) return NeedsControllers("fencing");
+  absl::StatusOr<FenceResult> result = nodes_->Fence(node);
+  Converge();
+  return result;
+}
+
+absl::StatusOr<RebalanceResult> Core::Rebalance(const RebalanceOptions& options) {
+  if (moves_ == nullptr) return NeedsControllers("rebalancing");
+  if (lacks_plugins_)
+    return absl::FailedPreconditionError("rebalancing needs the plugins and extenders of the store's host");
+  absl::StatusOr<RebalanceResult> result = moves_->Rebalance(options);
   Converge();
   return result;
 }

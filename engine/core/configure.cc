@@ -97,6 +97,12 @@ absl::Status ChooseQueueOrder(state::State& state) {
   return absl::InvalidArgumentError(Cat("plugin \"", first.queue_sort, "\" does not extend queueSort"));
 }
 
+bool Packs(const schema::FitArgs& fit) {
+  using Strategy = schema::FitArgs::Strategy;
+  if (fit.strategy != Strategy::kRequestedToCapacityRatio) return fit.strategy == Strategy::kMostAllocated;
+  return !fit.shape.empty() && fit.shape.back().score > fit.shape.front().score;
+}
+
 }  // namespace
 
 Core::Core(Setup setup, state::Backoff backoff)
@@ -105,7 +111,9 @@ Core::Core(Setup setup, state::Backoff backoff)
                if (const RecordValue uncommitted = journal_.FindManifest(key)) return std::string(*uncommitted);
                return stored(key);
              }),
-      intake_(journal_, lifecycle_, setup.visiting) {
+      intake_(journal_, lifecycle_, setup.visiting),
+      visiting_(setup.visiting),
+      lacks_plugins_(setup.lacks_plugins) {
   AddFeatures();
   lifecycle_.RehearseBy([this](const Pod& pod) { return WouldFailAgain(pod); });
   reporter_.emplace(
@@ -136,7 +144,10 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
     BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
     BERTH_ASSIGN_OR_RETURN(
         state.framework().profiles.emplace_back(),
-        framework::Profile::Make(profile, plugins::MakeDefaultPlugins(state.cluster(), profile), options.plugins));
+        framework::Profile::Make(
+            profile, plugins::MakeDefaultPlugins(state.cluster(), profile, state.settings().workload_controllers),
+            options.plugins));
+    state.framework().profiles.back()->packs = Packs(profile.fit);
   }
   BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));
   return core;

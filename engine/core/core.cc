@@ -51,6 +51,7 @@ void Core::GoLive(Moment now) {
 void Core::BeginWriting(uint64_t uid_seed, bool new_settings) {
   state::Header header = state_.header();
   if (header.uid_seed == 0) header.uid_seed = uid_seed;
+  if (nodes_ != nullptr) nodes_->BeginWatching();
   if (clocks_are_stale_ || header.uid_seed != state_.header().uid_seed) journal_.PutHeader(header);
   if (!state_.framework().profiles.front()->hosts.empty()) {
     for (const Pod* pod : state_.cluster().PodsWhere([](const Pod& pod) { return pod.assumed != nullptr; }))
@@ -76,7 +77,13 @@ void Core::SaveClocks() {
     journal_.PutHeader(state_.header());
 }
 
+void Core::BeforeClose() {
+  SaveClocks();
+  if (nodes_ != nullptr) nodes_->SaveWatchList();
+}
+
 Ready Core::ready() {
+  if (nodes_ != nullptr && has_records()) nodes_->SaveWatchList();
   if (CostlyAssertionsEnabled() && has_records()) {
     const std::vector<std::string> faults = reporter().BrokenInvariants();
     if (!faults.empty()) throw BrokenInvariant("a fault in berth: " + faults.front());
@@ -96,6 +103,7 @@ void Core::Converge() {
   actions_.BeginChange();
   while (journal_.has_changes()) {
     lifecycle_.ResumeEvictions();
+    for (const auto& controller : controllers_) controller->Prepare(journal_.changes());
     state::Changes changes = journal_.TakeChanges();
     intake_.deletion().Review(changes);
     for (const auto& controller : controllers_) controller->Reconcile(changes);
@@ -119,12 +127,14 @@ bool Core::IsTimerDue() const {
 
 std::optional<int64_t> Core::IdleMs() const {
   if (state_.header().paused) return std::nullopt;
-  if (state_.queue().Next() != nullptr) return 0;
+  if (state_.queue().Next() != nullptr || (nodes_ != nullptr && nodes_->eviction().has_overdue())) return 0;
   std::optional<int64_t> idle_ms;
   for (const Clock clock : state::kClocks) {
     const std::optional<int64_t> due_ms = FirstDue(clock);
     if (due_ms) idle_ms = std::clamp<int64_t>(*due_ms - state_.Now(clock), 0, idle_ms.value_or(INT64_MAX));
   }
+  if (const std::optional<int64_t> due_ms = nodes_ != nullptr ? nodes_->FirstSilence() : std::nullopt)
+    idle_ms = std::clamp<int64_t>(*due_ms - state_.Now(Clock::kHold), 0, idle_ms.value_or(INT64_MAX));
   if (state_.timers().First(Clock::kWall) != nullptr) idle_ms = std::min(idle_ms.value_or(0), kWallClockCheckMs);
   return idle_ms;
 }
@@ -158,6 +168,7 @@ bool Core::Continue() {
 }
 
 bool Core::FireNext() {
+  if (nodes_ != nullptr && nodes_->NoteSilence()) return true;
   if (!state_.deadlines().empty() && state_.deadlines().begin()->due_ms <= state_.Now(Clock::kHold)) {
     const state::Deadline deadline = *state_.deadlines().begin();
     lifecycle_.Expire(deadline);
@@ -170,7 +181,7 @@ bool Core::FireNext() {
     Fire(std::string(first->second));
     return true;
   }
-  return false;
+  return nodes_ != nullptr && state_.queue().Next() == nullptr && nodes_->eviction().EvictOverdue();
 }
 
 // A timer that no controller here knows, because that one is off or is a later release's, is only disarmed.

@@ -11,6 +11,8 @@
 #include "berth/scheduler.h"
 #include "engine/api/batch_contents.h"
 #include "engine/api/settings.h"
+#include "engine/controllers/nodes/node_controller.h"
+#include "engine/controllers/rebalance/move_controller.h"
 #include "engine/controllers/workloads/rollout.h"
 #include "engine/report/reporter.h"
 
@@ -94,6 +96,10 @@ class Core {
   absl::Status Evict(const ObjectRef& pod, std::string_view if_uid);
   absl::Status Cordon(std::string_view node, bool unschedulable);
   absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options);
+  // Returns whether IdleMs may have become shorter, although nothing was written.
+  absl::StatusOr<bool> Heartbeat(std::string_view node);
+  absl::StatusOr<FenceResult> Fence(std::string_view node);
+  absl::StatusOr<RebalanceResult> Rebalance(const RebalanceOptions& options);
   // Without a `rejection`, allows.
   absl::Status EndWait(const ObjectRef& pod, std::string_view if_uid, std::string_view plugin,
                        std::optional<std::string_view> rejection);
@@ -112,8 +118,8 @@ class Core {
   // How long until there is something to do, if nothing else changes.
   std::optional<int64_t> IdleMs() const;
   bool IsTimerDue() const;
-  // Before closing: makes a commit happen if time has been served that is not on disk.
-  void SaveClocks();
+  // Makes a commit happen for what has been waiting for one.
+  void BeforeClose();
 
   // Output.
 
@@ -146,6 +152,8 @@ class Core {
 
   // The earliest moment on the clock at which something is due.
   std::optional<int64_t> FirstDue(state::Clock clock) const;
+  // Makes a commit happen if time has been served that is not on disk.
+  void SaveClocks();
   // Each returns false if there was nothing to do.
   bool FireNext();
   bool ScheduleNext();
@@ -164,6 +172,11 @@ class Core {
   controllers::Wiring wiring_{state_, actions_, intake_.admission(), intake_.deletion()};
   controllers::Controllers controllers_;
   controllers::GangController* gangs_ = nullptr;
+  // Null without Settings::workload_controllers.
+  controllers::NodeController* nodes_ = nullptr;
+  controllers::MoveController* moves_ = nullptr;
+  const bool visiting_;
+  const bool lacks_plugins_;
   std::optional<report::Reporter> reporter_;
 
   // The hold clock as the last commit has it.

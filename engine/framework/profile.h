@@ -67,6 +67,8 @@ struct Profile {
   schema::GangArgs gang;
   bool honors_gates = true;
   bool preempts = true;
+  // Fuller nodes score higher.
+  bool packs = false;
   // Empty for the order by priority.
   std::string queue_sort;
 

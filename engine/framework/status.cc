@@ -15,6 +15,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Reason::kInsufficient
     "node(s) didn't have free ports for the requested pod ports",
     "node(s) had no available disk",
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+    "node(s) didn't have the ReadWriteOnce volume, which is in use on another node",
     "node(s) exceed max volume count",
     "node(s) didn't match PersistentVolume's node affinity",
     "node(s) didn't find available persistent volumes to bind",

@@ -21,6 +21,7 @@ enum class Reason : uint8_t {
   kHostPort,
   kDiskConflict,
   kReadWriteOncePod,
+  kAttachedElsewhere,
   kVolumeCount,
   kVolumeNodeAffinity,
   kNoVolume,

@@ -23,10 +23,28 @@ void Deletion::ReleaseNode(const cluster::NodeInfo& node) {
   std::ranges::sort(pods, cluster::ByArrival());
   for (const Pod* pod : pods) {
     if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "its node was deleted");
+    if (pod->bound() && !pod->lost && !state_.believes_input()) {
+      cluster::PodRecord record = *pod;
+      record.lost = true;
+      journal_.PutPod(pod->key, record);
+      removed_nodes_.emplace(node.name.text());
+    }
     if (pod->nominated == nullptr) continue;
     journal_.ClearNomination(*pod);
     lifecycle_.Wake(*pod);
   }
+}
+
+std::vector<std::string> Deletion::TakeWarnings() {
+  std::vector<std::string> warnings;
+  for (const std::string& name : std::exchange(removed_nodes_, {})) {
+    const cluster::NodeInfo* node = state_.cluster().nodes().FindOrPlaceholder(name);
+    const auto lost = node == nullptr ? 0 : std::ranges::count_if(node->pods, &Pod::lost);
+    if (lost == 0) continue;
+    warnings.push_back(Cat("Node ", name, node->exists() ? " was replaced, and " : " was deleted, and ", lost,
+                           lost == 1 ? " pod on it is" : " pods on it are", " lost; ", kWhatToDoWithLostPods));
+  }
+  return warnings;
 }
 
 bool Deletion::IsNeeded(const StoredObject& object) const {

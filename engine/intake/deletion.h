@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "engine/lifecycle/lifecycle.h"
@@ -11,6 +12,9 @@
 namespace berth::intake {
 
 using cluster::Pod;
+
+inline constexpr std::string_view kWhatToDoWithLostPods =
+    "once the old node certainly runs nothing, fence it or delete its pods";
 
 // As Kubernetes' finalizers, for all objects of one kind. Whoever adds one calls Journal::Revisit for a terminating
 // object when it may no longer be needed.
@@ -43,6 +47,8 @@ class Deletion final : public lifecycle::PodObserver {
 
   // Removes the terminating objects among these changes that nothing needs any more.
   void Review(const state::Changes& changes);
+  // About the pods that nodes have left behind since the last call.
+  std::vector<std::string> TakeWarnings();
 
  private:
   void AfterRemoval(const Pod& pod) override;
@@ -57,6 +63,7 @@ class Deletion final : public lifecycle::PodObserver {
   lifecycle::Lifecycle& lifecycle_;
   Succeed succeed_;
   std::map<std::string, Finalizer, std::less<>> finalizers_;
+  std::set<std::string> removed_nodes_;
 };
 
 }  // namespace berth::intake

@@ -1,5 +1,6 @@
 #include "engine/intake/eviction.h"
 
+#include "engine/framework/attempt.h"
 #include "engine/preemption/budgets.h"
 #include "schema/base/status_macros.h"
 
@@ -57,6 +58,31 @@ absl::StatusOr<std::string> LossFrom(const state::State& state, const Pod& pod, 
   return "";
 }
 
+// Tries each of the pods that will be replaced on the other nodes, with those before it in their new places.
+std::vector<DrainResult::Blocked> Stranded(const state::State& state, std::vector<const Pod*> pods) {
+  framework::Framework& framework = state.framework();
+  std::erase_if(pods, [&](const Pod* pod) {
+    return pod->node == nullptr || pod->shape->record().owner() == nullptr || !framework.ProfileOf(*pod->shape);
+  });
+  std::ranges::stable_sort(pods, std::greater<>(), &Pod::priority);
+  const cluster::Slot sample_start = framework.sample_start;
+  std::vector<DrainResult::Blocked> stranded;
+  cluster::Trial trial(state.cluster());
+  for (const Pod* pod : pods) trial.Unplace(*pod);
+  for (const Pod* pod : pods) {
+    const cluster::NodeInfo* node = nullptr;
+    {
+      framework::Attempt attempt(framework, *pod);
+      node = attempt.FindNode();
+      if (node == nullptr && attempt.error().empty())
+        stranded.push_back({state::RefOf(*pod), attempt.FitMessage(attempt.Diagnose())});
+    }
+    if (node != nullptr) trial.Place(*pod, *node);
+  }
+  framework.sample_start = sample_start;
+  return stranded;
+}
+
 }  // namespace
 
 absl::Status Evict(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod) {
@@ -89,6 +115,7 @@ absl::StatusOr<DrainResult> Drain(const state::State& state, lifecycle::Lifecycl
 
   Budgets budgets = BudgetsForEviction(state);
   DrainResult result;
+  std::vector<const Pod*> evicting;
   for (const auto& [pod, loss] : losses) {
     if (pod->node == nullptr) continue;
     const std::vector<const Pod*> pods = pod->terminating() ? std::vector<const Pod*>() : EvictedWith(state, *pod);
@@ -98,7 +125,9 @@ absl::StatusOr<DrainResult> Drain(const state::State& state, lifecycle::Lifecycl
     }
     for (const Pod* each : pods) lifecycle.Evict(*each, fb::EvictReason::Drained);
     result.evicting.push_back(state::RefOf(*pod));
+    evicting.push_back(pod);
   }
+  result.stranded = Stranded(state, std::move(evicting));
   return result;
 }
 

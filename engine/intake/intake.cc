@@ -171,6 +171,7 @@ void Intake::KeepOmitted(const StoredObject* old, bool names_uid, fb::ObjectT& o
     node->slot = old == nullptr ? state_.cluster().nodes().FirstFreeSlot() : old->body<fb::Node>().slot();
     node->cordoned = old != nullptr && old->body<fb::Node>().cordoned() && node->unschedulable.value_or(true);
     if (node->cordoned) node->unschedulable = true;
+    if (state_.settings().workload_controllers) KeepTroubles(old, object.digest, *node);
   } else if (fb::PersistentVolumeT* volume = object.body.AsPersistentVolume()) {
     const fb::PersistentVolume& before =
         old != nullptr ? old->body<fb::PersistentVolume>() : OrEmpty<fb::PersistentVolume>(nullptr);
@@ -205,15 +206,39 @@ void Intake::KeepOmitted(const StoredObject* old, bool names_uid, fb::ObjectT& o
   }
 }
 
+// The taints for a node's troubles are berth's to add and to remove. One that comes back in a manifest that was read
+// from berth or from a cluster must not outlast its cause.
+void Intake::KeepTroubles(const StoredObject* old, uint64_t digest, fb::NodeT& node) const {
+  const fb::Node& before = old != nullptr ? old->body<fb::Node>() : OrEmpty<fb::Node>(nullptr);
+  node.troubles = before.troubles();
+  node.evicting = before.evicting();
+  if (node.ready && !before.ready()) node.troubles &= ~schema::kFenced;
+  const uint8_t troubles = before.troubles() | node.reported_troubles;
+  const bool redelivered = old != nullptr && (*old)->digest() == digest;
+  std::erase_if(node.taints, [&](const std::unique_ptr<fb::TaintT>& taint) {
+    const auto signs = std::ranges::find(schema::kTroubleSigns, taint->key, &schema::TroubleSigns::taint);
+    if (signs == schema::kTroubleSigns.end() || !taint->value.empty()) return false;
+    if (!redelivered) return (troubles & signs->trouble) != 0;
+    const auto& kept = Each(before.taints());
+    return std::none_of(kept.begin(), kept.end(), [&](const fb::Taint* own) { return View(own->key()) == taint->key; });
+  });
+}
+
 absl::Status Intake::Cordon(std::string_view name, bool unschedulable) {
   const cluster::NodeInfo* node = state_.cluster().nodes().Find(name);
   if (node == nullptr) return absl::NotFoundError(Cat("Node ", name, " not found"));
-  if (node->spec().cordoned() == unschedulable && node->spec().unschedulable().value_or(false) == unschedulable) {
+  const bool unfences = !unschedulable && (node->spec().troubles() & schema::kFenced) != 0;
+  if (node->spec().cordoned() == unschedulable && node->spec().unschedulable().value_or(false) == unschedulable &&
+      !unfences) {
     return absl::OkStatus();
   }
   const std::unique_ptr<fb::ObjectT> object(node->object->UnPack());
   object->body.AsNode()->unschedulable = unschedulable;
   object->body.AsNode()->cordoned = unschedulable;
+  // A node from a cluster's dump has this taint of its own.
+  std::erase_if(object->body.AsNode()->taints,
+                [](const auto& taint) { return taint->key == schema::kUnschedulableTaint; });
+  if (unfences) object->body.AsNode()->troubles &= ~schema::kFenced;
   journal_.PutObject(*object);
   return absl::OkStatus();
 }

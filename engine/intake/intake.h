@@ -31,6 +31,11 @@ class Intake {
   absl::Status SetPhase(const Pod& pod, PodPhase phase, std::string_view message, const PodHealth* health);
   absl::Status Cordon(std::string_view name, bool unschedulable);
 
+  // The pod, which is bound, has certainly stopped. It is pending again, under the same UID.
+  void Requeue(const Pod& pod);
+  // With None, the pod counts by its spec again, and its status no longer speaks of a resize.
+  void SetResize(const Pod& pod, fb::Resize resize);
+
   // The record that the pod would get, less the UID and place in the queue of a new one. May gut `object`.
   // With `pinned`, spec.nodeName is where the pod must go, and not where it is.
   cluster::PodRecord Admit(fb::ObjectT& object, const Pod* old = nullptr, bool pinned = false);
@@ -49,6 +54,7 @@ class Intake {
   void FollowUpdate(const Pod& pod);
   void AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, const Pod* old, cluster::PodRecord& record);
   void ReadmitPod(const Pod& pod);
+  void KeepTroubles(const StoredObject* old, uint64_t digest, fb::NodeT& node) const;
   std::string NextUid();
 
   const state::State& state_;

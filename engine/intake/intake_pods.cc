@@ -1,6 +1,7 @@
 // The part of the intake that is about pods.
 #include "engine/intake/defaults.h"
 #include "engine/intake/intake.h"
+#include "engine/intake/resizing.h"
 #include "schema/base/status_macros.h"
 
 namespace berth::intake {
@@ -20,6 +21,16 @@ LabelList UnpackLabels(const FlatLabels* labels) {
   LabelList unpacked;
   for (const fb::Label* label : Each(labels)) unpacked.emplace_back(label->UnPack());
   return unpacked;
+}
+
+// As much of a pod's metadata as its shape has.
+fb::ObjectMetaT MetadataOf(const fb::PodShape& shape) {
+  fb::ObjectMetaT metadata;
+  metadata.namespace_name = View(shape.namespace_name());
+  metadata.labels = UnpackLabels(shape.labels());
+  metadata.annotations = UnpackLabels(shape.annotations());
+  if (shape.owner() != nullptr) metadata.owner_references.emplace_back(shape.owner()->UnPack());
+  return metadata;
 }
 
 cluster::ShapePtr MakeShape(cluster::Cluster& cluster, flatbuffers::FlatBufferBuilder& builder,
@@ -93,6 +104,8 @@ void Intake::AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, con
       missing = std::move(runtime_class);
     }
   }
+  if (old != nullptr && old->may_be_running() && state_.settings().resizes && !state_.believes_input())
+    PlanResize(old->shape->spec(), spec);
   record.missing_class = state_.cluster().symbols().InternOptional(missing);
   record.shape = MakeShape(state_.cluster(), builder_, metadata, spec);
 }
@@ -146,6 +159,8 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
   const Pod& pod = *state_.cluster().FindPod(key);
   if (old != nullptr) FollowUpdate(pod);
   if (reshaped) lifecycle_.Wake(pod);
+  // It asked for other resources than the pod now wants.
+  if (pod.shape->spec().resize() != fb::Resize::InProgress) journal_.DeleteEffect(state_.effects().ResizeOf(pod));
 
   // An API server echoes berth's own nominations, and late. So behind one, nominatedNodeName is taken only when the pod
   // is first seen, or is another scheduler's.
@@ -183,6 +198,7 @@ absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view m
   if (pod.finished()) return absl::OkStatus();
   if (!pod.may_be_running()) return absl::FailedPreconditionError(Cat("Pod ", pod.key, " has not been given a bind"));
   cluster::PodRecord record = pod;
+  record.lost = false;
   if (health != nullptr) {
     BERTH_ASSIGN_OR_RETURN(record.trouble, TroubleOf(pod, *health));
     record.unready = !health->ready || phase != PodPhase::kRunning;
@@ -204,13 +220,44 @@ absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view m
   return absl::OkStatus();
 }
 
+void Intake::Requeue(const Pod& pod) {
+  const std::string node(pod.assigned_node().text());
+  journal_.DeleteEffect(pod.evict_effect);
+  SetResize(pod, fb::Resize::None);
+  if (pod.bound_node) journal_.Delete(Family::kBindings, pod.key);
+  // The digest stays, so the manifest that was last delivered is still no change.
+  journal_.PutPod(pod.key, {.uid = pod.uid,
+                            .shape = pod.shape,
+                            .arrival = pod.arrival,
+                            .digest = pod.digest,
+                            .missing_class = pod.missing_class,
+                            .creation_time = pod.creation_time,
+                            .unready = state_.settings().readiness_reports,
+                            .health_reported = state_.settings().readiness_reports});
+  schema::Json manifest = StoredJson(Cat("Pod/", pod.key));
+  manifest["spec"].Erase("nodeName");
+  manifest.Erase("status");
+  journal_.PutManifest(Cat("Pod/", pod.key), manifest.ToJson());
+  journal_.AddHistory(pod, "requeued", node, "its node was fenced");
+}
+
+void Intake::SetResize(const Pod& pod, fb::Resize resize) {
+  if (resize != fb::Resize::InProgress) journal_.DeleteEffect(state_.effects().ResizeOf(pod));
+  if (pod.shape->spec().resize() == resize) return;
+  const std::unique_ptr<fb::PodSpecT> spec(pod.shape->spec().UnPack());
+  spec->resize = resize;
+  if (resize == fb::Resize::None) {
+    ForgetGrants(*spec);
+    schema::Json manifest = StoredJson(Cat("Pod/", pod.key));
+    if (EraseResize(manifest)) journal_.PutManifest(Cat("Pod/", pod.key), manifest.ToJson());
+  }
+  cluster::PodRecord record = pod;
+  record.shape = MakeShape(state_.cluster(), builder_, MetadataOf(pod.shape->record()), *spec);
+  journal_.PutPod(pod.key, record);
+}
+
 void Intake::ReadmitPod(const Pod& pod) {
-  const fb::PodShape& shape = pod.shape->record();
-  fb::ObjectMetaT metadata;
-  metadata.namespace_name = pod.namespace_name();
-  metadata.labels = UnpackLabels(shape.labels());
-  metadata.annotations = UnpackLabels(shape.annotations());
-  if (shape.owner() != nullptr) metadata.owner_references.emplace_back(shape.owner()->UnPack());
+  const fb::ObjectMetaT metadata = MetadataOf(pod.shape->record());
   const std::unique_ptr<fb::PodSpecT> spec(pod.shape->spec().UnPack());
 
   cluster::PodRecord record = pod;
@@ -237,6 +284,7 @@ std::vector<std::string> Intake::EndBatch() {
   }
   for (const Pod* pod : pods) ReadmitPod(*pod);
   terminating_.clear();
+  std::ranges::move(deletion_.TakeWarnings(), std::back_inserter(warnings_));
   return std::exchange(warnings_, {});
 }
 

@@ -1,5 +1,5 @@
-// What may change in a pod that has a node: its images and scheduling gates, more tolerations, and resources that
-// fit there. The host has been told to run the rest, and no effect would tell it otherwise.
+// What may change in a pod that has a node: its images and scheduling gates, more tolerations, and its
+// containers' resources. The host has been told to run the rest, and no effect would tell it otherwise.
 #include "engine/intake/intake.h"
 #include "schema/base/status_macros.h"
 
@@ -21,6 +21,8 @@ std::unique_ptr<fb::PodSpecT> WithDefaults(const cluster::Shape& shape) {
   if (spec->preemption_policy == fb::PreemptionPolicy::Unset)
     spec->preemption_policy = fb::PreemptionPolicy::PreemptLowerPriority;
   if (spec->affinity == nullptr) spec->affinity = std::make_unique<fb::AffinityT>();
+  // How long a taint is tolerated may change.
+  for (const auto& toleration : spec->tolerations) toleration->toleration_seconds.reset();
   std::ranges::sort(spec->node_selector, {}, [](const auto& label) { return std::tie(label->key, label->value); });
   return spec;
 }
@@ -56,6 +58,7 @@ std::string ChangeInShape(const cluster::Shape& old_shape, const cluster::Shape&
        AllPackAlike(before->topology_spread_constraints, after->topology_spread_constraints)},
       {"volumes", AllPackAlike(before->volumes, after->volumes)},
       {"hostNetwork", before->host_network == after->host_network},
+      {"resources", PackAlike(before->resources.get(), after->resources.get())},
       {"overhead", AllPackAlike(before->overhead, after->overhead)},
       {"resourceClaims", AllPackAlike(before->resource_claims, after->resource_claims)},
       {"schedulerName", before->scheduler_name == after->scheduler_name},
@@ -157,7 +160,8 @@ absl::Status CheckPodUpdates(const state::State& state, Intake& intake, const Pr
                                Json::Parse(manifest->json).value_or(Json()).At("spec"));
     }
     if (field.empty()) {
-      if (pod.node == nullptr || !pod.node->exists()) continue;
+      // A resize that the host knows of takes its room when that is free.
+      if (pod.node == nullptr || !pod.node->exists() || updated.shape->spec().resize() != fb::Resize::None) continue;
       // Of two updates of one pod, the later counts.
       std::vector<Resize>& on_node = resizes[pod.node->slot];
       std::erase_if(on_node, [&](const Resize& resize) { return resize.pod == &pod; });

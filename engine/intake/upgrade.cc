@@ -18,6 +18,8 @@ void KeepDecisions(const StoredObject& stored, fb::ObjectT& fresh) {
     node->slot = old->body.AsNode()->slot;
     node->cordoned = old->body.AsNode()->cordoned;
     node->unschedulable = old->body.AsNode()->unschedulable;
+    node->troubles = old->body.AsNode()->troubles;
+    node->evicting = old->body.AsNode()->evicting;
   } else if (fb::PersistentVolumeT* volume = fresh.body.AsPersistentVolume()) {
     volume->claim_ref = std::move(old->body.AsPersistentVolume()->claim_ref);
     volume->phase = old->body.AsPersistentVolume()->phase;
@@ -48,6 +50,8 @@ absl::StatusOr<bool> Intake::Reread(std::string_view key, std::string_view json)
                               .status());
   }
   if (ref.kind != "Pod") {
+    fb::NodeT* node = fresh.body.AsNode();
+    if (node != nullptr && state_.settings().workload_controllers) KeepTroubles(nullptr, 0, *node);
     KeepDecisions(*state_.FindObject(key), fresh);
     return journal_.PutObject(fresh);
   }

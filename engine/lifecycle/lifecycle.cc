@@ -255,6 +255,7 @@ void Lifecycle::Remove(const Pod& pod, std::string_view why) {
   if (pod.assumed != nullptr) Release(pod, "released", why);
   journal_.AddHistory(pod, "deleted", pod.assigned_node().text(), why == "deleted" ? "" : why);
   journal_.DeleteEffect(pod.evict_effect);
+  journal_.DeleteEffect(state_.effects().ResizeOf(pod));
   journal_.ClearNomination(pod);
   if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod.key);
   if (pod.bound_node) journal_.Delete(Family::kBindings, pod.key);

@@ -2,7 +2,8 @@
 
 namespace berth::plugins {
 
-std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluster& cluster, const Args& args) {
+std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluster& cluster, const Args& args,
+                                                                 bool runs_workloads) {
   std::vector<framework::Profile::Registration> plugins;
   plugins.emplace_back(MakeNodeUnschedulable(), 0);
   plugins.emplace_back(MakeNodeName(), 0);
@@ -10,7 +11,7 @@ std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluste
   plugins.emplace_back(MakeNodeAffinity(args), 2);
   plugins.emplace_back(MakeNodePorts(), 0);
   plugins.emplace_back(MakeNodeResourcesFit(cluster, args), 1);
-  plugins.emplace_back(MakeVolumeRestrictions(), 0);
+  plugins.emplace_back(MakeVolumeRestrictions(runs_workloads), 0);
   plugins.emplace_back(MakeNodeVolumeLimits(), 0);
   plugins.emplace_back(MakeVolumeBinding(), 0);
   plugins.emplace_back(MakeVolumeZone(), 0);

@@ -20,7 +20,8 @@ using PluginPtr = std::unique_ptr<framework::Plugin>;
 using Args = schema::ProfileConfiguration;
 
 // In the order in which they filter, each with its default weight.
-std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluster& cluster, const Args& args);
+std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluster& cluster, const Args& args,
+                                                                 bool runs_workloads);
 
 PluginPtr MakeNodeUnschedulable();
 PluginPtr MakeNodeName();
@@ -28,7 +29,7 @@ PluginPtr MakeTaintToleration();
 PluginPtr MakeNodeAffinity(const Args& args);
 PluginPtr MakeNodePorts();
 PluginPtr MakeNodeResourcesFit(cluster::Cluster& cluster, const Args& args);
-PluginPtr MakeVolumeRestrictions();
+PluginPtr MakeVolumeRestrictions(bool guards_attachments);
 PluginPtr MakeNodeVolumeLimits();
 PluginPtr MakeVolumeBinding();
 PluginPtr MakeVolumeZone();

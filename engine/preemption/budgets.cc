@@ -10,7 +10,7 @@ int64_t Resolve(const fb::IntOrPercent& amount, int64_t total) {
 }
 
 bool IsServing(const Pod& pod) { return pod.bound() && !pod.finished() && !pod.terminating(); }
-bool IsHealthy(const Pod& pod) { return IsServing(pod) && !pod.unready; }
+bool IsHealthy(const Pod& pod) { return IsServing(pod) && cluster::IsReady(pod); }
 
 // The workload whose `replicas` says how many pods of this shape there should be, or null. For a ReplicaSet of a
 // Deployment that is the Deployment, so that a rollout's two sets do not count twice.
@@ -127,7 +127,7 @@ std::string Budgets::Objection(const Pod& pod) const {
   }
   if (covering == nullptr) return {};
   const BudgetStatus& status = StatusOf(*covering);
-  if (pod.unready) {
+  if (!IsHealthy(pod)) {
     // It spends nothing. But it may be about to recover, so by default it stays while the rest are too few.
     const auto policy = covering->object.body<fb::PodDisruptionBudget>().unhealthy_pod_eviction_policy();
     if (policy == fb::UnhealthyPodEvictionPolicy::AlwaysAllow) return {};
@@ -137,6 +137,14 @@ std::string Budgets::Objection(const Pod& pod) const {
   const bool uncounted = status.expected_pods == 0 && !UsesGivenStatus(*covering);
   return Cat("evicting ", pod.key, " would violate PodDisruptionBudget ", covering->object.name(),
              uncounted ? ", which needs a whole number as minAvailable unless its pods' workloads have replicas" : "");
+}
+
+bool Budgets::AllowsOnceReplaced(const Pod& pod) const {
+  const auto covering = cluster_->budgets().Of(*pod.shape);
+  if (covering.size() != 1) return covering.empty();
+  const BudgetStatus& status = StatusOf(*covering.front());
+  if (UsesGivenStatus(*covering.front())) return status.disruptions_allowed > 0;
+  return status.expected_pods > 0 && status.current_healthy >= status.desired_healthy;
 }
 
 void Budgets::Spend(const Pod& pod) {

@@ -42,6 +42,8 @@ class Budgets {
   std::vector<bool> Violations(std::span<const Pod* const> pods) const;
   // Why Kubernetes' eviction API would refuse to evict the pod, or empty.
   std::string Objection(const Pod& pod) const;
+  // Whether there would be no objection once one more pod like it is healthy.
+  bool AllowsOnceReplaced(const Pod& pod) const;
   // The pod is being evicted.
   void Spend(const Pod& pod);
 

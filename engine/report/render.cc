@@ -6,6 +6,7 @@
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 #include "schema/labels.h"
+#include "schema/node_troubles.h"
 
 namespace berth::report {
 namespace {
@@ -62,6 +63,54 @@ void RenderHealth(const fb::PodRecord& pod, Json& status) {
   }
 }
 
+void RenderResize(const fb::PodSpec& spec, Json& status) {
+  if (!status.At("conditions").is_null()) {
+    std::erase_if(status["conditions"].items(),
+                  [](const Json& condition) { return condition.At("type").text().starts_with("PodResize"); });
+  }
+  const fb::Resize resize = spec.resize();
+  if (resize == fb::Resize::None) return;
+  const bool begun = resize == fb::Resize::InProgress;
+  SetCondition(status, controllers::Condition(begun ? "PodResizeInProgress" : "PodResizePending", true,
+                                              begun                            ? ""
+                                              : resize == fb::Resize::Deferred ? "Deferred"
+                                                                               : "Infeasible",
+                                              ResizeMessageOf(resize)));
+  for (const auto& [field, list] : {std::pair("initContainerStatuses", spec.init_containers()),
+                                    std::pair("containerStatuses", spec.containers())}) {
+    for (const fb::Container* container : Each(list)) {
+      if (container->granted() == nullptr) continue;
+      const std::string_view name = View(container->name());
+      if (status.At(field).is_null()) status[field] = Json::Array();
+      std::vector<Json>& entries = status[field].items();
+      const auto found =
+          std::ranges::find_if(entries, [&](const Json& entry) { return entry.At("name").text() == name; });
+      Json& entry = found != entries.end() ? *found : entries.emplace_back(Json::Object({{"name", name}}));
+      Json& requests = entry["resources"]["requests"] = Json::Object();
+      for (const fb::Amount* amount : Each(container->granted()->requests()))
+        requests[View(amount->name())] = Cat(amount->value(), View(amount->name()) == "cpu" ? "m" : "");
+    }
+  }
+}
+
+// Those of the manifest keep their times.
+void RenderTaints(const fb::Node& node, Json& json) {
+  const std::vector<Json> given = json.At("spec").At("taints").items();
+  Json taints = Json::Array();
+  schema::ForEachTaint(node, [&](std::string_view key, std::string_view /*value*/, fb::TaintEffect effect) {
+    const std::string_view name = fb::EnumNameTaintEffect(effect);
+    const auto is_it = [&](const Json& taint) {
+      return taint.At("key").text() == key && taint.At("effect").text() == name;
+    };
+    if (std::ranges::any_of(taints.items(), is_it)) return;
+    const auto found = std::ranges::find_if(given, is_it);
+    // `spec.unschedulable` says as much.
+    if (found == given.end() && key == schema::kUnschedulableTaint) return;
+    taints.Append(found != given.end() ? *found : Json::Object({{"key", key}, {"effect", name}}));
+  });
+  if (!taints.items().empty() || !given.empty()) json["spec"]["taints"] = std::move(taints);
+}
+
 void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus* pending, Json& json) {
   if (pod.deletion_time()) json["metadata"]["deletionTimestamp"] = schema::FormatTimestamp(*pod.deletion_time());
   if (!node.empty()) json["spec"]["nodeName"] = node;
@@ -79,6 +128,7 @@ void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus*
   if (!node.empty()) {
     SetCondition(status, controllers::Condition("PodScheduled", true, ""));
     if (pod.health_reported()) RenderHealth(pod, status);
+    RenderResize(OrEmpty(pod.shape_nested_root()->spec()), status);
   } else if (pending != nullptr && !pending->message.empty()) {
     SetCondition(status, controllers::Condition("PodScheduled", false, pending->reason, pending->message));
   }
@@ -113,6 +163,7 @@ void RenderObject(const StoredObject& object, Json& json) {
     json["metadata"]["deletionTimestamp"] = schema::FormatTimestamp(*deleted);
   if (object->body_type() == fb::Body::Node) {
     if (const auto cordoned = object.body<fb::Node>().unschedulable()) json["spec"]["unschedulable"] = *cordoned;
+    RenderTaints(object.body<fb::Node>(), json);
   } else if (object->body_type() == fb::Body::PersistentVolume) {
     RenderVolume(object.body<fb::PersistentVolume>(), json);
   } else if (object->body_type() == fb::Body::PersistentVolumeClaim) {
@@ -125,6 +176,22 @@ absl::Status Malformed(std::string_view key) {
 }
 
 }  // namespace
+
+std::string_view ResizeMessageOf(fb::Resize resize) {
+  switch (resize) {
+    case fb::Resize::None:
+      break;
+    case fb::Resize::Deferred:
+      return "its resize is deferred until its node has room";
+    case fb::Resize::InProgress:
+      return "its resize is in progress";
+    case fb::Resize::Infeasible:
+      return "its resize is Infeasible: it asks for more than its node has in all";
+    case fb::Resize::Declined:
+      return "its resize is Infeasible: its host has refused it";
+  }
+  return {};
+}
 
 absl::StatusOr<std::optional<Object>> Render(const Listing& listing, RecordGetter get, std::string_view key,
                                              std::string_view manifest, const fb::LabelSelectorT& selector) {

@@ -34,4 +34,7 @@ absl::StatusOr<std::optional<Object>> Render(const Listing& listing, RecordGette
 absl::Status AddHistory(std::string_view key, std::string_view record, const std::optional<ObjectRef>& pod,
                         std::vector<HistoryEntry>& entries);
 
+// Empty for None.
+std::string_view ResizeMessageOf(fb::Resize resize);
+
 }  // namespace berth::report

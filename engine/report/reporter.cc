@@ -22,7 +22,9 @@ PodState StateOf(const Pod& pod) {
 std::string_view ReasonOf(const Pod& pod) {
   if (!pod.queue) return Each(pod.shape->spec().scheduling_gates()).size() > 0 ? "SchedulingGated" : "Unschedulable";
   // A gang also serves a backoff after a failed fit.
-  const bool failed = pod.entry->serves_backoff && pod.entry->queue == fb::QueueName::Backoff && pod.group == nullptr;
+  const bool failed = pod.entry->serves_backoff && pod.entry->queue == fb::QueueName::Backoff && pod.group == nullptr &&
+                      pod.entry->attempts > 0 &&
+                      (pod.nominated == nullptr || pod.nomination_cause != fb::NominationCause::Move);
   return failed ? "SchedulerError" : "Unschedulable";
 }
 
@@ -45,6 +47,15 @@ PodStatus Reporter::StatusOf(const Pod& pod) const {
   if (status.state == PodState::kGated) status.message = state_.GateOn(pod);
   if (pod.pending() && !status.message.empty()) status.reason = ReasonOf(pod);
   if (pod.assumed != nullptr && pod.bind_effect == 0) status.message = parts_.lifecycle.WaitOf(pod);
+  if (pod.node == nullptr || !pod.bound()) return status;
+  status.message = ResizeMessageOf(pod.shape->spec().resize());
+  if (pod.node->down)
+    status.message =
+        Cat("its node is ", (pod.node->spec().troubles() & schema::kUnreachable) != 0 ? "unreachable" : "not ready");
+  status.lost = cluster::IsLost(pod);
+  if (status.lost)
+    status.message =
+        Cat("its node ", pod.node->exists() ? "was replaced; " : "is gone; ", intake::kWhatToDoWithLostPods);
   return status;
 }
 
@@ -85,8 +96,15 @@ std::vector<NodeUsage> Reporter::UsageOfNodes() const {
     NodeUsage& usage = usages.emplace_back();
     usage.name = node->name.text();
     usage.unschedulable = state_.cluster().nodes().unschedulable().contains(node->slot);
+    usage.not_ready = (node->spec().troubles() & schema::kNotReady) != 0;
+    usage.unreachable = (node->spec().troubles() & schema::kUnreachable) != 0;
+    schema::ForEachTaint(node->spec(), [&](std::string_view key, std::string_view, fb::TaintEffect) {
+      usage.fenced |= key == schema::kOutOfServiceTaint &&
+                      ((node->spec().troubles() & schema::kFenced) != 0 || node->down || !node->spec().ready());
+    });
     for (const NodeInfo::Resource& resource : node->resources) {
       if (resource.name == names.scored_cpu || resource.name == names.scored_memory) continue;
+      usage.overcommitted |= state_.cluster().Granted(*node, resource.name) > resource.allocatable;
       usage.resources[std::string(resource.name.text())] = {resource.allocatable,
                                                             cluster::Saturate(resource.requested)};
     }
@@ -113,6 +131,8 @@ std::vector<Effect> Reporter::OpenEffects() const {
 
 void Reporter::FillGauges(Metrics& metrics) const {
   metrics.nodes = state_.cluster().nodes().size();
+  metrics.down_nodes = state_.cluster().nodes().down_count();
+  metrics.lost_pods = state_.cluster().lost_pods();
   metrics.pods = state_.cluster().pod_count();
   metrics.assumed_pods = state_.count(Family::kAssumed);
   metrics.active_pods = state_.queue().size(fb::QueueName::Active);

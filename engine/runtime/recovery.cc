@@ -39,6 +39,9 @@ Settings SettingsFor(const Options& options, const std::optional<Settings>& stor
   settings.volume_controller = options.volume_controller;
   settings.budget_controller = options.budget_controller;
   settings.assumed_ttl_ms = options.assumed_ttl.count();
+  settings.resizes = options.resize_effects;
+  settings.default_toleration_ms = options.default_toleration.count();
+  settings.heartbeat_grace_ms = options.heartbeat_grace.count();
   return settings;
 }
 
@@ -48,8 +51,11 @@ absl::Status CheckOptions(const Options& options) {
   }
   if (options.host.empty()) return absl::InvalidArgumentError("Options::host is empty");
   if (!options.clock) return absl::InvalidArgumentError("Options::clock is not set");
-  if (options.assumed_ttl.count() < 0 || options.assumed_ttl > std::chrono::years(100)) {
-    return absl::InvalidArgumentError("Options::assumed_ttl must be between 0 and 100 years");
+  for (const auto& [name, duration] :
+       {std::pair("assumed_ttl", options.assumed_ttl), std::pair("default_toleration", options.default_toleration),
+        std::pair("heartbeat_grace", options.heartbeat_grace)}) {
+    if (duration.count() < 0 || duration > std::chrono::years(100))
+      return absl::InvalidArgumentError(Cat("Options::", name, " must be between 0 and 100 years"));
   }
   if (std::ranges::count(options.plugins, nullptr) > 0) return absl::InvalidArgumentError("a plugin is null");
   return absl::OkStatus();

@@ -44,7 +44,7 @@ Runtime::~Runtime() {
   const Lock lock(mutex_);
   if (core_ == nullptr || options_.mode == OpenMode::kReadOnly || !failure_.ok()) return;
   try {
-    core_->SaveClocks();
+    core_->BeforeClose();
     const core::Ready ready = core_->ready();
     // If this fails, a wait ends a little later, as after a crash.
     if (!ready.records.empty()) store_->Commit(ready.records).IgnoreError();

@@ -59,6 +59,7 @@ class Runtime {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Start(Scheduler::Handler handler) ABSL_LOCKS_EXCLUDED(mutex_);
   void Stop() { loop_.Stop(); }
+  void RouseLoop() { loop_.Rouse(); }
 
   // As of the last call that has ended, so that they wait for no step and no extender.
   Metrics metrics() const ABSL_LOCKS_EXCLUDED(published_mutex_);

@@ -89,6 +89,23 @@ absl::StatusOr<DrainResult> Scheduler::Drain(std::string_view node, const DrainO
   return runtime_->Write([&](core::Core& core) { return core.Drain(node, options); });
 }
 
+absl::Status Scheduler::Heartbeat(std::string_view node) {
+  return runtime_->Write([&](core::Core& core) {
+    const absl::StatusOr<bool> first = core.Heartbeat(node);
+    // Nothing is committed, and the loop may be asleep with no time to wake at.
+    if (first.value_or(false)) runtime_->RouseLoop();
+    return first.status();
+  });
+}
+
+absl::StatusOr<FenceResult> Scheduler::Fence(std::string_view node) {
+  return runtime_->Write([&](core::Core& core) { return core.Fence(node); });
+}
+
+absl::StatusOr<RebalanceResult> Scheduler::Rebalance(const RebalanceOptions& options) {
+  return runtime_->Write([&](core::Core& core) { return core.Rebalance(options); });
+}
+
 absl::Status Scheduler::Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid) {
   return runtime_->Write([&](core::Core& core) { return core.EndWait(pod, if_uid, plugin, std::nullopt); });
 }

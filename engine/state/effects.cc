@@ -5,6 +5,7 @@ namespace berth::state {
 void EffectTable::Set(EffectId id, OpenEffect effect) {
   if (effect.type == fb::EffectType::Provision) provisions_[std::string(effect.claim.text())] = id;
   if (effect.type == fb::EffectType::Deprovision) deprovisions_[std::string(effect.volume.text())] = id;
+  if (effect.type == fb::EffectType::Resize) resizes_[effect.pod->key] = id;
   if (const auto known = open_.find(id); known != open_.end()) {
     effect.repeat = known->second.repeat;
     known->second = std::move(effect);
@@ -18,6 +19,7 @@ void EffectTable::Remove(EffectId id) {
   const auto found = open_.find(id);
   if (found->second.type == fb::EffectType::Provision) provisions_.erase(std::string(found->second.claim.text()));
   if (found->second.type == fb::EffectType::Deprovision) deprovisions_.erase(std::string(found->second.volume.text()));
+  if (found->second.type == fb::EffectType::Resize) resizes_.erase(found->second.pod->key);
   open_.erase(found);
   unoffered_.erase(id);
 }

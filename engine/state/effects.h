@@ -47,6 +47,8 @@ class EffectTable {
   // The provision effect of the claim "namespace/name", or 0.
   EffectId ProvisionOf(std::string_view claim_key) const { return Among(provisions_, claim_key); }
   EffectId DeprovisionOf(std::string_view volume) const { return Among(deprovisions_, volume); }
+  EffectId ResizeOf(const Pod& pod) const { return Among(resizes_, pod.key); }
+  bool has_resizes() const { return !resizes_.empty(); }
   bool has_deprovisions() const { return !deprovisions_.empty(); }
   const absl::btree_map<EffectId, OpenEffect>& all() const { return open_; }
 
@@ -62,6 +64,7 @@ class EffectTable {
   absl::btree_set<EffectId> unoffered_;
   Index provisions_;
   Index deprovisions_;
+  Index resizes_;
 };
 
 // The claims that are matched to existing volumes.

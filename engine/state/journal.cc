@@ -65,7 +65,7 @@ void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
   Put(Family::kPods, key,
       fb::CreatePodRecord(builder_, uid, shape, record.arrival, record.digest, node, record.phase, record.unready,
                           record.creation_time, record.start_time, record.deletion_time, missing_class, message,
-                          record.reported, trouble, record.health_reported));
+                          record.reported, trouble, record.health_reported, record.lost));
 }
 
 void Journal::PutBinding(const Pod& pod, const Symbol& node) {

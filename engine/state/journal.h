@@ -69,11 +69,16 @@ class Journal {
   // Before each call, attempt or timer.
   void BeginTurn() { state_.changes_.sequence_before = state_.header_.sequence; }
   bool has_changes() const { return !state_.changes_.empty(); }
+  const Changes& changes() const { return state_.changes_; }
   Changes TakeChanges();
   WakeCauses TakeWakeCauses() { return std::exchange(state_.changes_.wake, {}); }
   // Have controllers look again at what has not changed itself.
   void Revisit(std::string manifest_key) { state_.changes_.objects.insert(std::move(manifest_key)); }
   void RevisitGroup(std::string_view group_key) { state_.changes_.groups.emplace(group_key); }
+  void RevisitPod(const Pod& pod) {
+    state_.NotePod(pod);
+    state_.NoteOwners(pod);
+  }
   void RevisitEverything();
 
   size_t byte_size() const { return batch_.byte_size(); }

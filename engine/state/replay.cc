@@ -163,14 +163,26 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
 }
 
 bool State::ReplayNode(std::string_view key, RecordValue value) {
-  const bool existed = cluster_.nodes().Find(key) != nullptr;
+  const NodeInfo* old = cluster_.nodes().Find(key);
+  const bool existed = old != nullptr;
+  const bool was_down = existed && old->down;
+  fenced_nodes_ -= existed && (old->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   cluster::NodeChange change{.joins = true};
   if (value) {
     change = cluster_.SetNode(StoredObject(*value));
   } else {
     cluster_.RemoveNode(key);
   }
+  const NodeInfo* node = cluster_.nodes().FindOrPlaceholder(key);
+  fenced_nodes_ += value && (node->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   if (!live_) return existed;
+  if (node != nullptr && node->down != was_down) {
+    // Their readiness goes with their node's.
+    for (const Pod* pod : cluster::PodsOn(*node)) {
+      NotePod(*pod);
+      NoteOwners(*pod);
+    }
+  }
   NoteObject("Node/", key);
   NoteNodeChange(change);
   changes_.wake.nodes.push_back(cluster_.symbols().Intern(key));
@@ -343,6 +355,7 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
       .unready = record->unready(),
       .reported = record->reported(),
       .health_reported = record->health_reported(),
+      .lost = record->lost(),
       .trouble = cluster::Trouble(record->trouble())};
   if (found == nullptr) {
     Pod& added = cluster_.AddPod(key, std::move(decoded));

@@ -156,6 +156,7 @@ class State {
   Changes changes_;
   std::array<uint64_t, kRecoveredFamilyCount> counts_{};
   int64_t second_format_objects_ = 0;
+  int64_t fenced_nodes_ = 0;
   uint64_t version_ = 0;
   // False during recovery.
   bool live_ = false;

@@ -121,6 +121,7 @@ std::string_view FaultOfEffect(const State& state, std::string_view key, std::st
   if (pod == nullptr) return kOrphan;
   if (pod->uid != View(effect->uid())) return "is for an earlier pod of that name";
   if (effect->type() == fb::EffectType::Evict) return pod->evict_effect == 0 ? "" : "is its pod's second";
+  if (effect->type() == fb::EffectType::Resize) return state.effects().ResizeOf(*pod) == 0 ? "" : "is its pod's second";
   if (effect->type() == fb::EffectType::Bind && pod->bind_effect != 0) return "is its pod's second";
   return pod->assumed != nullptr ? "" : "is for a pod that is not assumed";
 }

@@ -6,6 +6,7 @@
 
 #include "schema/base/text.h"
 #include "schema/kinds.h"
+#include "schema/node_troubles.h"
 
 namespace berth::schema {
 namespace {
@@ -73,10 +74,16 @@ void ReadPod(const BodySource& source) {
   pod.unready = !ready.empty() && ready != "True";
   pod.ready = ready == "True";
   pod.trouble = ReadTrouble(source.manifest["status"]);
+  checker.Forgives([&] { ReadResize(source.manifest["status"], source.mapper, *pod.spec); });
 }
 
 void ReadNode(const BodySource& source) {
   auto& node = source.Read<fb::NodeT>("Node");
+  node.ready = ConditionOf(source.manifest, "Ready") == "True";
+  for (const TroubleSigns& signs : kTroubleSigns) {
+    if (!signs.condition.empty() && ConditionOf(source.manifest, signs.condition) == signs.status)
+      node.reported_troubles |= signs.trouble;
+  }
   if (node.allocatable.empty()) {
     for (const auto& amount : node.capacity) node.allocatable.push_back(std::make_unique<fb::AmountT>(*amount));
   }
@@ -135,8 +142,10 @@ void ReadDisruptionBudget(const BodySource& source, std::string_view api_version
 
 std::string_view ConditionOf(const Value& manifest, std::string_view type) {
   for (const Value& condition : manifest["status"]["conditions"]) {
-    // An unquoted True has become a boolean.
-    if (condition["type"].text == type) return condition["status"].is_true() ? "True" : condition["status"].text;
+    if (condition["type"].text != type) continue;
+    // An unquoted True or False has become a boolean.
+    const Value& status = condition["status"];
+    return status.is_true() ? "True" : status.text == "false" ? "False" : status.text;
   }
   return {};
 }

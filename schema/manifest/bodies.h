@@ -20,10 +20,15 @@ void ReadCronJob(const Value& manifest, Mapper& mapper, fb::CronJobT& cron_job);
 void ReadLimitRange(const Value& manifest, Mapper& mapper, fb::LimitRangeT& range);
 void ReadPodGroup(std::string_view api_group, const Value& manifest, Mapper& mapper, fb::PodGroupT& group);
 void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
+// Notes what a pod's status says that its containers have, where that is not what they request.
+void ReadResize(const Value& status, Mapper& mapper, fb::PodSpecT& spec);
 void CompleteResources(const Value& from, Checker& checker, fb::PodSpecT& spec);
 // `claim` is the claim or its template, with `metadata` and `spec`.
 void CompleteClaimSpec(const Value& claim, Checker& checker, fb::ClaimSpecT& spec);
 void CompleteClaimTemplate(const Value& from, Checker& checker, fb::ClaimTemplateT& claim);
+
+// Gives `into` the greater of each amount. It stays sorted by name.
+void RaiseAmounts(const Amounts& from, Amounts& into);
 
 // The status of a condition; empty if the object does not have it.
 std::string_view ConditionOf(const Value& manifest, std::string_view type);

@@ -209,10 +209,8 @@ void ReadJobPolicy(const Value& job, Checker& checker, fb::WorkloadT& workload) 
   const bool indexed = workload.completion_mode == fb::CompletionMode::Indexed;
   const int64_t indexes = indexed ? workload.completions.value_or(1) : -1;
   fb::JobPolicyT policy;
-  ReadPart(checker, policy, [&] {
-    if (const auto seconds = checker.Integer(spec["activeDeadlineSeconds"], 0, INT64_MAX))
-      policy.active_deadline_seconds = *seconds;
-  });
+  ReadPart(checker, policy,
+           [&] { policy.active_deadline_seconds = checker.Integer(spec["activeDeadlineSeconds"], 0, INT64_MAX); });
   ReadPart(checker, policy, [&] {
     if (const auto seconds = checker.Integer(spec["ttlSecondsAfterFinished"], 0))
       policy.ttl_seconds_after_finished = static_cast<int32_t>(*seconds);

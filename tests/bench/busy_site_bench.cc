@@ -123,6 +123,29 @@ void RelabelledNode(benchmark::State& state) {
   });
 }
 
+// Of one node among 5,000.
+void Heartbeat(benchmark::State& state) {
+  constexpr int kWatched = 5000;
+  std::vector<std::string> names;
+  names.reserve(kWatched);
+  for (int i = 0; i < kWatched; ++i) names.push_back(absl::StrFormat("node-%d", i));
+  Measure(state, Nodes(kWatched), [&](Scheduler& scheduler, int i) { Must(scheduler.Heartbeat(names[i % kWatched])); });
+}
+
+// A node with that many pods becomes unreachable and is fenced, among that many nodes with 10 pods each.
+void NodeDeath(benchmark::State& state) {
+  const int nodes = static_cast<int>(state.range(0));
+  std::string objects = Nodes(nodes);
+  for (int node = 0, index = 0; node < nodes; ++node) {
+    for (int i = 0; i < (node < state.max_iterations ? state.range(1) : 10); ++i, ++index)
+      objects += Pod(index, index / 10, absl::StrFormat(R"("nodeName":"node-%d",)", node));
+  }
+  Measure(state, objects, [](Scheduler& scheduler, int i) {
+    Must(scheduler.Apply(Node(i, R"("conditions":[{"type":"Ready","status":"Unknown"}],)")));
+    Must(scheduler.Fence(absl::StrFormat("node-%d", i)));
+  });
+}
+
 // The type of the argument has another name in later releases.
 constexpr auto kChanges = [](auto* benchmark) {
   benchmark->Iterations(100)->UseRealTime()->Unit(benchmark::kMicrosecond);
@@ -131,6 +154,8 @@ BENCHMARK(Backlog)->ArgName("waiting")->Arg(0)->Arg(5000)->Apply(kChanges);
 BENCHMARK(WaitingGangs)->ArgName("gangs")->Arg(0)->Arg(500)->Apply(kChanges);
 BENCHMARK(PreemptorAmongBudgets)->ArgName("budgets")->Arg(0)->Arg(1000)->Apply(kChanges);
 BENCHMARK(RelabelledNode)->ArgName("stuck")->Arg(0)->Arg(1000)->Apply(kChanges);
+BENCHMARK(Heartbeat)->Iterations(2'000'000)->UseRealTime();
+BENCHMARK(NodeDeath)->ArgNames({"nodes", "pods"})->ArgsProduct({{500, 5000}, {10, 100}})->Apply(kChanges);
 
 }  // namespace
 }  // namespace berth::bench

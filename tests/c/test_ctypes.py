@@ -185,7 +185,8 @@ class CtypesTest(unittest.TestCase):
         self.assertEqual((metrics["pods"], metrics["openEffects"]), (2, 1))
         self.assertEqual(sum(metrics["commitLatency"]["buckets"]), metrics["commitLatency"]["count"])
         self.assertEqual([each["pod"] for each in ask("drain", scheduler, b"n1")["blocked"]], ["default/web"])
-        self.assertEqual(ask("drain_with", scheduler, b"n1", FORCE), {"evicting": ["default/web"], "blocked": []})
+        self.assertEqual(ask("drain_with", scheduler, b"n1", FORCE),
+                         {"evicting": ["default/web"], "blocked": [], "stranded": []})
         call("cordon", scheduler, b"n1", 0)
         self.assertFalse(ask("get", scheduler, b"Node", b"n1")["spec"]["unschedulable"])
         self.assertEqual(ask("check", scheduler), [])

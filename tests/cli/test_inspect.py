@@ -144,7 +144,7 @@ class Inspect(ProgramTest):
         self.assertEqual(rows[-3], ["(2", "nodes)", "cpu", "[###.................]", "16%", "1", "of", "6"])
         self.assertEqual(self.json("top", "n1")[0]["resources"]["cpu"], {"allocatable": 4000, "requested": 1000})
         self.apply(pod("squatter", "6", nodeName="n2"))
-        self.assertEqual(self.rows("top", "n2")[0][2:4], ["[####################]", "300%"])
+        self.assertEqual(self.rows("top", "n2")[0][1:5], ["(overcommitted)", "cpu", "[####################]", "300%"])
 
     def test_report(self):
         self.berth("report", "-o", "site.html")

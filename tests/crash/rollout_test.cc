@@ -54,9 +54,9 @@ TEST(PowerCut, AtEverySyncOfRolloutsAndACronJob) {
         NodeOf("n1", 4) + RollingWorkloads("old") +
         "--- {apiVersion: batch/v1, kind: CronJob, metadata: {name: tick}, spec: {schedule: '@hourly', "
         "jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: job}]}}}}}}");
-    Serve(site, 10s);
-    site.Apply(RollingWorkloads("new"));
     Serve(site, 15s);
+    site.Apply(RollingWorkloads("new"));
+    Serve(site, 25s);
 
     std::vector<std::string> pods;
     for (const Object& pod : Must(site.twin().List({"Pod"})))

@@ -65,7 +65,9 @@ std::unique_ptr<Scheduler> Comparison::Open(const std::string& directory) {
   return Must(Scheduler::Open({.directory = directory,
                                .mode = directory.empty() ? OpenMode::kInMemory : OpenMode::kCreateIfMissing,
                                .configuration = Manifest(world_.configuration),
-                               // The model's budgets allow what their status says.
+                               // The model is of kube-scheduler alone: no taint evicts, and a budget allows what
+                               // its status says.
+                               .workload_controllers = false,
                                .budget_controller = false,
                                .clock = [this] { return now_; }}));
 }

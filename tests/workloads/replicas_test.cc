@@ -94,7 +94,9 @@ TEST(Rollout, ThreeReplicasGoOneAtATime) {
   site.Bind();
   site.Apply(Web(3, PodSpecYaml("v2")));
   for (int i = 0; i < 3; ++i) {
-    site.Bind();
+    const std::vector<Effect> binds = site.Open(EffectType::kBind);
+    ASSERT_THAT(binds, SizeIs(1));
+    site.Settle(binds[0]);
     const std::vector<Effect> evicts = site.Open(EffectType::kEvict);
     ASSERT_THAT(evicts, SizeIs(1));
     EXPECT_EQ(evicts[0].reason, EvictReason::kReplaced);
@@ -102,6 +104,25 @@ TEST(Rollout, ThreeReplicasGoOneAtATime) {
   }
   EXPECT_THAT(site.Run(), IsEmpty());
   EXPECT_THAT(site.Images(), ElementsAre("v2", "v2", "v2"));
+}
+
+TEST(Rollout, TakesBackThePodsThatScalingInProportionGaveBeyondReplicas) {
+  const std::string strategy = ", strategy: {rollingUpdate: {maxSurge: 100%, maxUnavailable: 25%}}";
+  // With room for the extra pod, and without.
+  for (const char* cpu : {"0", "64"}) {
+    Site site(Site::Store::kDiskReopenedAlways, true, /*readiness=*/true);
+    site.Apply(TwoNodes() + WorkloadYaml("Deployment", ", replicas: 4" + strategy, PodSpecYaml("v1", "", "0")));
+    site.Run();
+    for (const std::string& pod : site.Pods()) site.Tell(pod, {.ready = true});
+    site.Apply(WorkloadYaml("Deployment", ", replicas: 4" + strategy, PodSpecYaml("v2", "", cpu)));
+    site.Run();
+    site.Scale("Deployment", 6);
+    EXPECT_EQ(site.Get("Deployment", "web").At("status").At("updatedReplicas").AsInt(), 7) << cpu;
+    site.Run();
+    site.Wait(std::chrono::seconds(cpu[0] == '0' ? 0 : 1));
+    site.Run();
+    EXPECT_EQ(site.Get("Deployment", "web").At("status").At("updatedReplicas").AsInt(), 6) << cpu;
+  }
 }
 
 TEST(Rollout, StopsAtAPodThatCannotBePlacedAndRollsBack) {

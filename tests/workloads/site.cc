@@ -82,6 +82,7 @@ void Site::Reopen(bool controllers) {
   options.workload_controllers = controllers;
   options.readiness_reports = readiness_;
   options.clock = [this] { return now_; };
+  if (adjust_) adjust_(options);
   scheduler_ = Must(Scheduler::Open(std::move(options)));
 }
 

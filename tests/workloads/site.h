@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,12 @@ class Site {
   enum class Store { kMemory, kDisk, kDiskReopenedAlways };
 
   explicit Site(Store store = Store::kMemory, bool controllers = true, bool readiness = false);
+  // `adjust` changes the options at each opening.
+  template <std::invocable<Options&> Adjust>
+  Site(Store store, Adjust adjust) : Site(store) {
+    adjust_ = std::move(adjust);
+    Reopen();
+  }
   Site(const Site&) = delete;
   Site& operator=(const Site&) = delete;
   ~Site();
@@ -88,6 +95,7 @@ class Site {
 
   Store store_;
   bool readiness_;
+  std::function<void(Options&)> adjust_;
   std::filesystem::path root_;
   std::string directory_;
   Time now_;

@@ -40,6 +40,7 @@ struct Arguments {
   std::string reason;
   std::string elapse;
   std::string replicas;
+  std::string max_moves;
   std::string revision = "0";
   std::string report_file = "-";
 

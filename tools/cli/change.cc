@@ -189,6 +189,7 @@ absl::Status RunDrain(const Arguments& arguments) {
     Table table;
     for (const ObjectRef& pod : result.evicting) table.Add({"evicting", FullName(pod)});
     for (const auto& [pod, cause] : result.blocked) table.Add({"blocked", FullName(pod), cause});
+    for (const auto& [pod, cause] : result.stranded) table.Add({"nowhere to go", FullName(pod), cause});
     table.Print("  ");
     blocked += result.blocked.size();
   }

@@ -225,7 +225,7 @@ class CommandLine {
   }
 
   void AddNodeCommands() {
-    group_ = "Emptying nodes";
+    group_ = "Looking after nodes";
     Add("cordon", RunCordon, "Keep new pods off nodes").Words("NODE", "Their names", 1, kAnyNumber);
     Add("uncordon", RunUncordon, "Let new pods onto nodes again").Words("NODE", "Their names", 1, kAnyNumber);
     Add("drain", RunDrain, "Cordon nodes and evict their pods, within disruption budgets")
@@ -235,6 +235,12 @@ class CommandLine {
     Add("evict", RunEvict, "Evict pods, within disruption budgets")
         .Words("POD", "Their names", 1, kAnyNumber)
         .Namespace();
+    Add("fence", RunFence, "Say that a node runs nothing, so that its pods may start elsewhere")
+        .Words("NODE", "Its name", 1, 1)
+        .Formats();
+    Add("rebalance", RunRebalance, "Open the moves that would improve the site")
+        .Text("--max-moves", "COUNT", arguments_.max_moves, "At most this many; 10 if it is not given")
+        .Formats();
   }
 
   void AddStoreCommands() {

@@ -26,6 +26,8 @@ absl::Status RunCordon(const Arguments& arguments);
 absl::Status RunUncordon(const Arguments& arguments);
 absl::Status RunDrain(const Arguments& arguments);
 absl::Status RunEvict(const Arguments& arguments);
+absl::Status RunFence(const Arguments& arguments);
+absl::Status RunRebalance(const Arguments& arguments);
 absl::Status RunScale(const Arguments& arguments);
 absl::Status RunRollout(const Arguments& arguments);
 

@@ -134,7 +134,7 @@ class Description {
   absl::Status AddPod() {
     BERTH_ASSIGN_OR_RETURN(const PodStatus pod, scheduler_.GetPodStatus(object_.ref));
     AddField("Priority", Cat(pod.priority));
-    AddField("State", Cat(NameOf(pod.state), MeaningOf(pod.state)));
+    AddField("State", Cat(StateOf(pod), MeaningOf(pod.state)));
     AddField("Node", pod.node);
     AddField("Nominated for", pod.nominated_node);
     AddField("Reason", IsPending(pod) ? WhyPending(pod) : pod.message);
@@ -203,7 +203,7 @@ class Description {
     const std::string& name = object_.ref.name;
     BERTH_ASSIGN_OR_RETURN(auto* const nodes, survey_.Nodes());
     for (const NodeUsage& node : nodes->Where([](const NodeUsage& usage) { return usage.name; }, name)) {
-      AddField("State", node.unschedulable ? "cordoned" : "schedulable");
+      AddField("State", StateOf(node));
       Table table;
       for (const ResourceUse& use : UseOf(node, true)) {
         table.Add({use.resource, Bar(use.percent), Cat(use.percent, "%"), use.amounts});

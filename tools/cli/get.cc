@@ -72,9 +72,8 @@ absl::StatusOr<Table> TableOfNodes(const Scheduler& scheduler, std::span<const O
     BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(object));
     const NodeUsage& usage = by_name[object.ref.name];
     const std::vector<ResourceUse> uses = UseOf(usage, false);
-    table.Add({object.ref.name, usage.unschedulable ? "cordoned" : "schedulable", uses[0].amounts, uses[1].amounts,
-               uses[2].amounts, OrDash(Enumerated(TaintsOf(manifest))),
-               wide ? Flattened(AtPath(manifest, "metadata.labels")) : ""});
+    table.Add({object.ref.name, StateOf(usage), uses[0].amounts, uses[1].amounts, uses[2].amounts,
+               OrDash(Enumerated(TaintsOf(manifest))), wide ? Flattened(AtPath(manifest, "metadata.labels")) : ""});
   }
   return table;
 }

@@ -23,7 +23,10 @@ Json HistoryJson(const HistoryEntry& entry) {
 }
 
 Json UsageJson(const NodeUsage& node) {
-  Json json = Json::Object({{"name", node.name}, {"unschedulable", node.unschedulable}, {"resources", Json::Object()}});
+  Json json = Json::Object({{"name", node.name},
+                            {"unschedulable", node.unschedulable},
+                            {"state", StateOf(node)},
+                            {"resources", Json::Object()}});
   for (const auto& [name, resource] : node.resources) {
     json["resources"][name] = Json::Object({{"allocatable", resource.allocatable}, {"requested", resource.requested}});
   }
@@ -98,7 +101,8 @@ absl::Status RunTop(const Arguments& arguments) {
   } else {
     Table table({"NODE", "RESOURCE", "REQUESTED"});
     for (const NodeUsage& node : nodes) {
-      AddUsageRows(table, Cat(node.name, node.unschedulable ? " (cordoned)" : ""), node, arguments.wide());
+      AddUsageRows(table, Cat(node.name, StateOf(node) == kSchedulable ? "" : Cat(" (", StateOf(node), ")")), node,
+                   arguments.wide());
     }
     if (nodes.size() > 1) AddUsageRows(table, Cat("(", nodes.size(), " nodes)"), TotalUsage(nodes), arguments.wide());
     table.Print();

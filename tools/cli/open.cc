@@ -38,6 +38,7 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   // Lets the library count the time since the last command in this boot. --now stands for a time of the user's choice.
   if (arguments.now.empty()) std::ifstream("/proc/sys/kernel/random/boot_id") >> options.boot_id;
   options.deprovision_effects = true;
+  options.resize_effects = true;
   options.connect_extender = extender::ConnectHttpExtender;
   options.log = [](LogLevel level, std::string_view message) {
     if (level == LogLevel::kWarning) Note(Cat("warning: ", message));

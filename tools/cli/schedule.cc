@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "schema/base/scalars.h"
@@ -37,7 +38,7 @@ class InstantHost {
   absl::Status Run(bool confirm, std::chrono::milliseconds elapse) {
     while (true) {
       BERTH_RETURN_IF_ERROR(confirm ? ScheduleAndConfirm() : Decide());
-      if (elapse.count() == 0) return confirm ? absl::OkStatus() : ForgetWithdrawn();
+      if (elapse.count() == 0) return confirm && !left_open_ ? absl::OkStatus() : ForgetWithdrawn();
       const std::chrono::milliseconds wait = std::min(elapse, again_in_.value_or(elapse));
       now_.wall += wait;
       now_.monotonic += wait;
@@ -84,9 +85,14 @@ class InstantHost {
       std::ranges::sort(round, actions_.end(), {}, &Action::id);
     Batch batch;
     BERTH_ASSIGN_OR_RETURN(std::vector<EffectId> refused, Provision(batch));
+    BERTH_ASSIGN_OR_RETURN(const std::set<std::string> silent, SilentNodes(first));
     for (size_t i = first; i < actions_.size(); ++i) {
       Action& action = actions_[i];
       if (action.done || std::ranges::binary_search(refused, action.id)) continue;
+      if (action.type == EffectType::kEvict && silent.contains(action.node)) {
+        left_open_ = true;
+        continue;
+      }
       action.done = true;
       batch.Settle(action.id, Outcome::kDone);
     }
@@ -94,6 +100,19 @@ class InstantHost {
     Forget(first, std::move(refused));
     Forget(first, std::move(result.already_closed));
     return absl::OkStatus();
+  }
+
+  // Nobody can say that a pod on one of these has stopped, so its eviction stays open until the node is fenced.
+  absl::StatusOr<std::set<std::string>> SilentNodes(size_t first) const {
+    std::set<std::string> silent;
+    const auto evicts = [](const Action& action) { return action.type == EffectType::kEvict; };
+    if (std::none_of(actions_.begin() + static_cast<std::ptrdiff_t>(first), actions_.end(), evicts)) return silent;
+    if (scheduler_.metrics().down_nodes == 0) return silent;
+    BERTH_ASSIGN_OR_RETURN(const std::vector<NodeUsage> nodes, scheduler_.ListNodeUsage());
+    for (const NodeUsage& node : nodes) {
+      if (node.unreachable) silent.insert(node.name);
+    }
+    return silent;
   }
 
   // Adds a volume to `batch` for each provision. Returns those that it had to refuse, in order.
@@ -130,6 +149,7 @@ class InstantHost {
   ScheduleResult& result_;
   std::deque<Action>& actions_;
   std::map<EffectId, Effect> provisions_;
+  bool left_open_ = false;
   ProgressLine progress_;
 };
 
@@ -149,14 +169,17 @@ void RecordExtenderBinds(Options& options, ScheduleResult& result) {
   };
 }
 
-absl::StatusOr<std::vector<PodStatus>> PendingPods(const Scheduler& scheduler) {
+absl::Status AddUnfinished(const Scheduler& scheduler, ScheduleResult& result) {
   const Metrics metrics = scheduler.metrics();
-  if (metrics.active_pods + metrics.backoff_pods + metrics.unschedulable_pods + metrics.gated_pods == 0) {
-    return std::vector<PodStatus>();
-  }
+  if (metrics.active_pods + metrics.backoff_pods + metrics.unschedulable_pods + metrics.gated_pods +
+          metrics.lost_pods ==
+      0)
+    return absl::OkStatus();
   BERTH_ASSIGN_OR_RETURN(std::vector<PodStatus> pods, scheduler.ListPodStatus());
-  std::erase_if(pods, [](const PodStatus& pod) { return !IsPending(pod); });
-  return pods;
+  for (PodStatus& pod : pods) {
+    if (IsPending(pod) || pod.lost) (pod.lost ? result.lost : result.pending).push_back(std::move(pod));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, Time now) {
@@ -211,11 +234,13 @@ absl::Status RunSchedule(const Arguments& arguments) {
     InstantHost host(*scheduler, now, result);
     BERTH_RETURN_IF_ERROR(host.Run(confirm, elapse));
   }
-  BERTH_ASSIGN_OR_RETURN(result.pending, PendingPods(*scheduler));
+  BERTH_RETURN_IF_ERROR(AddUnfinished(*scheduler, result));
   result.pods = scheduler->metrics().pods;
   PrintScheduleResult(result, arguments);
   // The result need not wait for the store to close.
   BERTH_RETURN_IF_ERROR(FlushOutput());
+  if (arguments.strict && !result.lost.empty())
+    return absl::FailedPreconditionError(Cat(Counted(result.lost.size(), "pod"), " lost, and --strict is set"));
   if (!arguments.strict || result.pending.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(Cat(Counted(result.pending.size(), "pod"), " pending, and --strict is set"));
 }

@@ -35,6 +35,8 @@ std::string_view ResultWord(const Action& action) {
       return action.done ? "provisioned" : "provisioning";
     case EffectType::kDeprovision:
       return action.done ? "deprovisioned" : "deprovisioning";
+    case EffectType::kResize:
+      return action.done ? "resized" : "resizing";
   }
   return {};
 }
@@ -89,6 +91,7 @@ std::string TotalsLine(const ScheduleResult& result) {
   };
   add(count([](const Action& a) { return a.done && a.type == EffectType::kBind; }), "pod", "bound");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kEvict; }), "pod", "evicted");
+  add(count([](const Action& a) { return a.done && a.type == EffectType::kResize; }), "pod", "resized");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kProvision; }), "volume", "provisioned");
   add(count([](const Action& a) { return a.done && a.type == EffectType::kDeprovision; }), "volume", "deprovisioned");
   add(count([](const Action& a) { return !a.done; }), "effect", "left open");
@@ -127,6 +130,8 @@ Json ResultJson(const ScheduleResult& result) {
     if (!pod.nominated_node.empty()) entry["nominatedNode"] = pod.nominated_node;
     json["pending"].Append(std::move(entry));
   }
+  for (const PodStatus& pod : result.lost)
+    json["lost"].Append(Json::Object({{"pod", FullName(pod.pod)}, {"node", pod.node}, {"message", pod.message}}));
   return json;
 }
 
@@ -157,6 +162,14 @@ void PrintScheduleResult(const ScheduleResult& result, const Arguments& argument
   }
   if (!result.pending.empty()) {
     PrintWaiting(result.pending, arguments.wide());
+    PrintLine();
+  }
+  if (!result.lost.empty()) {
+    std::vector<std::string> names;
+    names.reserve(result.lost.size());
+    for (const PodStatus& pod : result.lost) names.push_back(FullName(pod.pod));
+    PrintLine(Cat("Lost: ", Enumerated(names, arguments.wide() ? SIZE_MAX : kMaxWaitingNames)));
+    PrintLine("  " + result.lost.front().message);
     PrintLine();
   }
   PrintLine(TotalsLine(result));

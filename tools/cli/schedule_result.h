@@ -31,6 +31,7 @@ struct ScheduleResult {
   std::optional<CommitResult> applied;
   std::deque<Action> actions;
   std::vector<PodStatus> pending;
+  std::vector<PodStatus> lost;
   uint64_t pods = 0;
   // Those of `applied`, then those of the run. Each has been printed to standard error.
   std::vector<std::string> warnings;

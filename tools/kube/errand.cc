@@ -91,7 +91,8 @@ Progress Errand::Attempt(Client& client) {
     case EffectType::kProvision:
       return Provision(client);
     case EffectType::kDeprovision:
-      // Never asked for: the cluster's provisioners delete its volumes.
+    case EffectType::kResize:
+      // Never asked for: the cluster's provisioners delete its volumes, and its kubelets resize its pods.
       break;
   }
   return {Progress::kRefused, "berth kube does not know this type of effect"};

@@ -48,6 +48,8 @@ std::string Gauges(const Metrics& metrics) {
              Family("scheduler_cache_size", "gauge", "Nodes, and pods whose bind is not yet confirmed.",
                     {{R"(type="assumed_pods")", metrics.assumed_pods}, {R"(type="nodes")", metrics.nodes}}),
              Single("berth_pods", "gauge", "Pods in any state.", metrics.pods),
+             Single("berth_down_nodes", "gauge", "Nodes that are not ready or unreachable.", metrics.down_nodes),
+             Single("berth_lost_pods", "gauge", "Pods whose node is gone or has been replaced.", metrics.lost_pods),
              Single("berth_open_effects", "gauge", "Effects that are not yet settled.", metrics.open_effects));
 }
 

@@ -13,9 +13,8 @@ Table PodTable(std::span<const PodStatus> pods, bool with_namespace, bool wide) 
   };
   add({"NAMESPACE", "NAME", "STATE", "NODE", "NOMINATED", "PRIORITY", "GANG", "ATTEMPTS", "REASON"});
   for (const PodStatus& pod : pods) {
-    add({pod.pod.namespace_name, pod.pod.name, std::string(NameOf(pod.state)), OrDash(pod.node),
-         OrDash(pod.nominated_node), Cat(pod.priority), OrDash(pod.group), Cat(pod.attempts),
-         IsPending(pod) ? WhyPending(pod) : pod.message});
+    add({pod.pod.namespace_name, pod.pod.name, std::string(StateOf(pod)), OrDash(pod.node), OrDash(pod.nominated_node),
+         Cat(pod.priority), OrDash(pod.group), Cat(pod.attempts), IsPending(pod) ? WhyPending(pod) : pod.message});
   }
   return table;
 }

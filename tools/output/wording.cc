@@ -114,6 +114,17 @@ bool IsPending(const PodStatus& pod) { return pod.state <= PodState::kGated; }
 
 bool HoldsRoom(const PodStatus& pod) { return !IsPending(pod) && pod.state <= PodState::kTerminating; }
 
+std::string_view StateOf(const PodStatus& pod) { return pod.lost ? "lost" : NameOf(pod.state); }
+
+std::string StateOf(const NodeUsage& node) {
+  std::vector<std::string> words;
+  if (node.fenced) words.emplace_back("fenced");
+  if (node.not_ready || node.unreachable) words.emplace_back(node.unreachable ? "unreachable" : "not-ready");
+  if (node.unschedulable) words.emplace_back("cordoned");
+  if (node.overcommitted) words.emplace_back("overcommitted");
+  return words.empty() ? std::string(kSchedulable) : absl::StrJoin(words, ",");
+}
+
 std::string WhyPending(const PodStatus& pod) {
   if (!pod.message.empty()) return pod.message;
   return pod.last_refusal.empty() ? "not tried yet" : Cat("refused: ", pod.last_refusal);

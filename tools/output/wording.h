@@ -38,6 +38,10 @@ std::string VolumeLocation(const schema::Json& volume);
 bool IsPodGroupKind(std::string_view kind);
 bool IsPending(const PodStatus& pod);
 bool HoldsRoom(const PodStatus& pod);
+std::string_view StateOf(const PodStatus& pod);
+// All that is unusual about it, or else kSchedulable.
+std::string StateOf(const NodeUsage& node);
+inline constexpr std::string_view kSchedulable = "schedulable";
 std::string WhyPending(const PodStatus& pod);
 
 struct WaitingPods {

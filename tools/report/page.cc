@@ -140,7 +140,7 @@ void RenderQueue(Html& html, const Site& site) {
 
 void RenderNode(Html& html, const Site::Node& node, const std::vector<std::string>& pods) {
   html.Tag("<div class=card><h3>").Text(node.usage.name);
-  if (node.usage.unschedulable) html.Tag(" <mark>cordoned</mark>");
+  if (StateOf(node.usage) != kSchedulable) html.Tag(" <mark>").Text(StateOf(node.usage)).Tag("</mark>");
   html.Tag("</h3>");
   RenderUsage(html, node.usage);
   RenderFolded(html, pods, "pod", pods.size() <= kMaxPodsUnfolded);
@@ -154,7 +154,7 @@ void RenderNodes(Html& html, const Site& site) {
   for (const PodStatus& pod : site.pods) {
     const std::string name = FullName(pod.pod);
     if (HoldsRoom(pod)) {
-      pods[pod.node].push_back(pod.state == PodState::kBound ? name : Cat(name, " (", NameOf(pod.state), ")"));
+      pods[pod.node].push_back(StateOf(pod) == "bound" ? name : Cat(name, " (", StateOf(pod), ")"));
     } else if (!pod.nominated_node.empty()) {
       pods[pod.nominated_node].push_back(name + " (nominated)");
     }

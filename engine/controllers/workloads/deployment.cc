@@ -14,21 +14,26 @@ using controllers::Condition;
 constexpr std::string_view kProgress = "progress";
 // Lower than any score, so that the deadline starts again.
 constexpr int64_t kNotTimed = 1;
+// 1 while the new set is larger than `replicas`, and the timer after which it shrinks even if its pods have no nodes.
+constexpr std::string_view kExcess = "excess";
+constexpr int64_t kExcessMs = 1000;
 
 class ReplicaKeeper : public Keeper {
  public:
   using Keeper::Keeper;
 
   Json Status() const override {
-    Json status = Json::Object({{"replicas", total().live},
-                                {"readyReplicas", UnlessZero(total().ready)},
-                                {"availableReplicas", UnlessZero(total().available)}});
+    Json status = Json::Object({{"replicas", total().live + total().superseded},
+                                {"readyReplicas", UnlessZero(total().ready + total().superseded)},
+                                {"availableReplicas", UnlessZero(Serving())}});
     if (const std::optional<std::string> refusal = state_.notes().Find(kRefusals, key_))
       status["conditions"].Append(Condition("ReplicaFailure", true, "FailedCreate", *refusal));
     return status;
   }
 
  protected:
+  int64_t Serving() const { return total().available + total().superseded; }
+
   void Count(const Member& member, int sign) override {
     if (member.live()) order_.Count(member, sign);
   }
@@ -60,9 +65,9 @@ class DeploymentKeeper final : public ReplicaKeeper {
     Json status = ReplicaKeeper::Status();
     int64_t wanted = 0;
     for (const RevisionNote& set : revisions_.all()) wanted += set.size;
-    status["updatedReplicas"] = UnlessZero(TallyOf(hash_).live);
-    status["unavailableReplicas"] = UnlessZero(std::max<int64_t>(wanted - total().available, 0));
-    const bool enough = total().available >= replicas() - StrategyOf().max_unavailable;
+    status["updatedReplicas"] = UnlessZero(TallyOf(hash_).live + TallyOf(hash_).superseded);
+    status["unavailableReplicas"] = UnlessZero(std::max<int64_t>(wanted - Serving(), 0));
+    const bool enough = Serving() >= replicas() - StrategyOf().max_unavailable;
     status["conditions"].Append(
         Condition("Available", enough, enough ? "MinimumReplicasAvailable" : "MinimumReplicasUnavailable",
                   enough ? "Deployment has minimum availability." : "Deployment does not have minimum availability."));
@@ -101,7 +106,11 @@ class DeploymentKeeper final : public ReplicaKeeper {
   }
 
   void Decide(Plan& plan) override {
-    const Strategy strategy = StrategyOf();
+    Strategy strategy = StrategyOf();
+    const RevisionNote* before = revisions_.Find(hash_);
+    strategy.fills_excess = before == nullptr || notes_.Get(kExcess) == 0
+                                ? IsBeingScaled()
+                                : notes_.IsArmed(kExcess) && TallyOf(hash_).bound < before->size;
     const bool was_latest = IsLatest();
     AccountForPods(strategy);
     std::vector<ReplicaSet> sets;
@@ -116,6 +125,7 @@ class DeploymentKeeper final : public ReplicaKeeper {
     }
     if (revisions_.Find(hash_) != nullptr) revisions_.Promote(hash_);
     GiveUpOnUnknownTemplates(strategy);
+    WatchExcess(strategy);
 
     // A dump taken during a rollout has pods to spare. They stay until the Deployment is changed.
     const int64_t dumped = notes_.Get(kRevisedAt) == 0 ? household_.DumpedPods() : 0;
@@ -126,6 +136,21 @@ class DeploymentKeeper final : public ReplicaKeeper {
     }
     revisions_.Prune([&](const RevisionNote& set) { return set.size > 0 || tallies_.contains(set.hash); });
     WatchProgress(!was_latest && IsLatest());
+  }
+
+  // Up, with several sets at work.
+  bool IsBeingScaled() const {
+    const std::vector<RevisionNote>& all = revisions_.all();
+    return std::ranges::count_if(
+               all, [&](const RevisionNote& set) { return set.size > 0 && set.desired_replicas < replicas(); }) > 1;
+  }
+
+  void WatchExcess(const Strategy& strategy) {
+    const RevisionNote* latest = revisions_.Find(hash_);
+    const bool excess = strategy.fills_excess && latest != nullptr && latest->size > strategy.replicas;
+    if (excess == (notes_.Get(kExcess) != 0)) return;
+    notes_.Set(kExcess, excess ? 1 : 0);
+    excess ? notes_.Arm(kExcess, Clock::kHold, kExcessMs) : notes_.Disarm(kExcess);
   }
 
   bool IsLatest() const {

@@ -274,8 +274,7 @@ class JobKeeper final : public Keeper {
       return false;
     }
     if (notes_.Get(kActiveSince) == 0) notes_.Set(kStartedAt, state_.wall_seconds());
-    const auto seconds = policy().active_deadline_seconds();
-    return HasWaited(kActiveSince, Clock::kHold, seconds ? std::optional<int64_t>(*seconds) : std::nullopt);
+    return HasWaited(kActiveSince, Clock::kHold, policy().active_deadline_seconds());
   }
 
   JobEnd FindEnd() {

@@ -98,8 +98,10 @@ void Keeper::Enrol(const Pod& pod) {
   }
   if (pod.may_be_running()) member.node = pod.assigned_node();
   for (const fb::ContainerStatus* container : Each(pod.trouble->containers())) member.restarts += container->restarts();
-  member.ready = pod.bound() && !pod.finished() && !pod.unready;
-  if (pod.finished() || pod.terminating()) {
+  member.bound = pod.bound();
+  member.ready = cluster::IsReady(pod);
+  member.superseded = !pod.finished() && !pod.terminating() && state_.notes().Find(kSuperseded, pod.key);
+  if (pod.finished() || pod.terminating() || member.superseded) {
     member.standing = pod.finished() ? Standing::kFinished : Standing::kLeaving;
   } else if (member.ready) {
     const bool warming = rollout().min_ready_seconds() > 0 && state_.notes().Find(kWarmingUp, pod.key);
@@ -120,8 +122,10 @@ void Keeper::CountMember(const Member& member, int sign) {
     const auto own = tallies_.try_emplace(member.revision).first;
     for (Tally* tally : {&own->second, &total_}) {
       (member.live() ? tally->live : tally->leaving) += sign;
+      if (member.live() && member.bound) tally->bound += sign;
       if (member.live() && member.ready) tally->ready += sign;
       if (member.standing == Standing::kAvailable) tally->available += sign;
+      if (member.superseded && member.ready) tally->superseded += sign;
     }
     if (own->second == Tally()) tallies_.erase(own);
   } else if (sign > 0) {

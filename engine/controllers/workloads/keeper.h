@@ -19,6 +19,8 @@ using schema::Json;
 // By the pod's key: 1 until it has been ready for minReadySeconds, and the timer for that.
 inline constexpr state::NoteTable<int64_t> kWarmingUp{{"workload-warmup"}};
 inline constexpr state::TimerKind kWarmupTimer{{"workload-warmup"}, Clock::kHold};
+// By the pod's key: it is being moved. Its workload no longer counts it, and so replaces it while it still runs.
+inline constexpr state::NoteTable<state::Flag> kSuperseded{{"workload-superseded"}};
 // By the workload's key: why it could not make a pod when it last tried.
 inline constexpr state::NoteTable<std::string> kRefusals{{"workload-refusal"}};
 
@@ -42,9 +44,12 @@ struct Tally {
   bool operator==(const Tally&) const = default;
 
   int64_t live = 0;
+  int64_t bound = 0;
   int64_t ready = 0;
   int64_t available = 0;
   int64_t leaving = 0;
+  // Those of `leaving` that go on serving until their replacements do.
+  int64_t superseded = 0;
 };
 
 class Keeper {

@@ -41,8 +41,10 @@ struct Member {
   // 0 without a node; then 1 to 3 for the phases Pending, Unknown and Running.
   uint8_t stage = 0;
   Standing standing = Standing::kDown;
+  bool bound = false;
   // A pod that is leaving may still be.
   bool ready = false;
+  bool superseded = false;
   // berth did not make it.
   bool adopted = false;
   Result result = Result::kNone;

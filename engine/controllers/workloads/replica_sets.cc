@@ -103,6 +103,7 @@ class Resizer {
 
   void Roll() {
     ReplicaSet& latest = ObtainNew();
+    if (latest.size > strategy_.replicas && strategy_.fills_excess) return;
     const int64_t room = std::max<int64_t>(MaxReplicas() - TotalSize(), 0);
     if (const int64_t size = std::min(latest.size + room, strategy_.replicas); size != latest.size)
       return SetSize(latest, size);

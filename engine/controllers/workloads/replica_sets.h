@@ -21,6 +21,9 @@ struct Strategy {
   int64_t max_unavailable = 0;
   bool recreate = false;
   bool paused = false;
+  // Scaling in proportion can give the new set more than `replicas`. Kubernetes makes those pods before it takes the
+  // excess back, and so does berth: for as long as this is set, the rollout waits.
+  bool fills_excess = false;
 };
 
 // Changes the sizes as far as they can go until pods change. `sets` is oldest first. The present template's set is

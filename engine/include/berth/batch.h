@@ -29,8 +29,18 @@ struct ObjectRef {
 using EffectId = uint64_t;
 
 // Later releases may add reasons; and types, which are offered only to hosts that ask for them.
-enum class EffectType { kBind, kEvict, kProvision, kDeprovision };
-enum class EvictReason { kNone, kPreempted, kScaledDown, kReplaced, kDrained, kGangBroken, kRequested };
+enum class EffectType { kBind, kEvict, kProvision, kDeprovision, kResize };
+enum class EvictReason {
+  kNone,
+  kPreempted,
+  kScaledDown,
+  kReplaced,
+  kDrained,
+  kGangBroken,
+  kRequested,
+  kTainted,
+  kMoved
+};
 
 struct Effect {
   struct Volume {

@@ -53,7 +53,9 @@ enum {
   /* The host removes the storage of released volumes, and is offered BERTH_EFFECT_DEPROVISION for each. */
   BERTH_DEPROVISION_EFFECTS = 64,
   /* No new pod counts as available until berth_report says that it is ready. */
-  BERTH_READINESS_REPORTS = 128
+  BERTH_READINESS_REPORTS = 128,
+  /* The host changes the resources of running pods, and is offered BERTH_EFFECT_RESIZE for each. */
+  BERTH_RESIZE_EFFECTS = 256
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -69,6 +71,9 @@ typedef struct berth_options {
   void (*log)(void* context, int32_t level, const char* message); /* Must not call the scheduler. */
   void* log_context;
   const char* boot_id; /* For a host that runs as short commands: see Options::boot_id. */
+  /* As in Options. For these two, zero is the default and -1 stands for zero. */
+  int64_t default_toleration_ms;
+  int64_t heartbeat_grace_ms;
 } berth_options;
 
 berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error);
@@ -141,11 +146,19 @@ berth_code berth_rollout_history(berth_scheduler* scheduler, const char* kind, c
                                  char** error);
 berth_code berth_evict(berth_scheduler* scheduler, const char* pod, const char* if_uid, char** error);
 berth_code berth_cordon(berth_scheduler* scheduler, const char* node, int32_t unschedulable, char** error);
-/* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]} */
+/* `json` is optional: {"evicting": ["ns/name"], "blocked": [{"pod": "ns/name", "cause": "..."}]}, and
+ * "stranded", which is like "blocked". */
 berth_code berth_drain(berth_scheduler* scheduler, const char* node, char** json, char** error);
 /* Without these, a pod that has no owner, or has an emptyDir, is blocked. */
 enum { BERTH_DRAIN_FORCE = 1, BERTH_DRAIN_DELETE_EMPTYDIR_DATA = 2 };
 berth_code berth_drain_with(berth_scheduler* scheduler, const char* node, uint32_t flags, char** json, char** error);
+berth_code berth_heartbeat(berth_scheduler* scheduler, const char* node, char** error);
+/* `json` is optional: {"requeued": ["ns/name"], "deleted": ["ns/name"]} */
+berth_code berth_fence(berth_scheduler* scheduler, const char* node, char** json, char** error);
+/* A `max_moves` of 0 is the default. `json` is optional:
+ * {"underWay": false, "moves": [{"pod": "ns/name", "from": "a", "to": "b", "purpose": "spread", "startsFirst": true}]}
+ */
+berth_code berth_rebalance(berth_scheduler* scheduler, int32_t max_moves, char** json, char** error);
 
 /* Changes that commit together. A batch in which a call has failed cannot be committed. */
 
@@ -173,7 +186,13 @@ berth_code berth_commit(berth_scheduler* scheduler, berth_batch* batch, char** j
 
 /* Deciding. */
 
-enum { BERTH_EFFECT_BIND = 1, BERTH_EFFECT_EVICT = 2, BERTH_EFFECT_PROVISION = 3, BERTH_EFFECT_DEPROVISION = 4 };
+enum {
+  BERTH_EFFECT_BIND = 1,
+  BERTH_EFFECT_EVICT = 2,
+  BERTH_EFFECT_PROVISION = 3,
+  BERTH_EFFECT_DEPROVISION = 4,
+  BERTH_EFFECT_RESIZE = 5
+};
 
 /* Its strings are never NULL, and are empty where they do not apply. */
 typedef struct berth_effect {

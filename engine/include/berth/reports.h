@@ -62,6 +62,8 @@ struct PodStatus {
   // For a pending pod with a message, the reason of its PodScheduled condition: "Unschedulable", "SchedulerError" or
   // "SchedulingGated".
   std::string reason;
+  // It is bound to a node that is gone or has been replaced, and may or may not be running. `message` says what to do.
+  bool lost = false;
 };
 
 struct NodeUsage {
@@ -75,6 +77,12 @@ struct NodeUsage {
   bool unschedulable = false;
   // "pods" among them.
   std::map<std::string, Resource> resources;
+  bool not_ready = false;
+  // Its Ready condition is Unknown, or its heartbeats have stopped.
+  bool unreachable = false;
+  bool fenced = false;
+  // Its pods have been granted more of some resource than it now has.
+  bool overcommitted = false;
 };
 
 struct GroupStatus {
@@ -158,6 +166,10 @@ struct Metrics {
   uint64_t pods_woken = 0;
   uint64_t bytes_written = 0;
   Histogram commit_latency;
+
+  // Gauges too: nodes that are not ready or unreachable, and pods that are PodStatus::lost.
+  uint64_t down_nodes = 0;
+  uint64_t lost_pods = 0;
 };
 
 struct StoreInfo {

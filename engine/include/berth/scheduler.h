@@ -75,6 +75,7 @@ struct Options {
   // What an API server would add to a pod or claim from its classes. Off if objects come from one.
   bool admission = true;
   // Keep the pods of Deployments, ReplicaSets, StatefulSets, DaemonSets and Jobs in existence, and run CronJobs.
+  // Taint nodes for their conditions, and evict pods for NoExecute taints.
   bool workload_controllers = true;
   // Make ephemeral claims, bind or provision immediate claims, and release the volumes of deleted ones.
   bool volume_controller = true;
@@ -101,6 +102,13 @@ struct Options {
   // The host says with Report when a pod is ready, and no new pod counts as available until then. Without this, a pod
   // is available once it is bound, unless it is reported not ready. The store keeps this setting too.
   bool readiness_reports = false;
+  // Ask for a kResize effect when the resources of a pod that may be running change. Without this, such a change counts
+  // at once, and is refused if the node has no room for it. The store keeps this setting, and the next two.
+  bool resize_effects = false;
+  // How long a pod stays on a node that is not ready or unreachable, unless it has a toleration of its own for that.
+  std::chrono::milliseconds default_toleration = std::chrono::seconds(300);
+  // A node that has sent a Heartbeat and then none for this long is unreachable. Zero stops watching every node.
+  std::chrono::milliseconds heartbeat_grace = std::chrono::seconds(50);
 };
 
 struct StepResult {
@@ -168,7 +176,38 @@ struct DrainResult {
   std::vector<ObjectRef> evicting;
   // Pods that need one of DrainOptions, or that a disruption budget protects until others have been replaced.
   std::vector<Blocked> blocked;
+  // Those of `evicting` whose replacements no other node would take as things stand, short of preempting.
+  std::vector<Blocked> stranded;
 };
+
+struct FenceResult {
+  // Pending again: pods without an owner, and those whose binds were open.
+  std::vector<ObjectRef> requeued;
+  std::vector<ObjectRef> deleted;
+};
+std::string ToJson(const FenceResult& result);
+
+struct RebalanceOptions {
+  // A node is emptied only if its pods are no more than this.
+  int max_moves = 10;
+};
+
+struct Move {
+  ObjectRef pod;
+  std::string from;
+  std::string to;
+  // "repair", "spread", "balance", "empty node" or "make room".
+  std::string purpose;
+  // The pod is evicted only once its replacement is available.
+  bool starts_first = false;
+};
+
+struct RebalanceResult {
+  std::vector<Move> moves;
+  // They were open already. No more are planned until these have ended.
+  bool under_way = false;
+};
+std::string ToJson(const RebalanceResult& result);
 
 // Places pods on nodes, and remembers across crashes. Every call is thread-safe, also from the handler of Start.
 // A call that returns OK is on disk.
@@ -210,6 +249,15 @@ class Scheduler {
   absl::Status Cordon(std::string_view node, bool unschedulable = true);
   // Cordons the node, and evicts what budgets allow. DaemonSet and mirror pods stay.
   absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options = {});
+
+  // Says that the node has just been heard from, and has it watched from now on. It writes nothing, unless the node
+  // was unreachable or fenced: then it is back.
+  absl::Status Heartbeat(std::string_view node);
+  // Says that the node, which may have been deleted, certainly runs nothing. Its pods go at once, and those without an
+  // owner are queued again. It takes no pods until it is uncordoned, sends a heartbeat or becomes Ready.
+  absl::StatusOr<FenceResult> Fence(std::string_view node);
+  // Opens moves that improve the site, which Step and the host then carry out. No moves: nothing is worth moving.
+  absl::StatusOr<RebalanceResult> Rebalance(const RebalanceOptions& options = {});
 
   // Ends `plugin`'s Permit wait for the pod.
   absl::Status Allow(const ObjectRef& pod, std::string_view plugin, std::string_view if_uid = {});

@@ -53,6 +53,8 @@ Host::Host(const RigOptions& options, const std::string& site) : random_(options
 Options Host::ChooseOptions() {
   Options options;
   options.deprovision_effects = random_.Percent(60);
+  options.resize_effects = true;
+  options.default_toleration = 30s;
   options.readiness_reports = random_.Percent(20);
   if (random_.Percent(40)) options.plugins.push_back(std::make_shared<Doorman>());
   if (random_.Percent(15)) options.assumed_ttl = 15s;
@@ -251,6 +253,35 @@ void Host::Disrupt() {
   if (!absl::IsNotFound(result.status()) && !absl::IsAborted(result.status())) Must(result.status());
 }
 
+void Host::Fence() {
+  const std::string node = manifests_.AnyNodeName();
+  std::set<std::string> ended;
+  for (const auto& [uid, pod] : rig_.sight().pods) {
+    if (pod.node == node) ended.insert(uid);
+  }
+  const auto result = rig_.Do(
+      "fence " + node, [&](Scheduler& s) { return Said(s.Fence(node).status()); }, ended);
+  if (!absl::IsNotFound(result.status())) Must(result.status());
+}
+
+void Host::Rebalance() {
+  Must(rig_.Do("rebalance", [](Scheduler& scheduler) -> absl::StatusOr<std::string> {
+    BERTH_ASSIGN_OR_RETURN(const RebalanceResult result, scheduler.Rebalance());
+    return ToJson(result);
+  }));
+}
+
+// Of memory, which no other pod asks for and no node has: so it is granted or not by whether it is zero.
+void Host::Resize() {
+  const SeenPod* pod = AnyPod();
+  if (pod == nullptr || !pod->bound()) return;
+  schema::Json json = Must(schema::Json::Parse(Must(rig_.twin().Get(pod->pod)).json));
+  schema::Json& resources = json["spec"]["containers"].items().at(0)["resources"];
+  resources["requests"]["memory"] = random_.OneOf({"0", "0", "1Gi"});
+  resources["limits"]["memory"] = Cat(random_.Between(1, 3), "Gi");
+  Apply(json.ToJson());
+}
+
 void Host::EndPermitWait() {
   std::vector<ObjectRef> waiting;
   for (const auto& [uid, pod] : rig_.sight().pods) {
@@ -355,11 +386,11 @@ void Host::Answer() {
 
 void Host::ActOnce() {
   static constexpr std::pair<int, void (Host::*)()> kChances[] = {
-      {20, &Host::Answer},        {8, &Host::AddPod},        {5, &Host::AddGang}, {10, &Host::EndPod},
-      {4, &Host::ChangeNodes},    {6, &Host::ChangeStorage}, {3, &Host::Disrupt}, {4, &Host::EndPermitWait},
-      {5, &Host::ChangePolicies}, {9, &Host::MoveClocks},    {1, &Host::Visit},   {3, &Host::SteerRollout},
-      {3, &Host::ReportHealth}};
-  int roll = random_.Below(100);
+      {20, &Host::Answer},        {8, &Host::AddPod},        {5, &Host::AddGang},   {10, &Host::EndPod},
+      {4, &Host::ChangeNodes},    {6, &Host::ChangeStorage}, {3, &Host::Disrupt},   {4, &Host::EndPermitWait},
+      {5, &Host::ChangePolicies}, {9, &Host::MoveClocks},    {1, &Host::Visit},     {3, &Host::SteerRollout},
+      {3, &Host::ReportHealth},   {1, &Host::Fence},         {4, &Host::Rebalance}, {2, &Host::Resize}};
+  int roll = random_.Below(107);
   for (const auto& [percent, action] : kChances) {
     roll -= percent;
     if (roll < 0) return (this->*action)();

@@ -49,6 +49,9 @@ class Host {
   void CheckNoTimeRunsTwice();
   void ReportHealth();
   void Disrupt();
+  void Fence();
+  void Rebalance();
+  void Resize();
   void EndPermitWait();
   void MoveClocks();
   void Answer();

@@ -226,6 +226,13 @@ void Invariants::CheckPlacement(const SeenPod& pod) const {
     const Pods users = Select(now_, [&](const SeenPod& other) {
       return other.holds_room() && std::ranges::count(other.demands->claims, claim) > 0;
     });
+    // Pods without a workload are placed as kube-scheduler would, unless the volume is on a node that is down.
+    for (const SeenPod* other : users) {
+      const auto node = now_.nodes.find(other->node);
+      const bool down = node != now_.nodes.end() && (node->second.usage.unreachable || node->second.usage.not_ready);
+      Require(other->node == pod.node || !(down || pod.demands->has_owner || other->demands->has_owner), name,
+              " would use claim ", claim, " on a second node");
+    }
     Require(!now_.claims.at(claim).for_one_pod || users.size() == 1, name, " shares the ReadWriteOncePod claim ",
             claim);
   }
@@ -254,7 +261,9 @@ void Invariants::CheckEffects(const Cause& cause) {
     const SeenPod* pod = now_.FindPod(effect.uid);
     Require(((provision || deprovision) && effect.uid.empty()) ||
                 (pod != nullptr && pod->node == effect.node &&
-                 (effect.type == EffectType::kEvict ? pod->bound() || !pod->holds_room() : pod->assumed())),
+                 (effect.type == EffectType::kEvict || effect.type == EffectType::kResize
+                      ? pod->bound() || !pod->holds_room()
+                      : pod->assumed())),
             "effect ", id, " does not suit its pod");
 
     effect.sent = false;
@@ -297,7 +306,8 @@ void Invariants::CheckNewEviction(const Effect& evict) const {
       return !pod.nominated_node.empty() && pod.priority > victim.priority;
     };
     Require(!Select(now_, preempts).empty(), victim.pod.name, " is preempted for nobody");
-  } else if ((evict.reason == EvictReason::kDrained || evict.reason == EvictReason::kRequested) &&
+  } else if ((evict.reason == EvictReason::kDrained || evict.reason == EvictReason::kRequested ||
+              evict.reason == EvictReason::kMoved) &&
              !deleted_.contains(victim.uid) && now_.budgets.contains(victim.demands->app)) {
     const Pods healthy = Select(now_, [&](const SeenPod& pod) {
       return pod.state == PodState::kBound && pod.demands->app == victim.demands->app;

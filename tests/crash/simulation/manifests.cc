@@ -35,12 +35,16 @@ const char* const kClasses = R"(
 
 std::string Manifests::Node(const std::string& name) {
   const std::string zone = random_.OneOf({"east", "west"});
-  const std::string taints = random_.Percent(10) ? "{key: broken, effect: NoSchedule}" : "";
+  const std::string taints =
+      random_.Percent(10) ? random_.OneOf({"{key: broken, effect: NoSchedule}", "{key: failing, effect: NoExecute}"})
+                          : "";
+  const std::string ready = random_.Percent(12) ? random_.OneOf({"Unknown", "False"}) : "True";
   const int cpus = random_.Between(3, 8);
   const int gpus = random_.Between(0, 2);
   return Document("v1", "Node", Substitute("name: $0, labels: {kubernetes.io/hostname: $0, zone: $1}", name, zone),
-                  Substitute("spec: {taints: [$0]}, status: {capacity: {cpu: '$1', example.com/gpu: '$2', pods: '$3'}}",
-                             taints, cpus, gpus, random_.Between(4, 8)));
+                  Substitute("spec: {taints: [$0]}, status: {conditions: [{type: Ready, status: '$4'}], "
+                             "capacity: {cpu: '$1', example.com/gpu: '$2', pods: '$3'}}",
+                             taints, cpus, gpus, random_.Between(4, 8), ready));
 }
 
 std::string Manifests::PodMetadata(int group, const std::string& app) {

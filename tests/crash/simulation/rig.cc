@@ -83,9 +83,9 @@ void Rig::SaveClocks() {
   ++tally_.calls;
 }
 
-// A restart begins their time again.
-void Rig::RestartTwinIfBindsExpire() {
-  if (!binds_expire_) return;
+// A restart begins the time of binds again, and a crash loses time that was not saved.
+void Rig::RestartTwinIfTimeIsLost() {
+  if (!binds_expire_ && clocks_saved_) return;
   twin_.Crash();
   Must(twin_.Open());
 }
@@ -127,7 +127,7 @@ absl::StatusOr<std::string> Rig::Run(const Call& for_subject, const Call& for_tw
     if (!unanswered) {
       const std::string difference = Difference();
       Require(difference.empty(), "a commit that was lost left its mark", difference);
-      RestartTwinIfBindsExpire();
+      RestartTwinIfTimeIsLost();
       result = for_subject(subject_.scheduler());
     }
   }
@@ -138,7 +138,7 @@ absl::StatusOr<std::string> Rig::Run(const Call& for_subject, const Call& for_tw
   if (must_crash || unanswered || Spell(result) != Spell(expected)) {
     const std::string difference = Difference();
     Require(difference.empty(), "the subject differs from its twin", difference);
-    RestartTwinIfBindsExpire();
+    RestartTwinIfTimeIsLost();
   }
   Require(unanswered || Spell(result) == Spell(expected), "the subject said ", Spell(result), ", and its twin ",
           Spell(expected));

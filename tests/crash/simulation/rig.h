@@ -79,7 +79,7 @@ class Rig {
   void CutPowerBetweenDecisions();
   void RequireEveryCallToFail(const absl::Status& failure);
   void SaveClocks();
-  void RestartTwinIfBindsExpire();
+  void RestartTwinIfTimeIsLost();
   std::string Difference();
   void Trace(std::string_view line) const;
 
