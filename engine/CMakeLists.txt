@@ -21,7 +21,8 @@ berth_room(nodes_controller controllers/nodes USES cluster controllers)
 berth_room(resize_controller controllers/resize USES controllers)
 berth_room(rebalance_controller controllers/rebalance USES cluster controllers framework preemption state
            workloads_controller)
-berth_room(report report USES base controllers gangs_controller json lifecycle schema volumes workloads_controller)
+berth_room(report report USES api base controllers gangs_controller json lifecycle schema state volumes
+           workloads_controller)
 berth_room(core core USES api base budgets_controller cron_controller intake lifecycle nodes_controller plugins queue
            rebalance_controller report resize_controller schema volumes_controller workloads_controller)
 berth_room(runtime runtime USES base core json manifest report schema storage storage_repair storage_rocks)

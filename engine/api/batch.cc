@@ -1,9 +1,38 @@
+#include <absl/hash/hash.h>
+
 #include "engine/api/batch_contents.h"
 #include "schema/base/limits.h"
 #include "schema/base/status_macros.h"
 #include "schema/flat.h"
+#include "schema/json/documents.h"
 
 namespace berth {
+namespace {
+
+// For the changes from `first` on, which have come from the last source.
+void WarnOfRepeats(BatchContents& contents, size_t first) {
+  constexpr size_t kMostWarnings = 100;
+  const auto manifest_at = [&](size_t index) -> const schema::Manifest& {
+    return std::get<BatchContents::Apply>(contents.changes[index]).manifest;
+  };
+  for (size_t index = first; index < contents.changes.size(); ++index) {
+    const schema::Manifest& manifest = manifest_at(index);
+    const fb::ObjectMetaT& metadata = *manifest.object->metadata;
+    if (metadata.name.empty()) continue;
+    const BatchContents::Mention here{static_cast<uint32_t>(index), static_cast<uint32_t>(contents.sources.size() - 1)};
+    const auto [entry, added] = contents.mentions.try_emplace(
+        absl::HashOf(manifest.object->kind, metadata.namespace_name, metadata.name), here);
+    const BatchContents::Mention before = std::exchange(entry->second, here);
+    if (added || contents.warnings.size() >= kMostWarnings || RefOf(manifest_at(before.change)) != RefOf(manifest))
+      continue;
+    contents.warnings.push_back(Cat(
+        schema::PlaceIn(contents.sources.back(), manifest.position), ": ", Describe(RefOf(manifest)),
+        " was given before, at ", schema::PlaceIn(contents.sources[before.source], manifest_at(before.change).position),
+        "; the last one counts"));
+  }
+}
+
+}  // namespace
 
 BatchContents& BatchContents::Of(Batch& batch) {
   if (batch.contents_ == nullptr) batch.contents_ = std::make_unique<BatchContents>();
@@ -68,8 +97,13 @@ absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& option
   }
   std::ranges::move(read->warnings, std::back_inserter(contents.warnings));
   contents.skipped_secrets += read->skipped_secrets;
+  contents.sources.push_back(options.source);
+  if (manifests.empty() && !contents.empty_source) contents.empty_source = options.source;
+  WarnOfRepeats(contents, before);
   return absl::OkStatus();
 }
+
+void Batch::MakeSet(std::string name, SetOptions options) { BatchContents::Of(*this).set = {std::move(name), options}; }
 
 void Batch::Delete(ObjectRef object, std::string if_uid, DeleteOptions options) {
   BatchContents::Of(*this).changes.emplace_back(

@@ -1,7 +1,9 @@
 // What a Batch holds, for the engine and for `berth kube`.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -20,7 +22,7 @@ struct BatchContents {
     std::string if_uid;
     bool must_exist = true;
     DeleteOptions options;
-    // It goes because its Namespace does, which says nothing of whether it still runs.
+    // It goes because its Namespace does or its set says so, which says nothing of whether it still runs.
     bool cascaded = false;
   };
   struct Settle {
@@ -30,12 +32,28 @@ struct BatchContents {
   };
   using Change = std::variant<Apply, Delete, Settle>;
 
+  struct Set {
+    std::string name;
+    SetOptions options;
+  };
+  // Where an object was last given: indexes into `changes` and `sources`.
+  struct Mention {
+    uint32_t change = 0;
+    uint32_t source = 0;
+  };
+
   static BatchContents& Of(Batch& batch);
 
   std::vector<Change> changes;
   std::vector<std::string> warnings;
   int skipped_secrets = 0;
   absl::Status first_error;
+  std::optional<Set> set;
+  // The names of the texts that were applied, and of the first that had not a single byte.
+  std::vector<std::string> sources;
+  std::optional<std::string> empty_source;
+  // By the hash of the object's reference.
+  std::unordered_map<size_t, Mention> mentions;
 };
 
 // Applies an object that has been read already.

@@ -56,6 +56,28 @@ std::string_view NameOf(PodState state) {
                                      "bound", "terminating", "succeeded", "failed"});
 }
 
+std::string_view NameOf(Change::Type type) { return Spell<Change::Type, 3>(type, {"added", "modified", "deleted"}); }
+
+std::string ToJson(const Change& change) {
+  return Json::Object({{"commit", change.commit},
+                       {"kind", change.object.kind},
+                       {"namespace", change.object.namespace_name},
+                       {"name", change.object.name},
+                       {"change", NameOf(change.type)}})
+      .ToJson();
+}
+
+std::string ToJson(const HistoryEntry& entry) {
+  Json json = Json::Object({{"time", schema::FormatTimestamp(std::chrono::system_clock::to_time_t(entry.time))},
+                            {"pod", entry.pod.namespace_name.empty() ? entry.pod.name : PathOf(entry.pod)},
+                            {"event", entry.event}});
+  if (entry.pod.kind != "Pod") json["kind"] = entry.pod.kind;
+  if (!entry.node.empty()) json["node"] = entry.node;
+  if (!entry.detail.empty()) json["detail"] = entry.detail;
+  if (!entry.workload.name.empty()) json["workload"] = Cat(entry.workload.kind, "/", entry.workload.name);
+  return json.ToJson();
+}
+
 std::string ToJson(const FenceResult& result) {
   Json json = Json::Object({{"requeued", Json::Array()}, {"deleted", Json::Array()}});
   for (const ObjectRef& pod : result.requeued) json["requeued"].Append(PathOf(pod));

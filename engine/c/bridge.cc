@@ -26,6 +26,8 @@ berth_code CodeOf(const absl::Status& status) {
       return BERTH_UNSUITABLE;
     case absl::StatusCode::kAlreadyExists:
       return BERTH_EXISTS;
+    case absl::StatusCode::kOutOfRange:
+      return BERTH_TOO_OLD;
     default:
       return BERTH_INTERNAL;
   }

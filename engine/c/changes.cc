@@ -24,8 +24,8 @@ absl::StatusOr<PodPhase> PhaseOf(int32_t phase) {
   return absl::InvalidArgumentError(Cat("phase ", phase, " is unknown"));
 }
 
-absl::Status AddManifests(Batch& batch, std::string_view manifests, const berth_apply_options* callers) {
-  if (callers == nullptr) return batch.Apply(manifests);
+absl::StatusOr<ApplyOptions> ApplyOptionsOf(const berth_apply_options* callers) {
+  if (callers == nullptr) return ApplyOptions();
   constexpr size_t kFirstSize = offsetof(berth_apply_options, flags) + sizeof(uint64_t);
   BERTH_ASSIGN_OR_RETURN(const berth_apply_options given, CopyIn(callers, kFirstSize, "berth_apply_options"));
   BERTH_RETURN_IF_ERROR(CheckFlags(given.flags, BERTH_KEEP_SECRETS | BERTH_VALIDATE_WARN | BERTH_VALIDATE_TRUSTED));
@@ -39,6 +39,11 @@ absl::Status AddManifests(Batch& batch, std::string_view manifests, const berth_
                           .if_uid = TextOr(given.if_uid)};
   if (warn) options.validation = Validation::kWarn;
   if (trusted) options.validation = Validation::kTrusted;
+  return options;
+}
+
+absl::Status AddManifests(Batch& batch, std::string_view manifests, const berth_apply_options* callers) {
+  BERTH_ASSIGN_OR_RETURN(const ApplyOptions options, ApplyOptionsOf(callers));
   return batch.Apply(manifests, options);
 }
 
@@ -73,6 +78,8 @@ std::string CommitJson(const CommitResult& result) {
   for (const ObjectRef& object : result.terminating) {
     json["terminating"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
   }
+  for (const ObjectRef& object : result.pruned)
+    json["pruned"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
   for (const std::string& warning : result.warnings) json["warnings"].Append(warning);
   return json.ToJson();
 }
@@ -123,6 +130,19 @@ berth_code berth_apply_with(berth_scheduler* handle, const char* manifests, size
   });
 }
 
+berth_code berth_deliver(berth_scheduler* handle, const char* folder, const char* set,
+                         const berth_apply_options* options, uint32_t flags, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"folder", folder}, {"set", set}}, error, [&] {
+    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_SET_PRUNE | BERTH_SET_KEEP_EDITS | BERTH_SET_RECURSIVE));
+    berth::DeliverOptions how{.recursive = (flags & BERTH_SET_RECURSIVE) != 0,
+                              .keep_edits = (flags & BERTH_SET_KEEP_EDITS) != 0};
+    BERTH_ASSIGN_OR_RETURN(how.apply, ApplyOptionsOf(options));
+    BERTH_ASSIGN_OR_RETURN(const berth::CommitResult result, handle->scheduler->Deliver(folder, set, how));
+    return HandOver(CommitJson(result), json);
+  });
+}
+
 berth_code berth_delete(berth_scheduler* handle, const char* kind, const char* name, char** error) {
   return Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error,
               [&] { return handle->scheduler->Delete(RefOf(kind, name)); });
@@ -161,8 +181,11 @@ berth_code berth_report(berth_scheduler* handle, const char* pod, const char* ui
     berth::PodHealth health{.ready = ready != 0};
     for (size_t i = 0; i < count; ++i) {
       const berth_container_report& given = containers[i];
-      health.containers.push_back(
-          {TextOr(given.name), given.restarts, given.ended != 0 ? std::optional(given.exit_code) : std::nullopt});
+      berth::PodHealth::Container container{
+          .name = TextOr(given.name), .restarts = given.restarts, .reason = TextOr(given.reason)};
+      if (given.ended != 0 || given.exit_code != 0)
+        (given.ended != 0 ? container.exit_code : container.last_exit_code) = given.exit_code;
+      health.containers.push_back(std::move(container));
     }
     return handle->scheduler->Report(RefOf("Pod", pod), uid, known, health, TextOr(message));
   });
@@ -262,6 +285,16 @@ berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outco
     return absl::OkStatus();
   };
   return Remember(batch, Call({{"batch", batch}}, error, add));
+}
+
+berth_code berth_batch_make_set(berth_batch* batch, const char* set, uint32_t flags, char** error) {
+  const auto make = [&] {
+    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_SET_PRUNE | BERTH_SET_KEEP_EDITS));
+    batch->changes.MakeSet(
+        set, {.prune = (flags & BERTH_SET_PRUNE) != 0, .keep_edits = (flags & BERTH_SET_KEEP_EDITS) != 0});
+    return absl::OkStatus();
+  };
+  return Remember(batch, Call({{"batch", batch}, {"set", set}}, error, make));
 }
 
 berth_code berth_commit(berth_scheduler* handle, berth_batch* batch, char** json, char** error) {

@@ -6,7 +6,8 @@ namespace {
 
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
                                  BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER |
-                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS;
+                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS |
+                                 BERTH_DRY_RUN;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -47,6 +48,7 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
   options.deprovision_effects = (given.flags & BERTH_DEPROVISION_EFFECTS) != 0;
   options.readiness_reports = (given.flags & BERTH_READINESS_REPORTS) != 0;
   options.resize_effects = (given.flags & BERTH_RESIZE_EFFECTS) != 0;
+  options.dry_run = (given.flags & BERTH_DRY_RUN) != 0;
   const auto set = [](std::chrono::milliseconds& option, int64_t ms) {
     if (ms != 0) option = std::chrono::milliseconds(ms == -1 ? 0 : ms);
   };
@@ -71,6 +73,15 @@ berth_code berth_open(const berth_options* options, berth_scheduler** scheduler,
     BERTH_ASSIGN_OR_RETURN(berth::Options converted, berth::c::OptionsOf(options));
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> opened, berth::Scheduler::Open(std::move(converted)));
     *scheduler = new berth_scheduler{std::move(opened)};
+    return absl::OkStatus();
+  });
+}
+
+berth_code berth_fork(berth_scheduler* handle, berth_scheduler** fork, char** error) {
+  berth::c::Clear(fork);
+  return berth::c::Call({{"scheduler", handle}, {"fork", fork}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> made, handle->scheduler->Fork());
+    *fork = new berth_scheduler{std::move(made)};
     return absl::OkStatus();
   });
 }

@@ -41,7 +41,8 @@ std::string InfoJson(const StoreInfo& info) {
                                {"epoch", uint64_t{info.epoch}},
                                {"commitNumber", info.commit_number},
                                {"paused", info.paused},
-                               {"needsUpgrade", info.needs_upgrade}})
+                               {"needsUpgrade", info.needs_upgrade},
+                               {"dryRun", info.dry_run}})
       .ToJson();
 }
 
@@ -86,10 +87,42 @@ berth_code berth_get(berth_scheduler* handle, const char* kind, const char* name
 
 berth_code berth_list(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
                       char** json, char** error) {
+  uint64_t commit = 0;
+  return berth_list_at(handle, kind, namespace_name, selector, json, &commit, error);
+}
+
+berth_code berth_list_at(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
+                         char** json, uint64_t* commit, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}, {"commit", commit}}, error, [&] {
+    return HandOverArray(handle->scheduler->List({TextOr(kind), TextOr(namespace_name), TextOr(selector)}, commit),
+                         json, [](const berth::Object& object) { return object.json; });
+  });
+}
+
+berth_code berth_changes(berth_scheduler* handle, uint64_t since, int64_t wait_ms, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
-    return HandOverArray(handle->scheduler->List({TextOr(kind), TextOr(namespace_name), TextOr(selector)}), json,
-                         [](const berth::Object& object) { return object.json; });
+    BERTH_ASSIGN_OR_RETURN(const berth::ChangeList list,
+                           handle->scheduler->Changes(since, std::chrono::milliseconds(wait_ms)));
+    const auto append = [](std::string* out, const berth::Change& change) { *out += ToJson(change); };
+    return HandOver(
+        berth::Cat(R"({"commit":)", list.commit, R"(,"changes":[)", absl::StrJoin(list.changes, ",", append), "]}"),
+        json);
+  });
+}
+
+berth_code berth_history(berth_scheduler* handle, const char* kind, const char* name, int64_t since, char** json,
+                         char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    using std::chrono::system_clock;
+    if (kind != nullptr) BERTH_RETURN_IF_ERROR(CheckPresent({{"name", name}}));
+    const auto object = kind != nullptr ? std::optional(RefOf(kind, name)) : std::nullopt;
+    const auto from = system_clock::from_time_t(
+        std::clamp<int64_t>(since, 0, system_clock::to_time_t(system_clock::time_point::max())));
+    return HandOverArray(handle->scheduler->History(object, from), json,
+                         [](const berth::HistoryEntry& entry) { return ToJson(entry); });
   });
 }
 

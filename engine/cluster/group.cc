@@ -6,6 +6,15 @@ std::string GroupKey(fb::Dialect dialect, std::string_view namespace_name, std::
   return Cat(fb::EnumNameDialect(dialect), "/", namespace_name, "/", name);
 }
 
+Group EmptyGroup(std::string_view key) {
+  const auto [dialect_name, path] = SplitKey(key);
+  Group group{std::string(key), {}, std::string(SplitKey(path).first), std::string(SplitKey(path).second)};
+  for (const fb::Dialect dialect : fb::EnumValuesDialect()) {
+    if (fb::EnumNameDialect(dialect) == dialect_name) group.dialect = dialect;
+  }
+  return group;
+}
+
 std::string_view RootName(const fb::Membership& membership) {
   const std::string_view path = View(membership.path());
   return membership.dialect() == fb::Dialect::Naglfar ? path.substr(0, path.find('.')) : path;

@@ -39,6 +39,8 @@ inline int32_t DefendedPriority(const Pod& pod) {
 }
 
 std::string GroupKey(fb::Dialect dialect, std::string_view namespace_name, std::string_view name);
+// Stands for the group with this key while it has no members.
+Group EmptyGroup(std::string_view key);
 // The PodGroup that a pod's membership names, without any subgroups.
 std::string_view RootName(const fb::Membership& membership);
 // The dotted path from there down to the pod's subgroup; empty if it names the root.

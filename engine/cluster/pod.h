@@ -22,7 +22,8 @@ class Trouble {
  public:
   Trouble() = default;
   explicit Trouble(const fb::PodTroubleT* native) {
-    if (native == nullptr || (native->containers.empty() && native->conditions.empty())) return;
+    if (native == nullptr || (native->containers.empty() && native->conditions.empty() && native->reason.empty()))
+      return;
     flatbuffers::FlatBufferBuilder builder;
     builder.Finish(fb::PodTrouble::Pack(builder, native));
     bytes_ = std::make_shared<const std::string>(BytesOf(builder));

@@ -60,6 +60,8 @@ class Actions {
   void AddHistory(const Entry&... entry) {
     journal_.AddHistory(entry...);
   }
+  // Tells the change feed that Controller::StatusOf may now say something else.
+  void StatusChanged(std::string_view manifest_key) { journal_.NoteModified(manifest_key); }
 
   // Work that one change sets off is bounded, so that memory is. When there is no more room in this commit, stop, and
   // have a timer fire at the start of the next.

@@ -44,7 +44,7 @@ class Controller {
   virtual void Prepare(const Changes& /*changes*/) {}
 
   // What is to be merged into the object's `status` when it is read; null if it is not this controller's.
-  // A member that is null takes that field out.
+  // A member that is null takes that field out. Call Actions::StatusChanged when it may change.
   virtual schema::Json StatusOf(const StoredObject& /*object*/) const { return {}; }
   // Adds a sentence for each thing that is wrong between the records that it looks after.
   virtual void Check(std::vector<std::string>& /*faults*/) const {}

@@ -43,10 +43,13 @@ void Core::Settle(const BatchContents::Settle& settle) {
 }
 
 absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
+  BERTH_ASSIGN_OR_RETURN(const intake::Delivery delivery, intake_.sets().Plan(batch));
   BERTH_RETURN_IF_ERROR(intake_.admission().Check(batch));
+  intake_.sets().Begin(delivery);
   std::stable_partition(batch.changes.begin(), batch.changes.end(), IsReadByAdmission);
 
-  CommitResult result{.warnings = std::move(batch.warnings)};
+  CommitResult result{
+      .unchanged = delivery.left_alone, .warnings = std::move(batch.warnings), .pruned = delivery.pruned};
   std::vector<BatchContents::Settle> for_controllers;
   // With their UIDs.
   std::map<ObjectRef, std::string> asked_to_go;
@@ -76,6 +79,7 @@ absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
       }
     }
   }
+  intake_.sets().Finish(delivery);
   std::ranges::move(intake_.EndBatch(), std::back_inserter(result.warnings));
   Converge();
   // Only now have controllers seen what came with these, such as the volume that a provision asked for.

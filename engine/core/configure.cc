@@ -111,9 +111,11 @@ Core::Core(Setup setup, state::Backoff backoff)
                if (const RecordValue uncommitted = journal_.FindManifest(key)) return std::string(*uncommitted);
                return stored(key);
              }),
+      journal_(state_, std::move(setup.stored_history)),
       intake_(journal_, lifecycle_, setup.visiting),
       visiting_(setup.visiting),
-      lacks_plugins_(setup.lacks_plugins) {
+      lacks_plugins_(setup.lacks_plugins),
+      dry_run_(setup.dry_run) {
   AddFeatures();
   lifecycle_.RehearseBy([this](const Pod& pod) { return WouldFailAgain(pod); });
   reporter_.emplace(
@@ -130,6 +132,7 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
   BERTH_ASSIGN_OR_RETURN(schema::Configuration configuration,
                          schema::ReadConfiguration(setup.settings.configuration, "configuration"));
   warnings = std::move(configuration.warnings);
+  const bool configures_plugins = !setup.is_fork;
   Scoped core(new Core(std::move(setup), {configuration.initial_backoff_ms, configuration.max_backoff_ms}));
   state::State& state = core->state_;
   state.framework().takes_every_pod = !configuration.given;
@@ -141,7 +144,7 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
         if (ignored) profile.fit.ignored_resources.push_back(resource);
       }
     }
-    BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
+    if (configures_plugins) BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
     BERTH_ASSIGN_OR_RETURN(
         state.framework().profiles.emplace_back(),
         framework::Profile::Make(
@@ -150,7 +153,21 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
     state.framework().profiles.back()->packs = Packs(profile.fit);
   }
   BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));
+  if (core->dry_run_) core->StopActing();
   return core;
+}
+
+void Core::StopActing() {
+  std::set<std::string> names;
+  for (const auto& profile : state_.framework().profiles) {
+    for (auto* point : {&profile->reserve, &profile->permit, &profile->pre_bind, &profile->post_bind}) {
+      for (const framework::HostPlugin* plugin : std::exchange(*point, {})) names.insert(plugin->traits().name);
+    }
+  }
+  for (Extender& extender : state_.framework().extenders) {
+    if (std::exchange(extender.bind, nullptr)) names.insert(extender.name);
+  }
+  not_called_.assign(names.begin(), names.end());
 }
 
 }  // namespace berth::core

@@ -22,7 +22,9 @@ constexpr int64_t kWallClockCheckMs = 60'000;
 
 }  // namespace
 
-absl::Status Core::CheckCounts() const {
+absl::Status Core::FinishLoading(uint64_t stored_commits) {
+  if (stored_commits == 0) return absl::OkStatus();
+  journal_.NumberCommitsFrom(stored_commits);
   const std::vector<uint64_t>& counts = state_.header().counts;
   if (counts.empty()) return absl::DataLossError("its header is missing");
   for (size_t family = 0; family < kRecoveredFamilyCount; ++family) {
@@ -48,10 +50,18 @@ void Core::GoLive(Moment now) {
                       (now.boot != 0 && !same_boot && (FirstDue(Clock::kHold) || FirstDue(Clock::kRetry)));
 }
 
+void Core::GoLiveBeside(const state::Header& parent) {
+  journal_.GoLive();
+  stored_hold_clock_ms_ = state_.Now(Clock::kHold);
+  journal_.AdvanceClocks(parent.hold_clock_ms - state_.Now(Clock::kHold),
+                         parent.retry_clock_ms - state_.Now(Clock::kRetry), parent.wall_ms, parent.boot,
+                         parent.monotonic_ms);
+}
+
 void Core::BeginWriting(uint64_t uid_seed, bool new_settings) {
   state::Header header = state_.header();
   if (header.uid_seed == 0) header.uid_seed = uid_seed;
-  if (nodes_ != nullptr) nodes_->BeginWatching();
+  if (nodes_ != nullptr && !dry_run_) nodes_->BeginWatching();
   if (clocks_are_stale_ || header.uid_seed != state_.header().uid_seed) journal_.PutHeader(header);
   if (!state_.framework().profiles.front()->hosts.empty()) {
     for (const Pod* pod : state_.cluster().PodsWhere([](const Pod& pod) { return pod.assumed != nullptr; }))

@@ -34,6 +34,10 @@ struct Ready {
   uint32_t format;
 };
 
+// What a fork takes over from its parent, and what says how far the change feed goes.
+using state::Header;
+using state::ReadChanges;
+
 // The runtime's whole view of the engine. After a call that may change something, it commits `ready()`, and calls
 // Advance. A call that returns an error has changed nothing; after one that throws, the Core must not be used.
 class Core {
@@ -42,9 +46,13 @@ class Core {
     Settings settings;
     // Reads a manifest as of the last commit.
     cluster::Manifests::Source stored_manifests;
+    state::HistorySource stored_history;
     // The store is another host's; and some of that host's plugins or extenders are not here.
     bool visiting = false;
     bool lacks_plugins = false;
+    // Nothing of the host's that acts is called. In a fork, the host's plugins have been configured already.
+    bool dry_run = false;
+    bool is_fork = false;
   };
 
   // Gives up the memory of a core that an exception has left half changed. Abseil's containers may be half way through
@@ -60,28 +68,30 @@ class Core {
   // `options` gives the plugins and extenders; `warnings` gets the configuration's.
   static absl::StatusOr<Scoped> Make(Setup setup, const Options& options, std::vector<std::string>& warnings);
 
-  // Recovery: Load for every record, family by family; then CheckCounts; then GoLive.
+  // Recovery: Load for every record, family by family; then FinishLoading; then GoLive.
 
   absl::Status Load(Family family, std::string_view key, std::string_view value) {
     return journal_.Load(family, key, value);
   }
   // DataLoss if the header or other records are missing.
-  absl::Status CheckCounts() const;
+  absl::Status FinishLoading(uint64_t stored_commits);
   void GoLive(Moment now);
+  // For a fork, whose parent's clocks have gone on since the commit that both are at.
+  void GoLiveBeside(const state::Header& parent);
   // For a writer. `uid_seed` is for a store that has none, and `new_settings` has everything looked at again.
   void BeginWriting(uint64_t uid_seed, bool new_settings);
 
   // Restoring and repairing (epochs.cc).
 
   struct Epoch {
-    // Effect ids go on from no lower than this.
-    uint64_t first_effect;
+    // Effect ids and commit numbers go on from no lower than this.
+    uint64_t first_number;
     // Makes UIDs and generated names differ from all that the original store, or another copy, may have given.
     uint64_t randomness;
   };
   // Withdraws every open effect, assumption and nomination, and pauses.
   void BeginEpoch(const Epoch& epoch);
-  // In place of CheckCounts, for what was salvaged: pauses, puts the header past the records, and says what is off.
+  // In place of FinishLoading, for what was salvaged: pauses, puts the header past the records, and says what is off.
   std::vector<std::string> MendHeader();
   // Deletes a record that belongs to no object.
   void Drop(Family family, std::string_view key) { journal_.Delete(family, key); }
@@ -131,6 +141,8 @@ class Core {
   // The extender that is to carry out an open bind in the host's place, or null. Nothing if the bind has been closed.
   std::optional<const Extender*> BinderOf(EffectId bind) const;
   bool has_binders() const;
+  // As in StepResult.
+  const std::vector<std::string>& not_called() const { return not_called_; }
 
   const report::Reporter& reporter() const { return *reporter_; }
   // After a report: throws if memory ran out while it was undoing a trial.
@@ -146,6 +158,7 @@ class Core {
 
   // Lets controllers and waiting pods hear of what has changed, until nothing more does.
   void Converge();
+  void StopActing();
   void Settle(const BatchContents::Settle& settle);
   template <typename Change>
   absl::Status ChangePod(const ObjectRef& ref, std::string_view if_uid, Change change);
@@ -163,7 +176,7 @@ class Core {
   void Fail(const cluster::Pod& pod, const framework::Rejection& cause);
 
   state::State state_;
-  state::Journal journal_{state_};
+  state::Journal journal_;
   Metrics metrics_;
   lifecycle::Lifecycle lifecycle_{journal_, metrics_};
   intake::Intake intake_;
@@ -177,6 +190,8 @@ class Core {
   controllers::MoveController* moves_ = nullptr;
   const bool visiting_;
   const bool lacks_plugins_;
+  const bool dry_run_;
+  std::vector<std::string> not_called_;
   std::optional<report::Reporter> reporter_;
 
   // The hold clock as the last commit has it.

@@ -9,7 +9,11 @@ void Core::BeginEpoch(const Epoch& epoch) {
   state::Header header = state_.header();
   header.paused = true;
   ++header.epoch;
-  header.next_effect = std::max(header.next_effect + kGap, epoch.first_effect) + epoch.randomness % kGap;
+  header.next_effect = std::max(header.next_effect + kGap, epoch.first_number) + epoch.randomness % kGap;
+  // A reader of the change feed must not take a commit of this store for the one of that number which it last saw.
+  header.commit = std::max(header.commit + kGap, epoch.first_number) + epoch.randomness % kGap;
+  header.feed_since = header.commit + 1;
+  header.next_feed = 0;
   // UIDs and generated names come from the sequence, and UIDs from the seed as well.
   header.sequence += kGap + (epoch.randomness >> 24);
   header.uid_seed += epoch.randomness;

@@ -135,6 +135,15 @@ Proposal Admission::Survey(const BatchContents& batch) const {
   return proposal;
 }
 
+bool Admission::MustReplace(const schema::Manifest& update) const {
+  const auto allows = replaceable_.find(update.object->kind);
+  if (state_.believes_input() || allows == replaceable_.end() || !allows->second(ManifestKeyOf(RefOf(update))))
+    return false;
+  const BatchContents nothing_else;
+  const Proposal alone{nothing_else, {&update}};
+  return std::ranges::any_of(rules_, [&](const Rule& rule) { return absl::IsInvalidArgument(rule(alone)); });
+}
+
 absl::Status Admission::Check(BatchContents& batch) const {
   BERTH_RETURN_IF_ERROR(CheckConditions(batch));
   AddCascades(state_, batch);

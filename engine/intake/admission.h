@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,6 +29,12 @@ class Admission {
   explicit Admission(const state::State& state) : state_(state) {}
 
   void AddRule(Rule rule) { rules_.push_back(std::move(rule)); }
+  // An applied set replaces an object of this kind that cannot be updated, if `allows` says so of its manifest key.
+  void AllowReplacing(std::string kind, std::function<bool(const std::string& key)> allows) {
+    replaceable_.emplace(std::move(kind), std::move(allows));
+  }
+  // For a manifest whose object is stored.
+  bool MustReplace(const schema::Manifest& update) const;
 
   // Changes only the batch: each delete gets its canonical kind, or none if it is to be passed over, and one that
   // cascades is followed by those of what goes with it.
@@ -44,6 +51,7 @@ class Admission {
 
   const state::State& state_;
   std::vector<Rule> rules_;
+  std::map<std::string, std::function<bool(const std::string&)>> replaceable_;
 };
 
 // "Pod default/web: spec.nodeName cannot change" and then `when`, such as "once the pod is bound".

@@ -91,6 +91,8 @@ void Deletion::Remove(const ObjectRef& ref) {
   if (const auto found = finalizers_.find(ref.kind); found != finalizers_.end() && found->second.before_removal) {
     found->second.before_removal(*state_.FindObject(key));
   }
+  if (const StoredObject& object = *state_.FindObject(key); journal_.IsSubjectOfHistory(key))
+    journal_.AddHistory(object, "deleted");
   journal_.Delete(Family::kManifests, key);
   journal_.Delete(schema::FamilyOf(ref.kind), schema::RecordKey(ref.kind, ref.namespace_name, ref.name));
   Conclude(ref);
@@ -99,9 +101,8 @@ void Deletion::Remove(const ObjectRef& ref) {
 void Deletion::Conclude(const ObjectRef& gone) {
   const std::string key = ManifestKeyOf(gone);
   const std::optional<std::string> successor = state_.notes().Find(kDeleting, key);
-  if (!successor) return;
-  journal_.SetNote(kDeleting.KeyOf(key), std::nullopt);
-  if (!successor->empty()) succeed_(gone, *successor);
+  Withdraw(key);
+  succeed_(gone, successor.value_or(""));
 }
 
 void Deletion::AfterRemoval(const Pod& pod) {
@@ -112,7 +113,7 @@ void Deletion::AfterRemoval(const Pod& pod) {
       Request(RefOfManifestKey(ManifestKeyOf(claim->object)), Manner::kEvictIt);
     }
   });
-  if (state_.notes().HasAny(kDeleting)) Conclude(state::RefOf(pod));
+  if (state_.notes().HasAny(kDeleting) || state_.notes().HasAny(state::kSetMembers)) Conclude(state::RefOf(pod));
 }
 
 void Deletion::EvictionRefused(const Pod& pod, fb::EvictReason /*reason*/) {

@@ -28,7 +28,7 @@ class Deletion final : public lifecycle::PodObserver {
  public:
   // What it means for a pod that may be running.
   enum class Manner { kItIsGone, kEvictIt };
-  // Applies the manifest that takes the place of an object that has gone.
+  // Hears of an object that has gone, and applies the manifest that takes its place, unless that is empty.
   using Succeed = std::function<void(const ObjectRef& gone, std::string_view manifest)>;
 
   Deletion(state::Journal& journal, lifecycle::Lifecycle& lifecycle, Succeed succeed);
@@ -41,6 +41,8 @@ class Deletion final : public lifecycle::PodObserver {
   bool Request(const ObjectRef& ref, Manner manner);
   // Has `manifest` applied once the object, which is terminating, has gone.
   void SetSuccessor(const ObjectRef& ref, std::string_view manifest);
+  // It is to stay after all. Applying it then takes away its deletionTimestamp.
+  void Withdraw(std::string_view manifest_key) { journal_.SetNote(state::kDeleting.KeyOf(manifest_key), std::nullopt); }
   // At once, whatever needs it. Not for pods.
   void Remove(const ObjectRef& ref);
   bool IsUnderWay(const ObjectRef& ref) const;

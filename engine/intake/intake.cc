@@ -1,6 +1,7 @@
 #include "engine/intake/intake.h"
 
 #include "engine/intake/defaults.h"
+#include "engine/intake/happenings.h"
 #include "engine/intake/namespaces.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
@@ -61,8 +62,14 @@ Intake::Intake(state::Journal& journal, lifecycle::Lifecycle& lifecycle, bool vi
       admission_(state_),
       deletion_(journal, lifecycle, [this](const ObjectRef& gone, std::string_view json) {
         terminating_.erase(gone);
-        if (absl::StatusOr<schema::Manifest> read = ReadStored(gone, json); read.ok()) Apply(*std::move(read));
+        if (!json.empty()) {
+          if (absl::StatusOr<schema::Manifest> read = ReadStored(gone, json); read.ok()) Apply(*std::move(read));
+        }
+        sets_.AfterRemoval(gone);
       }) {
+  admission_.AllowReplacing("Pod", [this](const std::string& key) {
+    return state_.cluster().FindPod(SplitKey(key).second)->shape->record().owner() == nullptr;
+  });
   admission_.AddRule([this](const Proposal& proposal) { return CheckPodUpdates(state_, *this, proposal); });
   admission_.AddRule([this](const Proposal& proposal) { return CheckNamespacesAreEmpty(state_, proposal); });
 }
@@ -99,7 +106,7 @@ Intake::Applied Intake::Apply(schema::Manifest manifest) {
       if (deletion_.IsUnderWay(ref) && !manifest.has_status) {
         warnings_.push_back(Cat(Describe(ref), " is being deleted, and will go all the same"));
       }
-    } else if (!Delete({.object = ref})) {
+    } else if (terminating_.contains(ref) || !Delete({.object = ref})) {
       deletion_.SetSuccessor(ref, manifest.json);
       warnings_.push_back(Cat(Describe(ref), " is in use, and will be replaced once it has gone"));
       return Applied::kUpdated;
@@ -160,8 +167,11 @@ Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
       !GivesSamePriority(created ? OrEmpty<fb::PodGroup>(nullptr) : old->body<fb::PodGroup>(), *group)) {
     groups_reprioritised_.insert(cluster::GroupKey(group->dialect, metadata.namespace_name, metadata.name));
   }
+  const std::optional<Happening> happening =
+      journal_.IsSubjectOfHistory(key) ? WhatUpdateDoes(old, object) : std::nullopt;
   if (created || (*old)->digest() != object.digest) journal_.PutManifest(key, manifest.json);
   if (!journal_.PutObject(object)) return Applied::kUnchanged;
+  if (happening) journal_.AddHistory(*state_.FindObject(key), happening->event, happening->detail);
   class_applied_ |= object.body.type == fb::Body::PriorityClass || object.body.type == fb::Body::RuntimeClass;
   return created ? Applied::kCreated : Applied::kUpdated;
 }
@@ -239,7 +249,9 @@ absl::Status Intake::Cordon(std::string_view name, bool unschedulable) {
   std::erase_if(object->body.AsNode()->taints,
                 [](const auto& taint) { return taint->key == schema::kUnschedulableTaint; });
   if (unfences) object->body.AsNode()->troubles &= ~schema::kFenced;
+  const std::optional<Happening> happening = WhatUpdateDoes(&node->object, *object);
   journal_.PutObject(*object);
+  if (happening) journal_.AddHistory(node->object, happening->event, happening->detail);
   return absl::OkStatus();
 }
 

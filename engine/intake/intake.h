@@ -6,6 +6,7 @@
 
 #include "berth/scheduler.h"
 #include "engine/intake/admission.h"
+#include "engine/intake/applied_sets.h"
 #include "engine/intake/deletion.h"
 
 namespace berth::intake {
@@ -20,6 +21,7 @@ class Intake {
   Admission& admission() { return admission_; }
   const Admission& admission() const { return admission_; }
   Deletion& deletion() { return deletion_; }
+  AppliedSets& sets() { return sets_; }
 
   // The same name with a new UID replaces the object, as soon as that has gone.
   Applied Apply(schema::Manifest manifest);
@@ -63,6 +65,7 @@ class Intake {
   const bool visiting_;
   Admission admission_;
   Deletion deletion_;
+  AppliedSets sets_{journal_, admission_, deletion_};
   flatbuffers::FlatBufferBuilder builder_;
 
   // Of the batch under way.

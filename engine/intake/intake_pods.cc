@@ -1,5 +1,6 @@
 // The part of the intake that is about pods.
 #include "engine/intake/defaults.h"
+#include "engine/intake/happenings.h"
 #include "engine/intake/intake.h"
 #include "engine/intake/resizing.h"
 #include "schema/base/status_macros.h"
@@ -69,7 +70,9 @@ absl::StatusOr<cluster::Trouble> TroubleOf(const Pod& pod, const PodHealth& heal
     fb::ContainerStatusT& status = *trouble.containers.emplace_back(std::make_unique<fb::ContainerStatusT>());
     status.name = container.name;
     status.restarts = container.restarts;
-    if (container.exit_code) status.exit_code = *container.exit_code;
+    status.exit_code = container.exit_code;
+    if (!container.exit_code) status.last_exit_code = container.last_exit_code;
+    status.reason = Abridged(container.reason);
   }
   return cluster::Trouble(&trouble);
 }
@@ -154,10 +157,13 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
   }
 
   const bool reshaped = old != nullptr && (old->shape != record.shape || old->missing_class != record.missing_class);
+  const std::optional<Happening> news =
+      old != nullptr && !state_.behind_api_server() ? WhatReportSays(*old, record) : std::nullopt;
   journal_.PutManifest(Cat("Pod/", key), manifest.json);
   journal_.PutPod(key, record);
   const Pod& pod = *state_.cluster().FindPod(key);
   if (old != nullptr) FollowUpdate(pod);
+  if (news) journal_.AddHistory(pod, news->event, pod.assigned_node().text(), news->detail);
   if (reshaped) lifecycle_.Wake(pod);
   // It asked for other resources than the pod now wants.
   if (pod.shape->spec().resize() != fb::Resize::InProgress) journal_.DeleteEffect(state_.effects().ResizeOf(pod));
@@ -216,6 +222,8 @@ absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view m
   record.start_time = record.start_time.value_or(state_.wall_seconds());
   record.message = state_.cluster().symbols().InternOptional(Abridged(message));
   record.reported = true;
+  if (const std::optional<Happening> news = WhatReportSays(pod, record))
+    journal_.AddHistory(pod, news->event, pod.assigned_node().text(), news->detail);
   if (record != static_cast<const cluster::PodRecord&>(pod)) journal_.PutPod(pod.key, record);
   return absl::OkStatus();
 }

@@ -40,6 +40,10 @@ const BatchContents::Delete* AsNamespaceDelete(const BatchContents::Change& chan
 
 }  // namespace
 
+bool HoldsOnly(const state::State& state, std::string_view namespace_name, const std::set<std::string>& keys) {
+  return std::ranges::includes(keys, ContentsOf(state, namespace_name));
+}
+
 void AddCascades(const state::State& state, BatchContents& batch) {
   for (size_t i = 0; i < batch.changes.size(); ++i) {
     const BatchContents::Delete* erase = AsNamespaceDelete(batch.changes[i]);

@@ -29,9 +29,8 @@ std::vector<std::string> ReasonsAgainst(framework::Attempt& attempt, const NodeI
 }
 
 // Makes a workload into one of its pods.
-bool TurnIntoPod(fb::ObjectT& object) {
+void TurnIntoPod(fb::ObjectT& object) {
   fb::WorkloadT* workload = object.body.AsWorkload();
-  if (workload == nullptr) return object.body.type == fb::Body::Pod;
   const std::unique_ptr<fb::PodTemplateT> pod_template = std::move(workload->pod_template);
   fb::ObjectMetaT& metadata = *object.metadata;
   metadata.labels = std::move(pod_template->metadata->labels);
@@ -44,7 +43,6 @@ bool TurnIntoPod(fb::ObjectT& object) {
   fb::PodT pod;
   pod.spec = std::move(pod_template->spec);
   object.body.Set(std::move(pod));
-  return true;
 }
 
 }  // namespace
@@ -113,31 +111,34 @@ absl::StatusOr<Explanation> Reporter::Explain(const ObjectRef& ref, const Explai
   return Explain(*pod, options);
 }
 
-absl::StatusOr<std::vector<Explanation>> Reporter::Explain(BatchContents batch, const ExplainOptions& options) const {
-  if (!batch.first_error.ok()) return batch.first_error;
-  std::vector<Explanation> explanations;
-  for (BatchContents::Change& change : batch.changes) {
-    auto* apply = std::get_if<BatchContents::Apply>(&change);
-    if (apply == nullptr) continue;
-    fb::ObjectT& object = *apply->manifest.object;
-    // Where a pod is now does not confine it, but the node that a template names does.
-    const bool pinned = object.body.type == fb::Body::Workload;
-    if (!TurnIntoPod(object)) continue;
-    const fb::ObjectMetaT& metadata = *object.metadata;
-    Pod pod{parts_.intake.Admit(object, nullptr, pinned)};
-    pod.key = Cat(metadata.namespace_name, "/", metadata.name.empty() ? metadata.generate_name : metadata.name);
-    pod.uid = metadata.uid;
-    // It stands in for a stored pod of its name.
-    cluster::Trial trial(state_.cluster());
-    if (const Pod* stored = state_.cluster().FindPod(pod.key)) {
-      if (stored->node != nullptr) trial.Unplace(*stored);
-      if (stored->nominated != nullptr) trial.LiftNomination(*stored);
-    }
-    const cluster::Manifests::StandIn stand_in(state_.cluster().manifests(), Cat("Pod/", pod.key),
-                                               apply->manifest.json);
-    explanations.push_back(Explain(pod, options));
+Explanation Reporter::Explain(schema::Manifest manifest, const ExplainOptions& options) const {
+  fb::ObjectT& object = *manifest.object;
+  // Where a pod is now does not confine it, but the node that a template names does.
+  const bool pinned = object.body.type == fb::Body::Workload;
+  if (pinned) TurnIntoPod(object);
+  const fb::ObjectMetaT& metadata = *object.metadata;
+  Pod pod{parts_.intake.Admit(object, nullptr, pinned)};
+  pod.key = Cat(metadata.namespace_name, "/", metadata.name.empty() ? metadata.generate_name : metadata.name);
+  pod.uid = metadata.uid;
+  // It stands in for a stored pod of its name.
+  cluster::Trial trial(state_.cluster());
+  if (const Pod* stored = state_.cluster().FindPod(pod.key)) {
+    if (stored->node != nullptr) trial.Unplace(*stored);
+    if (stored->nominated != nullptr) trial.LiftNomination(*stored);
   }
-  return explanations;
+  const cluster::Manifests::StandIn stand_in(state_.cluster().manifests(), Cat("Pod/", pod.key), manifest.json);
+  return Explain(pod, options);
+}
+
+std::optional<Explanation> Reporter::ExplainPodOf(const ObjectRef& stored, const ExplainOptions& options) const {
+  const std::string key = ManifestKeyOf(stored);
+  const Pod* pod = stored.kind == "Pod" ? state_.cluster().FindPod(SplitKey(key).second) : nullptr;
+  if (const StoredObject* workload = state_.catalog().Find(key)) {
+    for (const Pod* owned : state_.cluster().PodsOwnedBy(workload->uid())) {
+      if (pod == nullptr || (owned->pending() && !pod->pending())) pod = owned;
+    }
+  }
+  return pod != nullptr ? std::optional(Explain(*pod, options)) : std::nullopt;
 }
 
 }  // namespace berth::report

@@ -58,6 +58,9 @@ void RenderHealth(const fb::PodRecord& pod, Json& status) {
         if (View(reported->name()) != View(container->name())) continue;
         entry["restartCount"] = reported->restarts();
         if (const auto code = reported->exit_code()) entry["state"]["terminated"]["exitCode"] = *code;
+        if (const auto code = reported->last_exit_code()) entry["lastState"]["terminated"]["exitCode"] = *code;
+        if (reported->reason() != nullptr)
+          entry[reported->exit_code() ? "state" : "lastState"]["terminated"]["reason"] = View(reported->reason());
       }
     }
   }
@@ -132,6 +135,13 @@ void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus*
   } else if (pending != nullptr && !pending->message.empty()) {
     SetCondition(status, controllers::Condition("PodScheduled", false, pending->reason, pending->message));
   }
+}
+
+// The states that Kubernetes has no field for. One that came back with a manifest is stale.
+void RenderState(const PodStatus* pod, Json& status) {
+  status.Erase("berth");
+  if (pod != nullptr && !pod->node.empty())
+    status["berth"] = Json::Object({{"state", pod->lost ? "lost" : NameOf(pod->state)}, {"node", pod->node}});
 }
 
 void RenderVolume(const fb::PersistentVolume& volume, Json& json) {
@@ -224,30 +234,16 @@ absl::StatusOr<std::optional<Object>> Render(const Listing& listing, RecordGette
       BERTH_ASSIGN_OR_RETURN(binding, get(Family::kBindings, record_key));
     }
     const std::string_view node = View(binding ? OrEmpty(Verified<fb::Binding>(*binding)).node() : pod->node());
-    const auto pending = listing.pending.find(key);
-    RenderPod(*pod, node, pending == listing.pending.end() ? nullptr : &pending->second, json);
+    const auto found = listing.pods.find(key);
+    const PodStatus* known = found == listing.pods.end() ? nullptr : &found->second;
+    RenderPod(*pod, node, known != nullptr && known->node.empty() ? known : nullptr, json);
+    RenderState(known, json["status"]);
   } else {
     RenderObject(StoredObject(*record), json);
   }
   if (const auto status = listing.statuses.find(key); status != listing.statuses.end())
     MergeStatus(status->second, json["status"]);
   return Object{std::move(ref), std::string(uid), json.ToJson()};
-}
-
-absl::Status AddHistory(std::string_view key, std::string_view record, const std::optional<ObjectRef>& pod,
-                        std::vector<HistoryEntry>& entries) {
-  const fb::History* chunk = state::ReadHistoryRecord(record);
-  if (chunk == nullptr) return absl::DataLossError(Cat("history record ", key, " is malformed; use `berth repair`"));
-  const std::string wanted =
-      pod ? Cat(pod->namespace_name.empty() ? "default" : pod->namespace_name, "/", pod->name) : "";
-  for (const fb::HistoryEntry* entry : Each(chunk->entries())) {
-    if (pod && (entry->kind() != nullptr || View(entry->pod()) != wanted)) continue;
-    const std::string_view kind = entry->kind() != nullptr ? View(entry->kind()) : "Pod";
-    entries.push_back({std::chrono::system_clock::from_time_t(chunk->time()),
-                       RefOfManifestKey(Cat(kind, "/", View(entry->pod()))), std::string(View(entry->event())),
-                       std::string(View(entry->node())), std::string(View(entry->detail()))});
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace berth::report

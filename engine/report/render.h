@@ -1,5 +1,5 @@
-// Stored manifests with what berth has decided written into them, and history. These read stored records and never the
-// state, so they can run on a snapshot while the scheduler goes on.
+// Stored manifests with what berth has decided written into them. This reads stored records and never the
+// state, so it can run on a snapshot while the scheduler goes on.
 #pragma once
 
 #include <absl/functional/function_ref.h>
@@ -18,7 +18,8 @@ namespace berth::report {
 struct Listing {
   // Of manifest keys, in order.
   std::vector<std::string> prefixes;
-  std::map<std::string, PodStatus, std::less<>> pending;
+  // The pods that are not simply bound or finished.
+  std::map<std::string, PodStatus, std::less<>> pods;
   // What controllers add to `status`.
   std::map<std::string, schema::Json, std::less<>> statuses;
 };
@@ -29,10 +30,6 @@ using RecordGetter = absl::FunctionRef<absl::StatusOr<std::optional<std::string>
 // not select the object.
 absl::StatusOr<std::optional<Object>> Render(const Listing& listing, RecordGetter get, std::string_view key,
                                              std::string_view manifest, const fb::LabelSelectorT& selector);
-
-// Adds the entries of one history record: all of them, or those of one pod.
-absl::Status AddHistory(std::string_view key, std::string_view record, const std::optional<ObjectRef>& pod,
-                        std::vector<HistoryEntry>& entries);
 
 // Empty for None.
 std::string_view ResizeMessageOf(fb::Resize resize);

@@ -28,6 +28,11 @@ std::string_view ReasonOf(const Pod& pod) {
   return failed ? "SchedulerError" : "Unschedulable";
 }
 
+// Whether its own record and its binding do not say how it stands.
+bool NeedsStatus(const Pod& pod) {
+  return !pod.finished() && (!pod.bound() || pod.terminating() || cluster::IsLost(pod));
+}
+
 }  // namespace
 
 Reporter::Reporter(const Parts& parts) : parts_(parts), state_(parts.state) {
@@ -146,6 +151,7 @@ StoreInfo Reporter::Info() const {
   const state::Header& header = state_.header();
   return {.host = state_.settings().host,
           .epoch = header.epoch,
+          .commit_number = header.commit,
           .paused = header.paused,
           .needs_upgrade = header.reader < state::kReaderVersion};
 }
@@ -163,8 +169,8 @@ absl::StatusOr<Listing> Reporter::ListingOf(const ObjectRef& ref) const {
   const std::string& key = listing.prefixes.front();
   if (found.kind != "Pod") {
     AddStatus(*state_.FindObject(key), listing);
-  } else if (const Pod* pod = state_.cluster().FindPod(SplitKey(key).second); pod->pending()) {
-    listing.pending.emplace(key, StatusOf(*pod));
+  } else if (const Pod* pod = state_.cluster().FindPod(SplitKey(key).second); NeedsStatus(*pod)) {
+    listing.pods.emplace(key, StatusOf(*pod));
   }
   return listing;
 }
@@ -195,13 +201,9 @@ Listing Reporter::ListingOf(const Query& query) const {
     for (const cluster::Slot slot : state_.cluster().nodes().all())
       add_status(state_.cluster().nodes().at(slot).object);
   }
-  // On a large site nearly all pods are bound, and their records say all there is to say.
-  const queue::SchedulingQueue& queue = state_.queue();
-  const size_t pending = queue.gated() + queue.size(fb::QueueName::Active) + queue.size(fb::QueueName::Backoff) +
-                         queue.size(fb::QueueName::Unschedulable);
-  if (wants("Pod") && pending > 0) {
+  if (wants("Pod")) {
     state_.cluster().ForEachPod([&](const Pod& pod) {
-      if (pod.pending() && is_near(pod.namespace_name())) listing.pending.emplace(Cat("Pod/", pod.key), StatusOf(pod));
+      if (NeedsStatus(pod) && is_near(pod.namespace_name())) listing.pods.emplace(Cat("Pod/", pod.key), StatusOf(pod));
     });
   }
   return listing;

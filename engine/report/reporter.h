@@ -39,13 +39,17 @@ class Reporter {
   void FillGauges(Metrics& metrics) const;
   // What it knows of StoreInfo.
   StoreInfo Info() const;
+  const state::Header& header() const { return state_.header(); }
 
   // What Render needs besides the stored records, for one object or for all that a query may find.
   absl::StatusOr<Listing> ListingOf(const ObjectRef& ref) const;
   Listing ListingOf(const Query& query) const;
 
   absl::StatusOr<Explanation> Explain(const ObjectRef& ref, const ExplainOptions& options) const;
-  absl::StatusOr<std::vector<Explanation>> Explain(BatchContents batch, const ExplainOptions& options) const;
+  // For a pod or workload that is not stored. Tries one pod, alone.
+  Explanation Explain(schema::Manifest manifest, const ExplainOptions& options) const;
+  // For one that is. Nothing if the workload has no pod.
+  std::optional<Explanation> ExplainPodOf(const ObjectRef& stored, const ExplainOptions& options) const;
 
   // What is wrong between records, or between them and what is counted in memory, each as a sentence.
   std::vector<std::string> BrokenInvariants() const;

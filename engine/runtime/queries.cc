@@ -1,4 +1,5 @@
 // The calls that only look. Those that read many records do so on a snapshot, without the lock.
+#include "engine/report/history.h"
 #include "engine/report/render.h"
 #include "engine/runtime/runtime.h"
 #include "schema/flat.h"
@@ -30,12 +31,14 @@ absl::StatusOr<Object> Scheduler::Get(const ObjectRef& object) const {
   });
 }
 
-absl::Status Scheduler::ForEach(const Query& query, const std::function<absl::Status(Object)>& visit) const {
+absl::Status Scheduler::ForEach(const Query& query, const std::function<absl::Status(Object)>& visit,
+                                uint64_t* commit) const {
   return Contain([&]() -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const fb::LabelSelectorT selector, schema::ParseLabelSelector(query.label_selector));
     report::Listing listing;
     BERTH_ASSIGN_OR_RETURN(const auto snapshot, runtime_->Read([&](const Reporter& reporter) {
       listing = reporter.ListingOf(query);
+      if (commit != nullptr) *commit = reporter.header().commit;
       return runtime_->store().TakeSnapshot();
     }));
     const auto render = [&](std::string_view key, std::string_view manifest) -> absl::Status {
@@ -59,23 +62,39 @@ absl::StatusOr<std::vector<Revision>> Scheduler::ListRevisions(const ObjectRef& 
   return runtime_->Read([&](const Reporter& reporter) { return reporter.RevisionsOf(workload); });
 }
 
-absl::StatusOr<std::vector<Object>> Scheduler::List(const Query& query) const {
+absl::StatusOr<std::vector<Object>> Scheduler::List(const Query& query, uint64_t* commit) const {
   std::vector<Object> objects;
-  BERTH_RETURN_IF_ERROR(ForEach(query, [&](Object object) {
-    objects.push_back(std::move(object));
-    return absl::OkStatus();
-  }));
+  BERTH_RETURN_IF_ERROR(ForEach(
+      query,
+      [&](Object object) {
+        objects.push_back(std::move(object));
+        return absl::OkStatus();
+      },
+      commit));
   return objects;
 }
 
-absl::StatusOr<std::vector<HistoryEntry>> Scheduler::History(const std::optional<ObjectRef>& pod) const {
+absl::StatusOr<std::vector<HistoryEntry>> Scheduler::History(
+    const std::optional<ObjectRef>& object, std::optional<std::chrono::system_clock::time_point> since) const {
   return Contain([&]() -> absl::StatusOr<std::vector<HistoryEntry>> {
     BERTH_ASSIGN_OR_RETURN(const auto snapshot, runtime_->TakeSnapshot());
-    std::vector<HistoryEntry> entries;
-    BERTH_RETURN_IF_ERROR(snapshot->Scan(Family::kHistory, "", [&](std::string_view key, std::string_view value) {
-      return report::AddHistory(key, value, pod, entries);
+    const auto scan = [&](std::string_view prefix, storage::Reader::Visitor visit) {
+      return snapshot->Scan(Family::kHistory, prefix, visit);
+    };
+    return report::ReadHistory(scan, object, since);
+  });
+}
+
+absl::StatusOr<ChangeList> Scheduler::Changes(std::optional<uint64_t> since, std::chrono::milliseconds wait) const {
+  if (since && wait.count() > 0) runtime_->AwaitCommitAfter(*since, wait);
+  return Contain([&]() -> absl::StatusOr<ChangeList> {
+    core::Header header;
+    BERTH_ASSIGN_OR_RETURN(const auto snapshot, runtime_->Read([&](const Reporter& reporter) {
+      header = reporter.header();
+      return runtime_->store().TakeSnapshot();
     }));
-    return entries;
+    return core::ReadChanges(
+        header, [&](std::string_view key) { return snapshot->Get(Family::kHistory, key); }, since);
   });
 }
 
@@ -107,11 +126,6 @@ absl::StatusOr<std::vector<GroupStatus>> Scheduler::ListGroupStatus() const {
 
 absl::StatusOr<Explanation> Scheduler::Explain(const ObjectRef& pod, const ExplainOptions& options) const {
   return runtime_->Read([&](const Reporter& reporter) { return reporter.Explain(pod, options); });
-}
-
-absl::StatusOr<std::vector<Explanation>> Scheduler::Explain(Batch pods, const ExplainOptions& options) const {
-  return runtime_->Read(
-      [&](const Reporter& reporter) { return reporter.Explain(std::move(BatchContents::Of(pods)), options); });
 }
 
 Metrics Scheduler::metrics() const { return runtime_->metrics(); }

@@ -7,6 +7,7 @@
 
 #include "engine/runtime/runtime.h"
 #include "schema/base/scalars.h"
+#include "storage/overlay.h"
 #include "storage/rocks/open.h"
 
 namespace berth {
@@ -63,7 +64,8 @@ absl::Status CheckOptions(const Options& options) {
 
 // Plugins and extenders that the store's host has and `options` lacks are stood in for, and named in `missing`.
 absl::StatusOr<core::Core::Scoped> MakeCore(const storage::Reader* store, const Settings& settings, Options options,
-                                            std::vector<std::string>& warnings, std::vector<std::string>& missing) {
+                                            std::vector<std::string>& warnings, std::vector<std::string>& missing,
+                                            bool is_fork = false) {
   for (const std::string& name : settings.host_plugins) {
     if (std::ranges::any_of(options.plugins, [&](const auto& plugin) { return plugin->name() == name; })) continue;
     options.plugins.push_back(std::make_shared<AbsentPlugin>(name));
@@ -74,7 +76,7 @@ absl::StatusOr<core::Core::Scoped> MakeCore(const storage::Reader* store, const 
       missing.push_back(Cat("the extender \"", name, "\""));
   }
   const bool visiting = settings.host != options.host;
-  if (!options.connect_extender && (visiting || options.mode == OpenMode::kReadOnly)) {
+  if (!options.connect_extender && (visiting || is_fork || options.mode == OpenMode::kReadOnly)) {
     options.connect_extender = [&](std::string_view) {
       missing.emplace_back("an extender");
       return Extender();
@@ -85,7 +87,11 @@ absl::StatusOr<core::Core::Scoped> MakeCore(const storage::Reader* store, const 
     if (!stored) return absl::NotFoundError(Cat("there is no manifest ", key));
     return *std::move(stored);
   };
-  return core::Core::Make({settings, read_manifest, visiting, !missing.empty()}, options, warnings);
+  const auto scan_history = [store](std::string_view prefix, storage::Reader::Visitor visit) {
+    return store->Scan(Family::kHistory, prefix, visit);
+  };
+  return core::Core::Make({settings, read_manifest, scan_history, visiting, !missing.empty(), options.dry_run, is_fork},
+                          options, warnings);
 }
 
 // With stand-ins for the host's plugins and extenders, so that each of those is configured only once.
@@ -101,13 +107,27 @@ absl::Status LoadRecords(const storage::Reader& store, core::Core& core) {
     BERTH_RETURN_IF_ERROR(store.Scan(
         family, "", [&](std::string_view key, std::string_view value) { return core.Load(family, key, value); }));
   }
-  return store.commit_number() == 0 ? absl::OkStatus() : core.CheckCounts();
+  return core.FinishLoading(store.commit_number());
 }
 
 absl::Status WithNextStep(const absl::Status& status, const std::string& directory) {
   if (!absl::IsDataLoss(status) || status.message().find("berth repair") != absl::string_view::npos) return status;
   return absl::DataLossError(Cat("the store in ", directory, " is damaged: ", status.message(),
                                  ". No file has been changed; use `berth restore` or `berth repair`"));
+}
+
+absl::StatusOr<std::unique_ptr<storage::Store>> OpenStoreFor(const Options& options) {
+  if (options.mode == OpenMode::kInMemory) return storage::OpenMemoryStore();
+  const storage::Mode mode = options.mode == OpenMode::kReadOnly || options.dry_run ? storage::Mode::kReadOnly
+                             : options.mode == OpenMode::kMustExist                 ? storage::Mode::kMustExist
+                                                                                    : storage::Mode::kCreateIfMissing;
+  absl::StatusOr<std::unique_ptr<storage::Store>> store = storage::OpenStore({options.directory, mode, options.host});
+  if (!options.dry_run) return store;
+  if (absl::IsNotFound(store.status()) && options.mode == OpenMode::kCreateIfMissing)
+    store = storage::OpenMemoryStore();
+  BERTH_RETURN_IF_ERROR(store.status());
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<storage::Snapshot> snapshot, (*store)->TakeSnapshot());
+  return storage::NewOverlay(*std::move(store), std::move(snapshot));
 }
 
 }  // namespace
@@ -131,8 +151,8 @@ absl::StatusOr<core::Core::Scoped> LoadCaretaker(const storage::Reader& store) {
   return core;
 }
 
-absl::Status Runtime::RecoverCore() {
-  const Lock lock(mutex_);
+absl::Status Runtime::RecoverCore(const core::Header* parent) {
+  core::Core::Scoped loaded;
   try {
     const absl::StatusOr<std::optional<Settings>> stored = ReadSettings(*store_);
     if (!stored.ok()) return WithNextStep(stored.status(), options_.directory);
@@ -152,34 +172,67 @@ absl::Status Runtime::RecoverCore() {
 
     std::vector<std::string> warnings;
     std::vector<std::string> missing;
-    BERTH_ASSIGN_OR_RETURN(core::Core::Scoped made, MakeCore(store_.get(), settings, options_, warnings, missing));
-    core_.reset(made.release());
-    BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store_, *core_), options_.directory));
+    {
+      const Lock lock(mutex_);
+      BERTH_ASSIGN_OR_RETURN(loaded, MakeCore(store_.get(), settings, options_, warnings, missing, parent != nullptr));
+    }
+    // This calls no plugin and takes most of the time, so a fork does not hold up its parent with it.
+    BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store_, *loaded), options_.directory));
+    const Lock lock(mutex_);
+    core_.reset(loaded.release());
     has_binders_ = core_->has_binders();
-    if (options_.configuration) {
+    if (options_.configuration && parent == nullptr) {
       for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);
     }
     if (!missing.empty()) {
       cannot_schedule_ = absl::FailedPreconditionError(
           Cat("host \"", settings.host, "\" schedules with plugins that are not here: ", absl::StrJoin(missing, ", ")));
-      Log(LogLevel::kWarning, ToStd(cannot_schedule_.message()));
+      if (parent == nullptr) Log(LogLevel::kWarning, ToStd(cannot_schedule_.message()));
     }
 
     const Time now = Now();
-    core_->GoLive(MomentOf(now));
+    parent != nullptr ? core_->GoLiveBeside(*parent) : core_->GoLive(MomentOf(now));
     Publish();
     if (reads_only) return absl::OkStatus();
     if (info().paused) Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
     core_->BeginWriting(schema::StableHash(Cat(now.wall.time_since_epoch().count())), own && settings != *stored);
     return CommitAll();
   } catch (const std::exception& exception) {
+    core::Core::Abandon(loaded.release());
+    const Lock lock(mutex_);
     return Abandon(exception);
   }
 }
 
 absl::StatusOr<std::unique_ptr<Scheduler>> Runtime::Recover(Options options, std::unique_ptr<storage::Store> store) {
-  std::unique_ptr<Runtime> runtime(new Runtime(std::move(options), std::move(store)));
-  if (absl::Status status = runtime->RecoverCore(); !status.ok()) {
+  return Recover(std::unique_ptr<Runtime>(new Runtime(std::move(options), std::move(store), std::make_shared<Mutex>())),
+                 nullptr);
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler>> Runtime::Fork() {
+  core::Header header;
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<storage::Snapshot> snapshot, Read([&](const report::Reporter& reporter) {
+                           header = reporter.header();
+                           return store_->TakeSnapshot();
+                         }));
+  Options options = options_;
+  options.dry_run = true;
+  options.mode = OpenMode::kMustExist;
+  options.if_foreign = IfForeign::kVisit;
+  const bool calls_host = !options.plugins.empty() || !options.extenders.empty() || options.connect_extender;
+  return Recover(
+      std::unique_ptr<Runtime>(new Runtime(std::move(options), storage::NewOverlay(store_, std::move(snapshot)),
+                                           calls_host ? shared_mutex_ : std::make_shared<Mutex>())),
+      &header);
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Fork() const {
+  return Contain([&] { return runtime_->Fork(); });
+}
+
+absl::StatusOr<std::unique_ptr<Scheduler>> Runtime::Recover(std::unique_ptr<Runtime> runtime,
+                                                            const core::Header* parent) {
+  if (absl::Status status = runtime->RecoverCore(parent); !status.ok()) {
     // So that closing writes nothing.
     const Lock lock(runtime->mutex_);
     return runtime->failure_ = status;
@@ -198,15 +251,7 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try 
       return status;
     }
   }
-  std::unique_ptr<storage::Store> store;
-  if (options.mode == OpenMode::kInMemory) {
-    store = storage::OpenMemoryStore();
-  } else {
-    const storage::Mode mode = options.mode == OpenMode::kReadOnly    ? storage::Mode::kReadOnly
-                               : options.mode == OpenMode::kMustExist ? storage::Mode::kMustExist
-                                                                      : storage::Mode::kCreateIfMissing;
-    BERTH_ASSIGN_OR_RETURN(store, storage::OpenStore({options.directory, mode, options.host}));
-  }
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<storage::Store> store, OpenStoreFor(options));
   return Runtime::Recover(std::move(options), std::move(store));
 } catch (const std::bad_alloc&) {
   return NoMemory();

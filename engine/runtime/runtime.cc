@@ -36,8 +36,8 @@ absl::Status NoMemory() noexcept {
   }
 }
 
-Runtime::Runtime(Options options, std::unique_ptr<storage::Store> store)
-    : options_(std::move(options)), store_(std::move(store)) {}
+Runtime::Runtime(Options options, std::unique_ptr<storage::Store> store, std::shared_ptr<Mutex> mutex)
+    : options_(std::move(options)), store_(std::move(store)), shared_mutex_(std::move(mutex)) {}
 
 Runtime::~Runtime() {
   loop_.Stop();
@@ -68,7 +68,7 @@ absl::Status Runtime::CheckWritable() const {
 
 absl::Status Runtime::Fail(absl::Status status) {
   failure_ = std::move(status);
-  loop_.Rouse();
+  PublishFailure();
   Log(LogLevel::kError, ToStd(failure_.message()));
   return failure_;
 }
@@ -82,8 +82,15 @@ absl::Status Runtime::Abandon(const std::exception& exception) noexcept {
   } catch (const std::bad_alloc&) {
     failure_ = NoMemory();
   }
-  loop_.Rouse();
+  PublishFailure();
   return failure_;
+}
+
+void Runtime::PublishFailure() noexcept {
+  loop_.Rouse();
+  const Lock lock(published_mutex_);
+  has_failed_ = true;
+  published_.notify_all();
 }
 
 absl::Status Runtime::Commit() {
@@ -116,7 +123,16 @@ void Runtime::Publish() {
   metrics_.bytes_written = store_->bytes_written();
   info_ = core_->reporter().Info();
   info_.format_version = store_->format_version();
-  info_.commit_number = store_->commit_number();
+  info_.dry_run = options_.dry_run;
+  published_.notify_all();
+}
+
+void Runtime::AwaitCommitAfter(uint64_t commit, milliseconds longest) const {
+  const auto deadline = std::chrono::steady_clock::now() + std::min<milliseconds>(longest, std::chrono::years(1));
+  Lock lock(published_mutex_);
+  while (info_.commit_number == commit && !has_failed_) {
+    if (published_.wait_until(lock.native(), deadline) == std::cv_status::timeout) return;
+  }
 }
 
 Metrics Runtime::metrics() const {
@@ -137,7 +153,7 @@ absl::StatusOr<StepResult> Runtime::StepOnce(Time now, size_t& attempts_left, bo
     core_->AdvanceTime(MomentOf(now));
     core_->Step(attempts_left);
     BERTH_RETURN_IF_ERROR(Commit());
-    StepResult result{core_->TakeOffers()};
+    StepResult result{.effects = core_->TakeOffers(), .not_called = core_->not_called()};
     if (const std::optional<int64_t> idle_ms = core_->IdleMs()) result.again_in = milliseconds(*idle_ms);
     more = attempts_left > 0 ? result.again_in == milliseconds(0) : core_->IsTimerDue();
     return result;
@@ -181,6 +197,7 @@ absl::StatusOr<StepResult> Runtime::Step(Time now, size_t max_attempts) try {
       std::ranges::move(part.effects, std::back_inserter(all.effects));
     }
     all.again_in = part.again_in;
+    all.not_called = std::move(part.not_called);
     more |= settled;
   }
   return all;

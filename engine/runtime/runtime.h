@@ -1,6 +1,7 @@
 // What is behind a Scheduler: the core, the store, and the lock that keeps them in step.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
 
 #include "berth/scheduler.h"
@@ -15,6 +16,7 @@ class Runtime {
  public:
   // Recovers `store`. Crash tests give one that is on a disk of their own.
   static absl::StatusOr<std::unique_ptr<Scheduler>> Recover(Options options, std::unique_ptr<storage::Store> store);
+  absl::StatusOr<std::unique_ptr<Scheduler>> Fork() ABSL_LOCKS_EXCLUDED(mutex_);
   ~Runtime();
 
   // Runs `change` on the core, and commits what it wrote.
@@ -65,12 +67,15 @@ class Runtime {
   Metrics metrics() const ABSL_LOCKS_EXCLUDED(published_mutex_);
   StoreInfo info() const ABSL_LOCKS_EXCLUDED(published_mutex_);
 
+  // Returns when the last commit is another, or the scheduler has failed.
+  void AwaitCommitAfter(uint64_t commit, std::chrono::milliseconds longest) const ABSL_LOCKS_EXCLUDED(published_mutex_);
+
   bool has_log() const { return static_cast<bool>(options_.log); }
   void Log(LogLevel level, std::string_view message) const;
   Time Now() const { return options_.clock(); }
 
  private:
-  Runtime(Options options, std::unique_ptr<storage::Store> store);
+  Runtime(Options options, std::unique_ptr<storage::Store> store, std::shared_ptr<Mutex> mutex);
 
   static const absl::Status& StatusOf(const absl::Status& status) { return status; }
   template <typename Value>
@@ -78,7 +83,11 @@ class Runtime {
     return result.status();
   }
 
-  absl::Status RecoverCore() ABSL_LOCKS_EXCLUDED(mutex_);
+  // `parent` is the header of the scheduler that this is a fork of, or null.
+  static absl::StatusOr<std::unique_ptr<Scheduler>> Recover(std::unique_ptr<Runtime> runtime,
+                                                            const core::Header* parent);
+  absl::Status RecoverCore(const core::Header* parent) ABSL_LOCKS_EXCLUDED(mutex_);
+  void PublishFailure() noexcept ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   core::Moment MomentOf(Time time) const;
   absl::Status CheckWritable() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Commit() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -97,9 +106,11 @@ class Runtime {
 
   const Options options_;
   // Its calls are made under `mutex_`; those of its snapshots are not.
-  const std::unique_ptr<storage::Store> store_;
+  const std::shared_ptr<storage::Store> store_;
 
-  Mutex mutex_;
+  // A host's plugins are never called from two threads at once, so a fork that has any shares its parent's mutex.
+  const std::shared_ptr<Mutex> shared_mutex_;
+  Mutex& mutex_ = *shared_mutex_;
   std::unique_ptr<core::Core> core_ ABSL_GUARDED_BY(mutex_);
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   // Why this visitor must not schedule for the store's host.
@@ -110,6 +121,8 @@ class Runtime {
   bool has_binders_ = false;
 
   mutable Mutex published_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
+  mutable std::condition_variable published_;
+  bool has_failed_ ABSL_GUARDED_BY(published_mutex_) = false;
   Metrics metrics_ ABSL_GUARDED_BY(published_mutex_);
   StoreInfo info_ ABSL_GUARDED_BY(published_mutex_);
 

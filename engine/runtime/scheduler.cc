@@ -20,6 +20,16 @@ absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
   return runtime_->Write([&](core::Core& core) { return core.Apply(std::move(BatchContents::Of(batch))); });
 }
 
+absl::StatusOr<CommitResult> Scheduler::Deliver(const std::string& folder, std::string set,
+                                                const DeliverOptions& options) {
+  return Contain([&]() -> absl::StatusOr<CommitResult> {
+    Batch batch;
+    BERTH_RETURN_IF_ERROR(batch.ApplyPath(folder, options.apply, options.recursive));
+    batch.MakeSet(std::move(set), {.prune = true, .keep_edits = options.keep_edits});
+    return Commit(std::move(batch));
+  });
+}
+
 absl::Status Scheduler::Apply(std::string_view manifests) {
   return Contain([&]() -> absl::Status {
     Batch batch;

@@ -4,13 +4,6 @@
 #include "schema/kinds.h"
 
 namespace berth::state {
-namespace {
-
-// History is kept as this many records, of up to this many entries.
-constexpr uint64_t kHistoryChunks = 1024;
-constexpr size_t kHistoryChunkSize = 32;
-
-}  // namespace
 
 absl::Status Journal::Load(Family family, std::string_view key, std::string_view value) {
   absl::Status status = verifier_.Check(state_, family, key, value);
@@ -18,14 +11,39 @@ absl::Status Journal::Load(Family family, std::string_view key, std::string_view
   return status;
 }
 
+void Journal::NumberCommitsFrom(uint64_t stored_commits) {
+  if (Header& header = state_.header_; header.commit == 0) header.commit = header.feed_since = stored_commits;
+}
+
 void Journal::GoLive() {
   verifier_ = {};
   state_.GoLive();
 }
 
+// The feed follows the records, so that no change can forget it.
+void Journal::Replay(Family family, std::string_view key, RecordValue value) {
+  const bool existed = state_.Replay(family, key, value);
+  if (family == Family::kDefault || family >= Family::kEffects || (!existed && !value)) return;
+  std::string manifest_key = Cat(family >= Family::kPods    ? "Pod/"
+                                 : family == Family::kNodes ? "Node//"
+                                 : family == Family::kPvs   ? "PersistentVolume//"
+                                 : family == Family::kPvcs  ? "PersistentVolumeClaim/"
+                                                            : "",
+                                 key);
+  if (family > Family::kPods || (existed && value)) return feed_.Note(std::move(manifest_key), Change::Type::kModified);
+  if (family != Family::kPods && IsSubjectOfHistory(manifest_key))
+    value ? history_.SubjectAdded(manifest_key) : history_.SubjectDeleted(manifest_key);
+  feed_.Note(std::move(manifest_key), value ? Change::Type::kAdded : Change::Type::kDeleted);
+}
+
 void Journal::Put(Family family, std::string_view key, std::string_view value) {
   batch_.Put(family, key, value);
-  state_.Replay(family, key, value);
+  Replay(family, key, value);
+}
+
+void Journal::PutManifest(std::string_view key, std::string_view json) {
+  batch_.Put(Family::kManifests, key, json);
+  feed_.Note(std::string(key), Change::Type::kModified);
 }
 
 template <typename Table>
@@ -38,7 +56,7 @@ void Journal::Put(Family family, std::string_view key, flatbuffers::Offset<Table
 void Journal::Delete(Family family, std::string_view key) {
   batch_.Delete(family, key);
   // The caller's key may belong to the very thing that goes.
-  state_.Replay(family, batch_[batch_.size() - 1].key, std::nullopt);
+  Replay(family, batch_[batch_.size() - 1].key, std::nullopt);
 }
 
 bool Journal::PutObject(const fb::ObjectT& object) {
@@ -106,6 +124,9 @@ void Journal::PutNomination(const Pod& pod, const Symbol& node, fb::NominationCa
 }
 
 void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
+  // A PodGroup's status says why its members wait.
+  if (const StoredObject* group = pod.group != nullptr ? FindPodGroup(state_.catalog(), *pod.group) : nullptr)
+    feed_.Note(ManifestKeyOf(*group), Change::Type::kModified);
   const auto message = PutText(builder_, entry.message);
   const auto refused_node = PutText(builder_, entry.refused_node);
   const auto refusal = PutText(builder_, entry.refusal);
@@ -117,6 +138,7 @@ void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
 }
 
 void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
+  if (effect.type == fb::EffectType::Evict) NoteModified(*effect.pod);
   const auto pod = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->key);
   const auto uid = effect.pod == nullptr ? 0 : PutText(builder_, effect.pod->uid);
   const auto node = PutText(builder_, effect.node.text());
@@ -180,6 +202,8 @@ Changes Journal::TakeChanges() { return std::exchange(state_.changes_, {.sequenc
 
 void Journal::RevisitEverything() {
   state_.changes_.everything = true;
+  // Controllers that have been turned on or off give each object another status.
+  state_.ForEachObject([&](const StoredObject& object) { feed_.Note(ManifestKeyOf(object), Change::Type::kModified); });
   state_.changes_.wake.events |= cluster::kSettingsChanged;
 }
 
@@ -197,53 +221,69 @@ void Journal::ClearNomination(const Pod& pod) {
 }
 
 void Journal::DeleteEffect(EffectId id) {
-  if (id != 0 && state_.effects().Find(id) != nullptr) Delete(Family::kEffects, NumberKey(id));
+  const OpenEffect* effect = id != 0 ? state_.effects().Find(id) : nullptr;
+  if (effect == nullptr) return;
+  if (effect->type == fb::EffectType::Evict) NoteModified(*effect->pod);
+  Delete(Family::kEffects, NumberKey(id));
+}
+
+void Journal::NoteModified(std::string_view manifest_key) {
+  const auto [kind, path] = SplitKey(manifest_key);
+  if (state_.UidOf(kind, SplitKey(path).first, SplitKey(path).second))
+    feed_.Note(std::string(manifest_key), Change::Type::kModified);
+}
+
+// Behind an API server, workloads and nodes are looked after by others, who keep their own events.
+bool Journal::IsSubjectOfHistory(std::string_view manifest_key) const {
+  const std::string_view kind = SplitKey(manifest_key).first;
+  return state_.settings().workload_controllers &&
+         (kind == "Node" || kind == "CronJob" || schema::FamilyOf(kind) == Family::kWorkloads);
 }
 
 void Journal::AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail) {
-  AddHistory({}, pod.key, event, node, detail);
+  AddOwnedHistory(pod.namespace_name(), pod.shape->record().owner(), {}, {{}, pod.key, event, node, detail});
 }
 
 void Journal::AddHistory(const StoredObject& object, std::string_view event, std::string_view detail) {
-  AddHistory(View(object->kind()), Cat(object.namespace_name(), "/", object.name()), event, {}, detail);
+  const std::string key = ManifestKeyOf(object);
+  const auto [kind, path] = SplitKey(key);
+  AddOwnedHistory(object.namespace_name(), ControllerOf(object), IsSubjectOfHistory(key) ? key : "",
+                  {kind, path, event, {}, detail});
 }
 
-void Journal::AddHistory(std::string_view kind, std::string_view path, std::string_view event, std::string_view node,
-                         std::string_view detail) {
-  const auto path_text = PutText(history_builder_, path);
-  const auto event_text = history_builder_.CreateSharedString(event.data(), event.size());
-  const auto node_text = PutText(history_builder_, node);
-  const auto detail_text = detail.empty() ? 0 : PutText(history_builder_, Abridged(detail));
-  const auto kind_text = PutText(history_builder_, kind);
-  history_.push_back(
-      fb::CreateHistoryEntry(history_builder_, path_text, event_text, node_text, detail_text, kind_text));
-  if (history_.size() == kHistoryChunkSize) EndHistoryChunk();
-}
-
-void Journal::EndHistoryChunk() {
-  if (history_.empty()) return;
-  Header& header = state_.header_;
-  history_builder_.Finish(
-      fb::CreateHistory(history_builder_, state_.wall_seconds(), history_builder_.CreateVector(history_)));
-  batch_.Put(Family::kHistory, NumberKey(header.next_history++), BytesOf(history_builder_));
-  if (header.next_history - header.first_history > kHistoryChunks) {
-    batch_.Delete(Family::kHistory, NumberKey(header.first_history++));
+// The entry goes to the highest stored workload above it: a Job's pod to the Job's CronJob.
+void Journal::AddOwnedHistory(std::string_view namespace_name, const fb::OwnerReference* owner, std::string subject,
+                              HistoryWriter::Entry entry) {
+  std::string controller;
+  for (int level = 0; level < 2 && owner != nullptr; ++level) {
+    std::string key = Cat(View(owner->kind()), "/", namespace_name, "/", View(owner->name()));
+    if (level == 0) controller = key;
+    const StoredObject* workload = IsSubjectOfHistory(key) ? state_.catalog().Find(key) : nullptr;
+    if (workload == nullptr) break;
+    subject = std::move(key);
+    owner = ControllerOf(*workload);
   }
-  history_builder_.Clear();
-  history_.clear();
+  if (controller != subject) entry.owner = controller;
+  history_.Add(subject, entry);
 }
 
 const RecordBatch& Journal::Seal() {
   BERTH_ASSERT(!state_.cluster().in_trial(), "every trial is rolled back before a commit");
-  EndHistoryChunk();
-  if (batch_.empty() && !header_touched_) return batch_;
-  const Header& header = state_.header_;
+  history_.Seal();
+  Header& header = state_.header_;
+  const bool commits = !batch_.empty() || header_touched_;
+  if (commits) {
+    ++header.commit;
+    feed_.Seal(header, batch_);
+  }
+  feed_.Clear();
+  if (!commits) return batch_;
   Put(Family::kDefault, kHeaderKey,
       fb::CreateHeader(builder_, header.epoch, header.paused, header.sequence, header.next_effect, header.next_history,
                        header.first_history, header.hold_clock_ms, header.retry_clock_ms, header.wall_ms,
                        state_.framework().sample_start, header.uid_seed,
                        builder_.CreateVector(state_.counts_.data(), state_.counts_.size()), header.reader, header.boot,
-                       header.monotonic_ms));
+                       header.monotonic_ms, header.commit, header.feed_since, header.next_feed));
   return batch_;
 }
 

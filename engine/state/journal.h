@@ -5,17 +5,21 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/state/feed.h"
+#include "engine/state/history.h"
 #include "engine/state/verifier.h"
 
 namespace berth::state {
 
 class Journal {
  public:
-  explicit Journal(State& state) : state_(state) {}
+  Journal(State& state, HistorySource history) : state_(state), history_(state.header_, batch_, std::move(history)) {}
   const State& state() const { return state_; }
 
   // Recovery: Load for every stored record, family by family, and then GoLive.
   absl::Status Load(Family family, std::string_view key, std::string_view value);
+  // For a header that does not have the number of its commit, as none of format 1 does.
+  void NumberCommitsFrom(uint64_t stored_commits);
   void GoLive();
 
   // Objects and pods.
@@ -29,7 +33,7 @@ class Journal {
   void PutNomination(const Pod& pod, const Symbol& node, fb::NominationCause cause,
                      const cluster::Reservation& reservation = {});
   void PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry);
-  void PutManifest(std::string_view key, std::string_view json) { batch_.Put(Family::kManifests, key, json); }
+  void PutManifest(std::string_view key, std::string_view json);
   // The latest that was put since Clear, which the store does not have yet.
   RecordValue FindManifest(std::string_view key);
   // A pod's other records must go before the pod does.
@@ -52,6 +56,12 @@ class Journal {
   void SetNote(std::string_view key, const std::optional<Note>& note);
   void SetTimer(std::string_view key, std::optional<Due> due);
 
+  // History and the change feed.
+
+  // For an object that Get shows otherwise, although its records are as they were. Does nothing if there is none.
+  void NoteModified(std::string_view manifest_key);
+  // A workload or node, which has a history of its own.
+  bool IsSubjectOfHistory(std::string_view manifest_key) const;
   void AddHistory(const Pod& pod, std::string_view event, std::string_view node, std::string_view detail = {});
   void AddHistory(const StoredObject& object, std::string_view event, std::string_view detail = {});
 
@@ -93,9 +103,10 @@ class Journal {
   void PutNoteAndTimer(std::string_view key, const Note* note, const Due* due);
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Encode(
       const cluster::Reservation& reservation);
-  void AddHistory(std::string_view kind, std::string_view path, std::string_view event, std::string_view node,
-                  std::string_view detail);
-  void EndHistoryChunk();
+  void Replay(Family family, std::string_view key, RecordValue value);
+  void NoteModified(const Pod& pod) { feed_.Note(Cat("Pod/", pod.key), Change::Type::kModified); }
+  void AddOwnedHistory(std::string_view namespace_name, const fb::OwnerReference* owner, std::string subject,
+                       HistoryWriter::Entry entry);
 
   State& state_;
   Verifier verifier_;
@@ -104,8 +115,8 @@ class Journal {
   std::unordered_map<std::string, size_t> manifests_;
   size_t indexed_ = 0;
   flatbuffers::FlatBufferBuilder builder_;
-  flatbuffers::FlatBufferBuilder history_builder_;
-  std::vector<flatbuffers::Offset<fb::HistoryEntry>> history_;
+  HistoryWriter history_;
+  FeedWriter feed_;
   bool header_touched_ = false;
 };
 

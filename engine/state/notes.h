@@ -104,6 +104,8 @@ class Notes {
 // The objects that are terminating at berth's request, by manifest key. The value is the manifest that is to take the
 // object's place, or empty.
 inline constexpr NoteTable<std::string> kDeleting{{"deleting"}};
+// The applied sets that hold each object, by manifest key: see intake/applied_sets.cc.
+inline constexpr Topic kSetMembers{"applyset"};
 // The open moves of rebalancing, by the key of the pod that moves. The value is JSON.
 inline constexpr NoteTable<std::string> kMoves{{"move"}};
 

@@ -38,14 +38,14 @@ std::optional<int32_t> RaisedPriorityOf(const cluster::Group* group) {
 
 }  // namespace
 
-void State::Replay(Family family, std::string_view key, RecordValue value) {
+bool State::Replay(Family family, std::string_view key, RecordValue value) {
   BERTH_ASSERT(!cluster_.in_trial(), "every trial is rolled back before a record is written");
   ++version_;
   bool existed = false;
   switch (family) {
     case Family::kDefault:
       if (key == kHeaderKey) ReplayHeader(*RootOf<fb::Header>(value));
-      return;
+      return false;
     case Family::kPolicies:
     case Family::kWorkloads:
     case Family::kPodGroups:
@@ -83,9 +83,10 @@ void State::Replay(Family family, std::string_view key, RecordValue value) {
       break;
     case Family::kManifests:
     case Family::kHistory:
-      return;
+      return false;
   }
   counts_[static_cast<size_t>(family)] += (value ? 1 : 0) - (existed ? 1 : 0);
+  return existed;
 }
 
 void State::GoLive() {
@@ -119,7 +120,10 @@ void State::ReplayHeader(const fb::Header& record) {
              {Each(record.counts()).begin(), Each(record.counts()).end()},
              record.reader(),
              record.boot(),
-             record.monotonic_ms()};
+             record.monotonic_ms(),
+             record.commit(),
+             record.feed_since(),
+             record.next_feed()};
   framework_.sample_start = record.sample_start();
   // The count may be damaged, so the room that is reserved for it is capped.
   if (const auto pods = static_cast<size_t>(Family::kPods); !live_ && pods < header_.counts.size()) {

@@ -41,6 +41,10 @@ struct Header {
   uint32_t reader = kReaderVersion;
   uint64_t boot = 0;
   int64_t monotonic_ms = 0;
+  // That of the last commit, until the next one is sealed.
+  uint64_t commit = 0;
+  uint64_t feed_since = 0;
+  uint64_t next_feed = 0;
 };
 
 struct Backoff {
@@ -103,8 +107,8 @@ class State {
  private:
   friend class Journal;
 
-  // `value` is well-formed and aligned.
-  void Replay(Family family, std::string_view key, RecordValue value);
+  // `value` is well-formed and aligned. Returns whether the record was there before, if it is of a counted family.
+  bool Replay(Family family, std::string_view key, RecordValue value);
   // Ends recovery. Only now are pods queued, since most that look pending when they are loaded turn out to be bound.
   void GoLive();
 

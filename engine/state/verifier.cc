@@ -34,7 +34,7 @@ bool IsWallTime(int64_t seconds) {
 
 bool IsSound(const fb::Header& header) {
   return AreInRange({header.hold_clock_ms(), header.retry_clock_ms(), header.monotonic_ms()}) &&
-         IsWallTime(header.wall_ms() / 1000);
+         IsWallTime(header.wall_ms() / 1000) && header.feed_since() <= header.commit() && header.commit() <= INT64_MAX;
 }
 
 bool AreKnown(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* reservation) {

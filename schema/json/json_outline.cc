@@ -123,11 +123,14 @@ Position LineCounter::At(const char* pointer) {
   const auto lines =
       std::count(text_.begin() + std::min(offset, offset_), text_.begin() + std::max(offset, offset_), '\n');
   line_ += offset < offset_ ? -lines : lines;
+  // A list of many objects is often one line, so counting goes on from the last place where it can.
+  if (lines > 0 || offset < offset_) {
+    offset_ = line_ == first_line_ ? 0 : text_.substr(0, offset).rfind('\n') + 1;
+    column_ = 1;
+  }
+  column_ += std::count_if(text_.begin() + offset_, text_.begin() + offset, [](char c) { return (c & 0xc0) != 0x80; });
   offset_ = offset;
-  const std::string_view before = text_.substr(0, offset);
-  const std::string_view line = line_ == first_line_ ? before : before.substr(before.rfind('\n') + 1);
-  const auto characters = std::ranges::count_if(line, [](char c) { return (c & 0xc0) != 0x80; });
-  return {line_, static_cast<uint32_t>(characters + 1)};
+  return {line_, column_};
 }
 
 }  // namespace berth::schema

@@ -47,6 +47,7 @@ class LineCounter {
   // The place last asked for.
   size_t offset_ = 0;
   uint32_t line_;
+  uint32_t column_ = 1;
 };
 
 }  // namespace berth::schema

@@ -46,6 +46,10 @@ std::unique_ptr<fb::PodTroubleT> ReadTrouble(const Value& status) {
         container.exit_code = n;
       if (container.restarts == 0 && !container.exit_code) continue;
       container.name = from["name"].text;
+      const Value& end = from[container.exit_code ? "state" : "lastState"]["terminated"];
+      if (int32_t n = 0; !container.exit_code && absl::SimpleAtoi(ToAbsl(end["exitCode"].text), &n))
+        container.last_exit_code = n;
+      container.reason = Abridged(end["reason"].text);
       trouble.containers.push_back(std::make_unique<fb::ContainerStatusT>(std::move(container)));
     }
   }
@@ -54,7 +58,8 @@ std::unique_ptr<fb::PodTroubleT> ReadTrouble(const Value& status) {
     condition.key = from["type"].text;
     condition.value = from["status"].is_true() ? "True" : from["status"].text;
   }
-  if (trouble.containers.empty() && trouble.conditions.empty()) return nullptr;
+  if (status["phase"].text == "Failed") trouble.reason = Abridged(status["reason"].text);
+  if (trouble.containers.empty() && trouble.conditions.empty() && trouble.reason.empty()) return nullptr;
   return std::make_unique<fb::PodTroubleT>(std::move(trouble));
 }
 

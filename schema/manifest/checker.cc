@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <array>
 
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
@@ -89,6 +90,12 @@ void Checker::SetSubject(std::string_view kind, std::string_view namespace_name,
   kind_ = kind;
   namespace_name_ = namespace_name;
   name_ = name;
+}
+
+Position Checker::PositionOfObject() const {
+  if (!document_->locate) return object_->position;
+  // Finding an item of a list within a list would read all that comes before it, so it is given its document's place.
+  return document_->locate(std::array{&document_->root}, false);
 }
 
 std::string Checker::Describe(const Value& at, bool key, std::string_view further_path, std::string_view cause) const {

@@ -32,6 +32,7 @@ class Checker {
   void Begin(const Document& document, const Value& object);
   // The views must last until the next Begin.
   void SetSubject(std::string_view kind, std::string_view namespace_name = {}, std::string_view name = {});
+  Position PositionOfObject() const;
   // Until the next Begin, messages name no value and no key that the user chose. For Secrets.
   void Conceal() { concealed_ = true; }
 

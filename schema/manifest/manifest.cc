@@ -234,7 +234,8 @@ class ManifestReader {
     if (object->body.type == fb::Body::NONE) object->metadata->annotations = Labels();
     object->digest = DigestOf(type.api_version, type.kind, manifest);
     const Value& status = manifest["status"];
-    take_({std::move(object), json_, !status.is_null() && !(status.is_object() && status.size == 0)});
+    take_({std::move(object), json_, !status.is_null() && !(status.is_object() && status.size == 0),
+           checker_.PositionOfObject()});
   }
 
   void WriteManifest(const Value& manifest, ObjectType type) {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "schema/json/json.h"
+#include "schema/json/tree.h"
 #include "schema/objects_generated.h"
 
 namespace berth::schema {
@@ -24,6 +24,8 @@ struct Manifest {
   std::string json;
   // The object as given has a `status` that is neither null nor an empty mapping.
   bool has_status = false;
+  // Where it begins in its text.
+  Position position;
 };
 
 struct ReadOptions {

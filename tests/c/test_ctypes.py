@@ -15,6 +15,7 @@ from pathlib import Path
 LIBRARY = os.environ["BERTH_LIBRARY"]
 HEADER = Path(__file__).resolve().parents[2] / "engine/include/berth/berth.h"
 INVALID, NOT_FOUND, CONFLICT, LOCKED, DAMAGED, UNSUITABLE, EXISTS = 1, 2, 3, 4, 6, 8, 9
+TOO_OLD = 11
 MUST_EXIST, CREATE_IF_MISSING, READ_ONLY = 0, 1, 2
 BIND, EVICT, PROVISION, DEPROVISION = 1, 2, 3, 4
 DONE = 1
@@ -119,9 +120,26 @@ class CtypesTest(unittest.TestCase):
             function(*arguments, **fields)
         self.assertEqual(failure.exception.args[0], code, failure.exception)
 
+    def test_a_folder_is_tried_on_a_fork_delivered_and_followed(self):
+        scheduler, fork, listing, commit = self.open(manifests=[NODE]), c_void_p(), c_void_p(), c_uint64()
+        call("list_at", scheduler, None, None, None, byref(listing), byref(commit))
+        self.assertEqual(len(json.loads(take(listing))), 1)
+        (self.root / "web.json").write_bytes(pod("web"))
+        call("fork", scheduler, byref(fork))
+        self.addCleanup(self.close, fork)
+        for target in fork, scheduler:
+            self.assertEqual(ask("changes", scheduler, commit, c_int64(0))["changes"], [])
+            self.assertEqual(ask("deliver", target, bytes(self.root), b"shop", None, 0)["created"], 1)
+            self.assertEqual([effect["node"] for effect in step(target)], [b"n1"])
+        changes = ask("changes", scheduler, commit, c_int64(0))["changes"]
+        self.assertEqual([change["change"] for change in changes], ["added", "modified"])
+        self.assertEqual([entry["event"] for entry in ask("history", scheduler, b"node", b"n1", c_int64(0))], ["assumed"])
+        self.fails(TOO_OLD, ask, "changes", scheduler, c_uint64(99), c_int64(0))
+
     def test_a_rollout_waits_for_readiness_and_is_undone(self):
         class Container(Structure):
-            _fields_ = [("name", c_char_p), ("restarts", c_int32), ("ended", c_int32), ("exit_code", c_int32)]
+            _fields_ = [("name", c_char_p), ("restarts", c_int32), ("ended", c_int32), ("exit_code", c_int32),
+                        ("reason", c_char_p)]
 
         web = b"deployment", b"web"
         template = {"metadata": {"labels": {"app": "web"}}, "spec": json.loads(pod("web"))["spec"]}

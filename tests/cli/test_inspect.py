@@ -51,7 +51,8 @@ class Inspect(ProgramTest):
                          [["default", "big"], ["shop", "cart"]])
         self.assertEqual(self.rows("get", "no/n2")[0][-1], "gpu:NoSchedule")
         self.assertEqual(self.json("get", "pod", "shop/cart")["metadata"]["namespace"], "shop")
-        self.assertEqual(self.json("get", "pvc"), {"apiVersion": "v1", "kind": "List", "items": []})
+        self.assertEqual(self.json("get", "pvc"),
+                         {"apiVersion": "v1", "kind": "List", "metadata": {"resourceVersion": "5"}, "items": []})
         self.assertEqual([o["kind"] for o in self.json("get", "pod/web", "node/n1")["items"]], ["Pod", "Node"])
         condition = self.json("get", "pod", "big")["status"]["conditions"][0]
         self.assertEqual((condition["type"], condition["status"]), ("PodScheduled", "False"))

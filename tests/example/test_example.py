@@ -141,7 +141,7 @@ class ExampleTest(unittest.TestCase):
     def test_a_repeated_bind_starts_nothing_twice(self):
         # The store is put back to where the bind was open: as if the host had died between starting and settling.
         self.start_host()
-        self.wait_until(lambda: (self.root / "state/inventory").exists())
+        self.wait_until(lambda: "holds no" in (self.root / "output").read_text())
         self.kill_host()
         self.add_pod("web")
         store, before = self.root / "state/store", self.root / "before"
@@ -207,13 +207,27 @@ class ExampleTest(unittest.TestCase):
 
     def test_a_namespace_is_removed_after_its_pod(self):
         self.write("default", {}, kind="Namespace")
+        self.write("kept", {}, kind="Namespace")
         self.add_pod("web")
         self.start_host()
         pid = self.running("web")
-        for name in "default", "web":
+        for name in "web", "default":
             (self.root / f"manifests/{name}.json").unlink()
-        self.wait_until(lambda: not self.berth("get", "namespaces")["items"])
+        self.wait_until(lambda: len(self.berth("get", "namespaces")["items"]) == 1 and not self.pods())
         self.assertFalse(alive(pid))
+
+    def test_an_empty_file_or_folder_stops_nothing(self):
+        for name in "web", "other":
+            self.add_pod(name)
+        self.start_host()
+        pid = self.running("web")
+        (self.root / "manifests/web.json").write_text("")
+        self.wait_until(lambda: "web.json is empty" in (self.root / "output").read_text())
+        (self.root / "manifests").rename(self.root / "unmounted")
+        (self.root / "manifests").mkdir()
+        self.wait_until(lambda: "holds no" in (self.root / "output").read_text())
+        self.assertTrue(alive(pid))
+        self.assertEqual(sorted(self.pods()), ["other", "web"])
 
     def test_a_bad_file_stops_nothing(self):
         self.add_pod("web")

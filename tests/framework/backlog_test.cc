@@ -66,7 +66,8 @@ TEST_P(Backlog, AddsNothingToTheCostOfAChange) {
   EXPECT_EQ(many.attempts_scheduled, GetParam().attempts);
   EXPECT_EQ(many.attempts_unschedulable, 0);
   EXPECT_GT(few.bytes_written, 0);
-  EXPECT_EQ(many.bytes_written, few.bytes_written);
+  // The key of a record of the change feed has more digits after more commits.
+  EXPECT_NEAR(many.bytes_written, few.bytes_written, 8);
 }
 
 }  // namespace

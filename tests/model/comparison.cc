@@ -1,5 +1,6 @@
 #include "tests/model/comparison.h"
 
+#include <absl/strings/str_cat.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -148,8 +149,9 @@ void Comparison::RequireNoneOvertaken(const Statuses& before, const std::string&
     if (other.state != PodState::kUnschedulable || !earlier || now_.wall - place.last_attempt.wall < kLongestBackoff)
       continue;
     const Decision decision = Decide(world_, world_.pods.at(other_key));
-    Same({}, decision.best, other_key + ", overtaken by " + key, "nodes that fit");
-    Same({}, decision.victims, other_key + ", overtaken by " + key, "nodes to preempt on");
+    const std::string subject = absl::StrCat(other_key, ", overtaken by ", key);
+    Same({}, decision.best, subject, "nodes that fit");
+    Same({}, decision.victims, subject, "nodes to preempt on");
     ++coverage_["passed over"];
   }
 }

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-berth_room(cli . USES base config extender json kube metrics output page record_json schema storage_repair storage_rocks
+berth_room(cli . USES api base config extender json kube metrics output page record_json schema storage_repair storage_rocks
            LINKS berth_runtime)
 target_link_libraries(berth_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${berth_VERSION}")

@@ -1,6 +1,7 @@
 // What the command line said. Each command reads only the flags that it declares.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,12 @@ struct Arguments {
   bool keep_secrets = false;
   Validation validation = Validation::kStrict;
   std::string config;
+  std::optional<std::string> applyset;
+  bool prune = false;
+  bool dry_run = false;
+  std::optional<std::string> without_nodes;
+  bool watch = false;
+  std::string since;
 
   std::string namespace_name = "default";
   bool namespace_given = false;

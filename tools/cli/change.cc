@@ -72,6 +72,7 @@ void PrintCommitJson(const CommitResult& result, Output output) {
   for (const ObjectRef& object : result.terminating) {
     json["terminating"].Append(Json::Object({{"kind", object.kind}, {"name", FullName(object)}}));
   }
+  AddPruned(result, json);
   PrintDocument(json, output);
 }
 
@@ -88,12 +89,18 @@ void PrintTerminating(const CommitResult& result) {
 
 }  // namespace
 
+void AddPruned(const CommitResult& result, schema::Json& json) {
+  for (const ObjectRef& object : result.pruned)
+    json["pruned"].Append(schema::Json::Object({{"kind", object.kind}, {"name", FullName(object)}}));
+}
+
 void PrintApplied(const CommitResult& result) {
   PrintLine(Cat("Applied ", Counted(result.created + result.updated + result.unchanged, "object"), ": ", result.created,
                 " created, ", result.updated, " updated, ", result.unchanged, " unchanged."));
   if (result.uninterpreted > 0) {
     PrintLine(Cat("Kept ", result.uninterpreted, " of them without interpreting their kinds."));
   }
+  for (const ObjectRef& object : result.pruned) PrintLine(Cat("Pruned ", object.kind, " ", FullName(object), "."));
   PrintTerminating(result);
 }
 

@@ -48,6 +48,17 @@ class Command {
     return *this;
   }
 
+  // For a flag whose empty value, as from an unset variable, must not pass for its absence.
+  Command& Text(const std::string& names, const std::string& type, std::optional<std::string>& value,
+                const std::string& help) {
+    app_.add_option_function<std::string>(
+            names, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(type);
+    return *this;
+  }
+
+  Command& DryRun() { return Flag("--dry-run", arguments_.dry_run, "Print what would happen, and change nothing"); }
+
   Command& Files() {
     app_.add_option("-f,--filename", arguments_.files, "Manifests in YAML or JSON; may be repeated")
         ->type_name("FILE|DIR|-")
@@ -67,8 +78,11 @@ class Command {
 
   // For the commands that store what they read.
   Command& Manifests() {
-    return Files().Validate().Flag("--keep-secrets", arguments_.keep_secrets,
-                                   "Store Secrets, which are otherwise skipped");
+    return Files()
+        .Validate()
+        .Flag("--keep-secrets", arguments_.keep_secrets, "Store Secrets, which are otherwise skipped")
+        .Text("--applyset", "NAME", arguments_.applyset, "Make the objects one set of this name")
+        .Flag("--prune", arguments_.prune, "Delete the set's objects that are not given");
   }
 
   Command& Config() { return Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration"); }
@@ -132,7 +146,9 @@ class CommandLine {
     }
     // The library takes an empty namespace for all of them, so `delete -n "$UNSET"` would reach every one.
     if (arguments_.namespace_name.empty()) return UsageError("--namespace is empty");
-    return chosen_ ? chosen_(arguments_) : UsageError("name a command, such as schedule, get or explain");
+    if (!chosen_) return UsageError("name a command, such as schedule, get or explain");
+    if (arguments_.dry_run) Note("This is a dry run: nothing is stored.");
+    return chosen_(arguments_);
   }
 
   std::string HelpCommand() const {
@@ -159,8 +175,11 @@ class CommandLine {
         .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
         .TakeOver()
         .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
+        .DryRun()
+        .Text("--without-nodes", "SELECTOR", arguments_.without_nodes,
+              "With --dry-run: as if these nodes were lost and fenced")
         .Formats();
-    Add("apply", RunApply, "Add or update objects, without scheduling").Manifests().Namespace().Formats();
+    Add("apply", RunApply, "Add or update objects, without scheduling").Manifests().Namespace().DryRun().Formats();
     Add("delete", RunDelete, "Delete objects; those still in use stay until they are not")
         .Words("OBJECT", "KIND NAME..., KIND/NAME..., or KIND with -l", 0, kAnyNumber)
         .Files()
@@ -168,6 +187,7 @@ class CommandLine {
         .Flag("--ignore-not-found", arguments_.ignore_not_found, "Pass over objects that are not there")
         .Flag("--force", arguments_.force, "In another host's store, say that a placed pod is gone already")
         .Flag("--cascade", arguments_.cascade, "Delete a Namespace's workloads and pods with it")
+        .DryRun()
         .Formats();
     Add("effects", RunEffects, "List the binds, evictions and work on volumes that are not yet settled").Formats();
     Add("settle", RunSettle, "Say how effects turned out")
@@ -186,6 +206,7 @@ class CommandLine {
     Add("get", RunGet, "List objects")
         .Words("OBJECT", "KIND [NAME...], KIND/NAME..., or all", 1, kAnyNumber)
         .Selection()
+        .Flag("-w,--watch", arguments_.watch, "Then print each object that changes, until stopped")
         .Formats();
     Add("explain", RunExplain, "Try pods against every node and show the reasoning; changes nothing")
         .Words("POD", "Stored pods", 0, kAnyNumber)
@@ -198,14 +219,19 @@ class CommandLine {
     Add("describe", RunDescribe, "Show all that is known about an object, such as why a pod is not running")
         .Words("OBJECT", "POD, KIND NAME... or KIND/NAME...", 1, kAnyNumber)
         .Namespace();
-    Add("history", RunHistory, "Show the latest decisions, oldest first")
-        .Words("POD", "Only this pod's", 0, 2)
+    Add("history", RunHistory, "Show what has happened, oldest first")
+        .Words("OBJECT", "POD; or KIND/NAME, for a workload or node and its pods", 0, 2)
+        .Text("--since", "TIME", arguments_.since, "From this time on, or for this long back, such as 12h")
         .Namespace()
         .Flag("-A,--all-namespaces", arguments_.all_namespaces, "Every namespace's, as without -n")
         .Formats();
+    Add("changes", RunChanges, "List the objects that each commit added, modified and deleted")
+        .Text("--since", "COMMIT", arguments_.since, "Only after this commit; otherwise all that are kept")
+        .Flag("-w,--watch", arguments_.watch, "Go on with later commits, until stopped")
+        .Formats();
     Add("top", RunTop, "Show how full the nodes are").Words("NODE", "Only these", 0, kAnyNumber).Formats();
     Add("metrics", RunMetrics, "Print the store's gauges as Prometheus text");
-    Add("report", RunReport, "Write one HTML page of nodes, gangs and the queue")
+    Add("report", RunReport, "Write one HTML page of nodes, gangs, the queue and their history")
         .Text("-o,--output", "FILE", arguments_.report_file, "Where to write it (default: standard output)");
     Add("dump", RunDump, "Print every object for `berth apply`, or a column family's records")
         .Words("FAMILY", "Column families, or all", 0, kAnyNumber)
@@ -231,15 +257,18 @@ class CommandLine {
     Add("drain", RunDrain, "Cordon nodes and evict their pods, within disruption budgets")
         .Words("NODE", "Their names", 1, kAnyNumber)
         .Flag("--force", arguments_.force, "Also evict pods that no workload will replace")
-        .Flag("--delete-emptydir-data", arguments_.delete_emptydir_data, "Also evict pods that have an emptyDir");
+        .Flag("--delete-emptydir-data", arguments_.delete_emptydir_data, "Also evict pods that have an emptyDir")
+        .DryRun();
     Add("evict", RunEvict, "Evict pods, within disruption budgets")
         .Words("POD", "Their names", 1, kAnyNumber)
         .Namespace();
     Add("fence", RunFence, "Say that a node runs nothing, so that its pods may start elsewhere")
         .Words("NODE", "Its name", 1, 1)
+        .DryRun()
         .Formats();
     Add("rebalance", RunRebalance, "Open the moves that would improve the site")
         .Text("--max-moves", "COUNT", arguments_.max_moves, "At most this many; 10 if it is not given")
+        .DryRun()
         .Formats();
   }
 

@@ -36,6 +36,7 @@ absl::Status RunEffects(const Arguments& arguments);
 absl::Status RunExplain(const Arguments& arguments);
 absl::Status RunDescribe(const Arguments& arguments);
 absl::Status RunHistory(const Arguments& arguments);
+absl::Status RunChanges(const Arguments& arguments);
 absl::Status RunTop(const Arguments& arguments);
 absl::Status RunMetrics(const Arguments& arguments);
 absl::Status RunDump(const Arguments& arguments);

@@ -17,11 +17,6 @@ namespace {
 
 using schema::Json;
 
-void PrintStreamItem(const Json& item, Output output) {
-  if (output == Output::kYaml) PrintVerbatim("---\n");
-  PrintDocument(item, output, 0);
-}
-
 absl::Status DumpObjects(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
   size_t secrets = 0;
@@ -31,7 +26,9 @@ absl::Status DumpObjects(const Arguments& arguments) {
       ++secrets;
       return absl::OkStatus();
     }
-    BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(object));
+    BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
+    // It comes from open effects, which a dump does not have.
+    if (object.ref.kind == "Pod") manifest["status"].Erase("berth");
     PrintStreamItem(manifest, arguments.output);
     return absl::OkStatus();
   };

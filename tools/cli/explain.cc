@@ -148,14 +148,8 @@ absl::Status RunExplain(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
   const std::vector<std::string> warnings = batch.warnings();
   PrintWarnings(warnings, arguments);
-  const size_t given = batch.applied().size();
   BERTH_ASSIGN_OR_RETURN(const auto explanations, ExplainAll(*scheduler, std::move(batch), arguments));
-  if (explanations.empty()) {
-    Note("The input has no pod or workload.");
-  } else if (given > explanations.size()) {
-    Note(Cat("warning: ", Counted(given - explanations.size(), "other object"),
-             " in the input had no part in this; `berth apply` stores them"));
-  }
+  if (explanations.empty()) Note("The input has no pod or workload.");
   if (arguments.structured()) {
     ArrayPrinter array(arguments.output);
     for (const Explanation& explanation : explanations) {
@@ -171,7 +165,8 @@ absl::Status RunExplain(const Arguments& arguments) {
     if (arguments.files.empty()) PrintPresentNode(*scheduler, explanation.pod);
     PrintExplanation(explanation, arguments.wide());
   }
-  if (given > 0 && !explanations.empty()) Note("Each pod was tried alone, without any gang or claim templates.");
+  if (!arguments.files.empty() && explanations.size() > 1)
+    Note("Each was tried with its gang, but apart from the others. `berth schedule --dry-run` places them all.");
   return absl::OkStatus();
 }
 

@@ -27,7 +27,8 @@ constexpr size_t kManifestBytesInPage = size_t{4} << 20;
 // Prints a v1 List. It prints nothing before the first item, so that an early error leaves no broken document.
 class ListPrinter {
  public:
-  explicit ListPrinter(Output output) : yaml_(output == Output::kYaml), items_(output, 1) {}
+  ListPrinter(StoreInfo store, Output output)
+      : store_(std::move(store)), yaml_(output == Output::kYaml), items_(output, 1) {}
 
   absl::Status Add(const Object& object) {
     BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
@@ -45,10 +46,14 @@ class ListPrinter {
  private:
   void Begin() {
     if (std::exchange(begun_, true)) return;
-    PrintVerbatim(yaml_ ? "apiVersion: v1\nkind: List\nitems:"
-                        : "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": ");
+    const std::string metadata =
+        Cat(R"({"resourceVersion": ")", store_.commit_number, store_.paused ? R"(", "paused": true})" : R"("})");
+    PrintVerbatim(yaml_ ? Cat("apiVersion: v1\nkind: List\nmetadata: ", metadata, "\nitems:")
+                        : Cat("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"metadata\": ", metadata,
+                              ",\n  \"items\": "));
   }
 
+  StoreInfo store_;
   bool yaml_;
   ArrayPrinter items_;
   bool begun_ = false;
@@ -182,7 +187,7 @@ absl::Status GetSelection(const Scheduler& scheduler, const Arguments& arguments
   const std::string& kind = arguments.words.front();
   const Query query = SelectionOf(arguments, kind == "all" ? "" : kind);
   if (arguments.structured()) {
-    ListPrinter list(arguments.output);
+    ListPrinter list(scheduler.info(), arguments.output);
     BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query, std::bind_front(&ListPrinter::Add, &list)));
     list.Finish();
     return absl::OkStatus();
@@ -195,12 +200,91 @@ absl::Status GetSelection(const Scheduler& scheduler, const Arguments& arguments
   return absl::OkStatus();
 }
 
+// Prints the objects, and after that each one that has come, changed or gone.
+class Watcher {
+ public:
+  Watcher(const Arguments& arguments, const std::vector<ObjectRef>& named)
+      : arguments_(arguments), query_(SelectionOf(arguments, named.empty() ? arguments.words.front() : named[0].kind)) {
+    if (named.empty()) return;
+    query_.namespace_name = named[0].namespace_name;
+    name_ = named[0].name;
+  }
+
+  absl::Status Look(const Scheduler& scheduler) {
+    if (!commit_ && !name_.empty())
+      BERTH_RETURN_IF_ERROR(scheduler.Get({query_.kind, query_.namespace_name, name_}).status());
+    if (!MayHaveChanged(scheduler)) return absl::OkStatus();
+    std::map<ObjectRef, Object> now;
+    std::vector<Object> changed;
+    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query_, [&](Object object) {
+      if (!name_.empty() && object.ref.name != name_) return absl::OkStatus();
+      const auto before = shown_.find(object.ref);
+      if (before == shown_.end() || before->second.json != object.json) changed.push_back(object);
+      if (before != shown_.end() && before->second.uid == object.uid) shown_.erase(before);
+      now[object.ref] = object;
+      return absl::OkStatus();
+    }));
+    for (const auto& [ref, gone] : std::exchange(shown_, std::move(now))) BERTH_RETURN_IF_ERROR(PrintGone(gone));
+    if (!arguments_.structured()) {
+      if (changed.empty()) return absl::OkStatus();
+      BERTH_ASSIGN_OR_RETURN(const Table table, TableOfKind(scheduler, changed, arguments_));
+      table.PrintPage(widths_);
+      return absl::OkStatus();
+    }
+    for (const Object& object : changed) {
+      BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(object));
+      PrintStreamItem(manifest, arguments_.output);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // If the feed is too old, listing again is the cure.
+  bool MayHaveChanged(const Scheduler& scheduler) {
+    const std::optional<uint64_t> since = std::exchange(commit_, scheduler.info().commit_number);
+    if (!since) return true;
+    const absl::StatusOr<ChangeList> list = scheduler.Changes(since);
+    return !list.ok() || std::ranges::any_of(list->changes, [&](const Change& change) {
+      return std::ranges::count(schema::ResolveKind(query_.kind, {change.object.kind}), change.object.kind) > 0;
+    });
+  }
+
+  // As kubectl does, with the object as it last was.
+  absl::Status PrintGone(const Object& object) {
+    if (arguments_.structured()) {
+      BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
+      manifest["status"]["berth"] = Json::Object({{"state", "deleted"}});
+      PrintStreamItem(manifest, arguments_.output);
+      return absl::OkStatus();
+    }
+    Table table(Table::Row{""});
+    const bool with_namespace = arguments_.all_namespaces && !object.ref.namespace_name.empty();
+    table.Add(with_namespace ? Table::Row{object.ref.namespace_name, object.ref.name, "deleted"}
+                             : Table::Row{object.ref.name, "deleted"});
+    table.PrintPage(widths_);
+    return absl::OkStatus();
+  }
+
+  const Arguments& arguments_;
+  Query query_;
+  std::string name_;
+  std::optional<uint64_t> commit_;
+  std::map<ObjectRef, Object> shown_;
+  std::vector<size_t> widths_;
+};
+
 }  // namespace
 
 absl::Status RunGet(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> named, NamedObjects(arguments));
   if (!named.empty() && (arguments.all_namespaces || !arguments.selector.empty())) {
     return UsageError("-A and -l do not go with names");
+  }
+  if (arguments.watch) {
+    if (named.size() > 1 || arguments.words.front() == "all")
+      return UsageError("--watch takes one kind, or one object");
+    Watcher watcher(arguments, named);
+    return Watch(arguments, std::bind_front(&Watcher::Look, &watcher));
   }
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
   if (named.empty()) return GetSelection(*scheduler, arguments);
@@ -215,7 +299,7 @@ absl::Status RunGet(const Arguments& arguments) {
     return tables.Flush();
   }
   if (objects.size() > 1) {
-    ListPrinter list(arguments.output);
+    ListPrinter list(scheduler->info(), arguments.output);
     for (const Object& object : objects) BERTH_RETURN_IF_ERROR(list.Add(object));
     list.Finish();
     return absl::OkStatus();

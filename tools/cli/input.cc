@@ -1,17 +1,12 @@
 #include "tools/cli/input.h"
 
-#include <absl/cleanup/cleanup.h>
-#include <absl/strings/ascii.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <filesystem>
 #include <span>
 
+#include "engine/api/batch_contents.h"
+#include "engine/api/files.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "schema/kinds.h"
@@ -21,58 +16,10 @@
 namespace berth::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr size_t kMaxInputBytes = size_t{1} << 30;
 constexpr size_t kMaxWarningsShown = 20;
 constexpr std::string_view kUsageMark = "berth/usage";
 
 std::string SourceName(const std::string& path) { return path == "-" ? "standard input" : path; }
-
-absl::Status InputTooLarge(const std::string& path) {
-  return absl::InvalidArgumentError(Cat(SourceName(path), " is over the limit of 1 GiB; split it"));
-}
-
-bool IsManifestFile(const fs::path& path) {
-  const std::string extension = absl::AsciiStrToLower(path.extension().string());
-  return extension == ".yaml" || extension == ".yml" || extension == ".json";
-}
-
-// In order of name, so that pods arrive in the same order on every file system. Hidden files, such as an editor's, are
-// left out.
-absl::StatusOr<std::vector<std::string>> ManifestFilesIn(const std::string& directory, bool recursive) {
-  std::vector<std::string> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
-    const bool hidden = entry->path().filename().string().starts_with('.');
-    if (hidden || !recursive) entry.disable_recursion_pending();
-    std::error_code reported_when_read;
-    if (!hidden && IsManifestFile(entry->path()) && !entry->is_directory(reported_when_read)) {
-      files.push_back(entry->path().string());
-    }
-  }
-  if (error) return absl::ErrnoToStatus(error.value(), Cat("cannot read ", directory));
-  if (files.empty()) {
-    return absl::InvalidArgumentError(
-        Cat(directory, " holds no .yaml, .yml or .json file", recursive ? "" : "; -R reads its directories too"));
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
-absl::StatusOr<std::vector<std::string>> ManifestFiles(const Arguments& arguments) {
-  std::vector<std::string> files;
-  for (const std::string& path : arguments.files) {
-    std::error_code reported_when_read;
-    if (path == "-" || !fs::is_directory(path, reported_when_read)) {
-      files.push_back(path);
-      continue;
-    }
-    BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> found, ManifestFilesIn(path, arguments.recursive));
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  return files;
-}
 
 ObjectRef RefTo(std::string kind, const std::string& name, const Arguments& arguments) {
   const size_t slash = name.find('/');
@@ -103,43 +50,36 @@ absl::Status UsageError(std::string_view message) {
 bool IsUsageError(const absl::Status& status) { return status.GetPayload(ToAbsl(kUsageMark)).has_value(); }
 
 absl::StatusOr<std::string> ReadInput(const std::string& path) {
-  const auto failure = [&] { return absl::ErrnoToStatus(errno, Cat("cannot read ", SourceName(path))); };
-  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return failure();
-  const absl::Cleanup close_file = [file] { close(file); };
-
-  struct stat about = {};
-  if (fstat(file, &about) != 0) return failure();
-  if (static_cast<size_t>(about.st_size) > kMaxInputBytes) return InputTooLarge(path);
-  std::string text;
-  text.reserve(about.st_size);
-  std::array<char, 1 << 16> chunk;
-  while (const ssize_t size = read(file, chunk.data(), chunk.size())) {
-    if (size < 0) return failure();
-    if (text.size() + size > kMaxInputBytes) return InputTooLarge(path);
-    text.append(chunk.data(), size);
-  }
-  return text;
+  return path == "-" ? ReadAll(STDIN_FILENO, SourceName(path)) : ReadFile(path);
 }
 
 absl::StatusOr<Batch> ReadBatch(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const std::vector<std::string> files, ManifestFiles(arguments));
+  if (arguments.prune && !arguments.applyset)
+    return UsageError("--prune needs --applyset, to know which objects it may delete");
+  if (arguments.applyset && arguments.files.empty()) return UsageError("--applyset needs -f");
   Batch batch;
   ProgressLine progress;
-  for (const std::string& file : files) {
-    progress.Show("Reading " + file);
-    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadInput(file));
-    if (text.empty() && files.size() > 1) Note(Cat("warning: ", SourceName(file), " is empty"));
-    BERTH_RETURN_IF_ERROR(batch.Apply(text, {.source = SourceName(file),
-                                             .default_namespace = arguments.namespace_name,
-                                             .keep_secrets = arguments.keep_secrets,
-                                             .validation = arguments.validation}));
+  for (const std::string& path : arguments.files) {
+    progress.Show("Reading " + path);
+    const ApplyOptions options = {.source = SourceName(path),
+                                  .default_namespace = arguments.namespace_name,
+                                  .keep_secrets = arguments.keep_secrets,
+                                  .validation = arguments.validation};
+    if (path != "-") {
+      BERTH_RETURN_IF_ERROR(batch.ApplyPath(path, options, arguments.recursive));
+      continue;
+    }
+    BERTH_ASSIGN_OR_RETURN(const std::string text, ReadInput(path));
+    BERTH_RETURN_IF_ERROR(batch.Apply(text, options));
   }
   progress.Clear();
   // Empty input usually means that the command which was to produce it has failed.
-  if (!files.empty() && batch.empty() && batch.warnings().empty()) {
+  const BatchContents& contents = BatchContents::Of(batch);
+  if (!arguments.files.empty() && batch.empty() && (batch.warnings().empty() || arguments.applyset)) {
     return absl::InvalidArgumentError(Cat("no objects in ", SourceName(arguments.files.front())));
   }
+  if (contents.empty_source) Note(Cat("warning: ", *contents.empty_source, " is empty"));
+  if (arguments.applyset) batch.MakeSet(*arguments.applyset, {.prune = arguments.prune});
   return batch;
 }
 

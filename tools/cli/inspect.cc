@@ -1,12 +1,15 @@
-// The commands that list effects, history and usage.
+// The commands that list effects, history, usage and metrics.
 
 #include <algorithm>
 
+#include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
+#include "schema/kinds.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
+#include "tools/metrics/prometheus.h"
 #include "tools/output/tables.h"
 
 namespace berth::cli {
@@ -14,12 +17,29 @@ namespace {
 
 using schema::Json;
 
-Json HistoryJson(const HistoryEntry& entry) {
-  Json json = Json::Object({{"time", Timestamp(entry.time)}, {"pod", FullName(entry.pod)}, {"event", entry.event}});
-  if (entry.pod.kind != "Pod") json["kind"] = entry.pod.kind;
-  if (!entry.node.empty()) json["node"] = entry.node;
-  if (!entry.detail.empty()) json["detail"] = entry.detail;
-  return json;
+// A name alone is a pod's, and so is NAMESPACE/NAME unless the namespace is spelt like a kind.
+absl::StatusOr<std::optional<ObjectRef>> SubjectOfHistory(const Arguments& arguments) {
+  if (arguments.words.empty()) return std::nullopt;
+  const std::string& first = arguments.words.front();
+  const bool has_kind = (arguments.words.size() > 1 || first.find('/') != std::string::npos) &&
+                        !schema::ResolveKind(first.substr(0, first.find('/')), {}).empty();
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> objects,
+                         has_kind ? NamedObjects(arguments) : NamedPods(arguments));
+  if (objects.size() != 1) return UsageError("history takes one object, or none for all");
+  return objects.front();
+}
+
+absl::StatusOr<std::optional<WallTime>> StartOfHistory(const Arguments& arguments) {
+  if (arguments.since.empty()) return std::nullopt;
+  BERTH_ASSIGN_OR_RETURN(const Time now, TimeOf(arguments));
+  using std::chrono::system_clock;
+  absl::StatusOr<int64_t> seconds = schema::ParseTimestamp(arguments.since);
+  if (const int64_t ms = schema::ParseDurationMs(arguments.since).value_or(-1); ms >= 0)
+    seconds = system_clock::to_time_t(now.wall) - ms / 1000;
+  if (seconds.ok())
+    return system_clock::from_time_t(std::clamp<int64_t>(*seconds, 0, system_clock::to_time_t(WallTime::max())));
+  return UsageError(Cat("--since: \"", arguments.since,
+                        "\" is neither a time, such as 2030-01-31T12:00:00Z, nor a duration, such as 12h"));
 }
 
 Json UsageJson(const NodeUsage& node) {
@@ -61,26 +81,38 @@ absl::Status RunEffects(const Arguments& arguments) {
 }
 
 absl::Status RunHistory(const Arguments& arguments) {
-  const std::vector<ObjectRef> pods = NamedPods(arguments);
-  if (pods.size() > 1) return UsageError("history takes one pod, or none for all");
+  BERTH_ASSIGN_OR_RETURN(std::optional<ObjectRef> object, SubjectOfHistory(arguments));
+  BERTH_ASSIGN_OR_RETURN(const std::optional<WallTime> since, StartOfHistory(arguments));
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  BERTH_ASSIGN_OR_RETURN(std::vector<HistoryEntry> entries,
-                         scheduler->History(pods.empty() ? std::nullopt : std::optional(pods.front())));
-  if (pods.empty() && arguments.namespace_given && !arguments.all_namespaces) {
-    std::erase_if(entries,
-                  [&](const HistoryEntry& entry) { return entry.pod.namespace_name != arguments.namespace_name; });
-  }
-  // A deleted pod still has a history. A name with neither a history nor a pod is most likely misspelt.
-  if (entries.empty() && !pods.empty()) BERTH_RETURN_IF_ERROR(scheduler->GetPodStatus(pods.front()).status());
+  // A namespace may be called "jobs".
+  if (const std::vector<ObjectRef> pods = NamedPods(arguments);
+      pods.size() == 1 && !scheduler->Get(*object).ok() && scheduler->Get(pods[0]).ok())
+    object = pods[0];
+  BERTH_ASSIGN_OR_RETURN(std::vector<HistoryEntry> entries, scheduler->History(object));
+  // A deleted object still has a history. A name with neither a history nor an object is most likely misspelt.
+  if (entries.empty() && object) BERTH_RETURN_IF_ERROR(scheduler->Get(*object).status());
+  const bool one_namespace = !object && arguments.namespace_given && !arguments.all_namespaces;
+  std::erase_if(entries, [&](const HistoryEntry& entry) {
+    return entry.time < since || (one_namespace && entry.pod.namespace_name != arguments.namespace_name);
+  });
   if (arguments.structured()) {
     ArrayPrinter array(arguments.output);
-    for (const HistoryEntry& entry : entries) array.Add(HistoryJson(entry));
+    for (const HistoryEntry& entry : entries) {
+      BERTH_ASSIGN_OR_RETURN(Json json, Json::Parse(ToJson(entry)));
+      array.Add(std::move(json));
+    }
     array.Finish();
   } else if (entries.empty()) {
     Note("No decision is on record.");
   } else {
-    HistoryTable(entries, pods.empty()).Print();
+    HistoryTable(entries, !object || !NamesKind(object->kind, "Pod")).Print();
   }
+  return absl::OkStatus();
+}
+
+absl::Status RunMetrics(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  PrintVerbatim(metrics::Gauges(scheduler->metrics()));
   return absl::OkStatus();
 }
 

@@ -24,6 +24,9 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode);
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(Options options);
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode);
 
+// Calls `look` with the store as it is, and again whenever one of its files has changed, until that fails (watch.cc).
+absl::Status Watch(const Arguments& arguments, const std::function<absl::Status(const Scheduler&)>& look);
+
 // For a command that decides. After a repair that lost the settings, nothing says whose store it is, or with which
 // plugins it was scheduled: so this fails unless --take-over is given.
 absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments);

@@ -72,6 +72,9 @@ class InstantHost {
         actions_.emplace_back(effect);
         if (effect.type == EffectType::kProvision) provisions_.emplace(effect.id, std::move(effect));
       }
+      if (!step.not_called.empty() && !std::exchange(warned_, true))
+        Warn(result_, Cat("a dry run does not ask ", Enumerated(step.not_called),
+                          " to bind, and takes its consent for granted"));
       again_in_ = step.again_in;
       if (step.again_in != std::chrono::milliseconds(0)) return absl::OkStatus();
       progress_.Show(Cat("Scheduling: ", actions_.size(), " decided, ", scheduler_.metrics().active_pods, " to try"));
@@ -150,6 +153,7 @@ class InstantHost {
   std::deque<Action>& actions_;
   std::map<EffectId, Effect> provisions_;
   bool left_open_ = false;
+  bool warned_ = false;
   ProgressLine progress_;
 };
 
@@ -191,6 +195,19 @@ absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, T
       Cat("--elapse: \"", arguments.elapse, "\" is not a duration of up to a year, such as 90s or 2h30m"));
 }
 
+absl::Status LoseNodes(Scheduler& scheduler, const std::string& selector) {
+  if (selector.empty()) return UsageError("--without-nodes is empty");
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> nodes, scheduler.List({"Node", "", selector}));
+  if (nodes.empty()) return absl::NotFoundError(Cat("--without-nodes: no node has the labels ", selector));
+  std::vector<std::string> names;
+  for (const Object& node : nodes) {
+    BERTH_RETURN_IF_ERROR(scheduler.Fence(node.ref.name).status());
+    names.push_back(node.ref.name);
+  }
+  Note(Cat("Without ", Enumerated(names, 10), ":"));
+  return absl::OkStatus();
+}
+
 bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
   if (arguments.no_confirm) return false;
   if (store.host == kProgramHost || arguments.force) return true;
@@ -201,6 +218,7 @@ bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
 }  // namespace
 
 absl::Status RunSchedule(const Arguments& arguments) {
+  if (arguments.without_nodes && !arguments.dry_run) return UsageError("--without-nodes goes with --dry-run");
   ScheduleResult result;
   const bool creates = !arguments.files.empty() || !arguments.config.empty();
   BERTH_ASSIGN_OR_RETURN(Options options,
@@ -221,7 +239,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
     options.if_foreign = IfForeign::kTakeOver;
     BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
   }
-  if (!arguments.elapse.empty() && scheduler->info().host != kProgramHost) {
+  if (!arguments.elapse.empty() && !arguments.dry_run && scheduler->info().host != kProgramHost) {
     return absl::FailedPreconditionError(Cat("--elapse would end the waits of \"", scheduler->info().host,
                                              "\", whose store this is, before their time"));
   }
@@ -229,6 +247,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
     result.warnings = result.applied->warnings;
   }
+  if (arguments.without_nodes) BERTH_RETURN_IF_ERROR(LoseNodes(*scheduler, *arguments.without_nodes));
   {
     const bool confirm = ShouldConfirm(arguments, scheduler->info());
     InstantHost host(*scheduler, now, result);

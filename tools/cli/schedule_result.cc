@@ -124,6 +124,7 @@ Json ResultJson(const ScheduleResult& result) {
                             {"effects", Json::Array()},
                             {"pending", Json::Array()},
                             {"warnings", JsonArrayOf(result.warnings)}});
+  AddPruned(applied, json["applied"]);
   for (const Action& action : result.actions) json["effects"].Append(ActionJson(action));
   for (const PodStatus& pod : result.pending) {
     Json entry = Json::Object({{"pod", FullName(pod.pod)}, {"state", NameOf(pod.state)}, {"message", WhyPending(pod)}});

@@ -6,5 +6,5 @@ if(NOT TARGET berth::berth)
   find_package(berth 0.1 REQUIRED)
 endif()
 
-add_executable(berth-example main.cc folder.cc processes.cc)
+add_executable(berth-example main.cc processes.cc)
 target_link_libraries(berth-example PRIVATE berth::berth)

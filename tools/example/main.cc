@@ -5,12 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
+#include <map>
 #include <set>
 #include <thread>
 
 #include "check.h"
-#include "folder.h"
 #include "processes.h"
 
 namespace {
@@ -26,6 +27,55 @@ berth::Node ThisMachine() {
                           {"memory", std::to_string(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE))},
                           {"pods", "110"}}};
 }
+
+// Changes when any file in the folder does.
+size_t FingerprintOf(const std::filesystem::path& folder) {
+  size_t sum = 0;
+  std::error_code reported_by_deliver;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, reported_by_deliver)) {
+    if (!entry.is_regular_file(reported_by_deliver)) continue;
+    std::ifstream file(entry.path(), std::ios::binary);
+    sum += std::hash<std::string>()(entry.path().string() + std::string(std::istreambuf_iterator<char>(file), {}));
+  }
+  return sum;
+}
+
+// Makes the store hold what the folder does. A folder that is empty, or has a bad file, changes nothing.
+void Deliver(berth::Scheduler& scheduler, const std::filesystem::path& folder) {
+  // A restart must not take back what `berth rollout undo` or `berth scale` did meanwhile.
+  const absl::StatusOr<berth::CommitResult> result = scheduler.Deliver(folder, "folder", {.keep_edits = true});
+  if (absl::IsInvalidArgument(result.status())) {
+    std::cerr << result.status().message() << '\n';
+    return;
+  }
+  for (const std::string& warning : Check(result).warnings) std::cerr << warning << '\n';
+}
+
+// The store's pods, kept current from its change feed.
+class Pods {
+ public:
+  const std::map<berth::ObjectRef, berth::PodStatus>& Now(const berth::Scheduler& scheduler) {
+    const absl::StatusOr<berth::ChangeList> feed = commit_ ? scheduler.Changes(commit_) : absl::OutOfRangeError("");
+    if (absl::IsOutOfRange(feed.status())) {
+      commit_ = scheduler.info().commit_number;
+      pods_.clear();
+      for (const berth::PodStatus& pod : Check(scheduler.ListPodStatus())) pods_[pod.pod] = pod;
+      return pods_;
+    }
+    commit_ = Check(feed).commit;
+    for (const berth::Change& change : feed->changes) {
+      if (change.object.kind != "Pod") continue;
+      const absl::StatusOr<berth::PodStatus> pod = scheduler.GetPodStatus(change.object);
+      pods_.erase(change.object);
+      if (!absl::IsNotFound(pod.status())) pods_[change.object] = Check(pod);
+    }
+    return pods_;
+  }
+
+ private:
+  std::optional<uint64_t> commit_;
+  std::map<berth::ObjectRef, berth::PodStatus> pods_;
+};
 
 // [excerpt begin]
 // Decides, and carries out the decisions. Each is on disk before we see it, and stays open, even through a crash,
@@ -67,11 +117,11 @@ void FollowBoundPod(berth::Scheduler& scheduler, Processes& processes, const ber
 }
 
 // Tells berth of exits, and stops whatever it no longer knows.
-void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
+void Reconcile(berth::Scheduler& scheduler, Pods& pods, Processes& processes) {
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
   std::set<std::string> known;
-  for (const berth::PodStatus& pod : Check(scheduler.ListPodStatus())) {
+  for (const auto& [ref, pod] : pods.Now(scheduler)) {
     known.insert(pod.uid);
     if (pod.state == berth::PodState::kBound && pod.node == kNode) FollowBoundPod(scheduler, processes, pod);
   }
@@ -93,11 +143,13 @@ void Reconcile(berth::Scheduler& scheduler, Processes& processes) {
   Check(scheduler->Apply(ToJson(ThisMachine())));
 
   Processes processes(state / "pods");
-  Folder folder(manifests, state / "inventory");
+  Pods pods;
+  std::optional<size_t> delivered;
   while (true) {
-    folder.Sync(*scheduler);
+    if (const size_t now = FingerprintOf(manifests); std::exchange(delivered, now) != now)
+      Deliver(*scheduler, manifests);
     Orchestrate(*scheduler, processes);
-    Reconcile(*scheduler, processes);
+    Reconcile(*scheduler, pods, processes);
     std::this_thread::sleep_for(kPollInterval);
   }
 }

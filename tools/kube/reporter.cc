@@ -11,6 +11,8 @@ namespace berth::kube {
 namespace {
 
 constexpr std::chrono::milliseconds kReportPeriod(200);
+// Other pods come and go, and change the counts in a waiting pod's message without changing the pod.
+constexpr std::chrono::minutes kMessageRefresh(1);
 // An API server forgets an event after an hour.
 constexpr std::chrono::minutes kEventRefresh(30);
 constexpr size_t kMostWaitingEvents = 10'000;
@@ -65,20 +67,45 @@ void Reporter::Observe(const Change& pod) {
   waiting.shown = *pod.standing;
   waiting.refusal = pod.refusal;
   waiting.patched = false;
+  stale_.insert(name);
+}
+
+void Reporter::FollowFeed(Instant now) {
+  const absl::StatusOr<ChangeList> list = context_.scheduler.Changes(commit_);
+  commit_ = list.ok() ? list->commit : context_.scheduler.info().commit_number;
+  bool all = !list.ok() || now - all_refreshed_at_ >= kMessageRefresh;
+  for (size_t i = 0; !all && i < list->changes.size(); ++i) {
+    const ObjectRef& object = list->changes[i].object;
+    // A node, a volume or a gang may be why any of them waits.
+    all = object.kind != "Pod";
+    stale_.emplace(object.namespace_name, object.name);
+  }
+  if (!all) return;
+  all_refreshed_at_ = now;
+  for (const auto& [name, waiting] : waiting_) stale_.insert(name);
+}
+
+void Reporter::Refresh(Waiting& waiting, Instant now) {
+  const Standing standing = StandingOf(waiting);
+  if (standing != waiting.shown && !waiting.patched) Patch(waiting, standing);
+  if (standing.message.empty() || standing.reason == "SchedulingGated") return;
+  if (standing.message == waiting.announced && now - waiting.announced_at < kEventRefresh) return;
+  waiting.announced = standing.message;
+  waiting.announced_at = now;
+  Announce(waiting.pod, waiting.uid, {"Warning", "FailedScheduling", "Scheduling", standing.message});
 }
 
 void Reporter::Report() {
   const Instant began = Clock::now();
   owed_ = began < not_before_;
+  if (waiting_.empty()) {
+    stale_.clear();
+    commit_ = context_.scheduler.info().commit_number;
+  }
   if (owed_ || waiting_.empty()) return;
-  for (auto& [name, waiting] : waiting_) {
-    const Standing standing = StandingOf(waiting);
-    if (standing != waiting.shown && !waiting.patched) Patch(waiting, standing);
-    if (standing.message.empty() || standing.reason == "SchedulingGated") continue;
-    if (standing.message == waiting.announced && began - waiting.announced_at < kEventRefresh) continue;
-    waiting.announced = standing.message;
-    waiting.announced_at = began;
-    Announce(waiting.pod, waiting.uid, {"Warning", "FailedScheduling", "Scheduling", standing.message});
+  FollowFeed(began);
+  for (const Name& name : std::exchange(stale_, {})) {
+    if (const auto found = waiting_.find(name); found != waiting_.end()) Refresh(found->second, began);
   }
   // However many pods wait, this takes at most a tenth of the time.
   not_before_ = began + std::max<Duration>(kReportPeriod, 10 * (Clock::now() - began));
@@ -107,6 +134,7 @@ void Reporter::Patch(Waiting& waiting, const Standing& standing) {
     inbox_.Post([this, pod] {
       const auto found = waiting_.find({pod.namespace_name, pod.name});
       if (found != waiting_.end()) found->second.patched = false;
+      stale_.emplace(pod.namespace_name, pod.name);
       not_before_ = std::max(not_before_, Clock::now() + std::chrono::seconds(2));
     });
   });

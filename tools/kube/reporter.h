@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "tools/kube/changes.h"
@@ -45,6 +46,11 @@ class Reporter {
     std::string note;
   };
 
+  using Name = std::pair<std::string, std::string>;
+
+  // Adds to `stale_` what the change feed names.
+  void FollowFeed(Instant now);
+  void Refresh(Waiting& waiting, Instant now);
   Standing StandingOf(const Waiting& waiting) const;
   void Patch(Waiting& waiting, const Standing& standing);
   void Announce(const ObjectRef& pod, const std::string& uid, const Event& event);
@@ -52,7 +58,11 @@ class Reporter {
   Context& context_;
   Inbox& inbox_;
   // By namespace and name.
-  std::map<std::pair<std::string, std::string>, Waiting> waiting_;
+  std::map<Name, Waiting> waiting_;
+  // Those whose status may have to be written, as of this commit of the store.
+  std::set<Name> stale_;
+  uint64_t commit_ = 0;
+  Instant all_refreshed_at_;
   bool owed_ = false;
   Instant not_before_;
   int64_t last_event_ns_ = 0;

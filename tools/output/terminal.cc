@@ -100,6 +100,11 @@ void PrintDocument(const schema::Json& document, Output output, int indent) {
   PrintVerbatim(text);
 }
 
+void PrintStreamItem(const schema::Json& item, Output output) {
+  if (output == Output::kYaml) PrintVerbatim("---\n");
+  PrintDocument(item, output, 0);
+}
+
 absl::Status FlushOutput() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
   return absl::ErrnoToStatus(errno == 0 ? EIO : errno, "cannot write to standard output");

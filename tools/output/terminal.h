@@ -27,6 +27,8 @@ void Note(std::string_view line);
 void NoteError(std::string_view message);
 // As YAML if `output` asks for it; otherwise as JSON, which is on one line if `indent` is 0.
 void PrintDocument(const schema::Json& document, Output output, int indent = 2);
+// One of several documents: a line of JSON, or YAML after a separator.
+void PrintStreamItem(const schema::Json& item, Output output);
 // Text that is safe as it is.
 void PrintVerbatim(std::string_view text);
 // Fails if any result could not be written.

@@ -23,6 +23,7 @@ class BudgetController final : public Controller {
       // Pods that arrive with the budget are those that its status counts.
       if (!changes.objects.contains(key) && SelectsAny(selector, changes.pods)) DropStatus(key);
     }
+    if (!state_.cluster().budgets().empty()) NoteStatuses(changes);
   }
 
   schema::Json StatusOf(const StoredObject& object) const override {
@@ -39,6 +40,23 @@ class BudgetController final : public Controller {
   }
 
  private:
+  // A status follows the budget's pods, and the number of replicas that their workload wants.
+  void NoteStatuses(const Changes& changes) {
+    const cluster::Shape* last = nullptr;
+    const auto note = [&](const cluster::Shape& shape) {
+      if (std::exchange(last, &shape) == &shape) return;
+      for (const cluster::Selecting* budget : state_.cluster().budgets().Of(shape))
+        actions_.StatusChanged(ManifestKeyOf(budget->object));
+    };
+    for (const state::PodChange& pod : changes.pods) note(*pod.shape);
+    for (const std::string& key : changes.objects) {
+      const StoredObject* workload = state_.catalog().Find(key);
+      if (workload == nullptr) continue;
+      const auto& pods = state_.cluster().PodsOwnedBy(workload->uid());
+      if (!pods.empty()) note(*(*pods.begin())->shape);
+    }
+  }
+
   void Track(const std::string& key) {
     const StoredObject* budget = state_.catalog().Find(key);
     with_status_->erase(key);

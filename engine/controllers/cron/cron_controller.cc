@@ -30,12 +30,14 @@ class CronController final : public Controller {
   }
 
   void Reconcile(const Changes& changes) override {
-    if (state_.header().paused) return;
     std::set<std::string> paths;
     changes.ForEachOf("CronJob", [&](std::string_view path) { paths.emplace(path); });
-    if (state_.notes().HasAny(kLastScheduled)) {
-      changes.ForEachOf("Job", [&](std::string_view path) { paths.insert(CronJobOver(path)); });
-    }
+    changes.ForEachOf("Job", [&](std::string_view path) {
+      std::string over = CronJobOver(path);
+      if (state_.catalog().Find(Cat("CronJob/", over)) != nullptr) paths.insert(std::move(over));
+    });
+    for (const std::string& path : paths) actions_.StatusChanged(Cat("CronJob/", path));
+    if (state_.header().paused) return;
     if (changes.everything) {
       state_.catalog().ForEach("CronJob/", [&](const StoredObject& object) {
         paths.insert(Cat(object.namespace_name(), "/", object.name()));

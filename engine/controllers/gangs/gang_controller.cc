@@ -97,8 +97,10 @@ std::vector<const Pod*> GangController::MembersOf(std::string_view key) const {
 
 void GangController::Review(const std::string& group_key, const std::set<std::string>* changed) {
   const cluster::Group* group = state_.cluster().FindGroup(group_key);
-  const cluster::Group gone{group_key};
+  const cluster::Group gone = group == nullptr ? cluster::EmptyGroup(group_key) : cluster::Group();
   if (group == nullptr) group = &gone;
+  if (const StoredObject* object = FindPodGroup(state_.catalog(), *group))
+    actions_.StatusChanged(ManifestKeyOf(*object));
   std::set<std::string> subgroups;
   if (changed == nullptr) {
     subgroups = states_.NotedSubgroups(group_key);

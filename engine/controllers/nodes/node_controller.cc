@@ -62,7 +62,9 @@ void NodeController::UpdateTroubles(const NodeInfo& node) {
     body.AsNode()->troubles = troubles;
     body.AsNode()->evicting &= (troubles & schema::kDown) != 0;
   });
-  if (node.down != was_down) actions_.AddHistory(node.object, node.down ? "down" : "up");
+  if (node.down == was_down) return;
+  if (!node.down) return actions_.AddHistory(node.object, "up");
+  actions_.AddHistory(node.object, "down", (troubles & schema::kUnreachable) != 0 ? "unreachable" : "not ready");
 }
 
 void NodeController::DecideWhoEvicts() {
@@ -135,8 +137,10 @@ absl::StatusOr<bool> NodeController::Heartbeat(std::string_view name) {
   heartbeats_.Add(name, now_ms);
   if (!IsWatched(name)) unsaved_.emplace(name);
   actions_.DeleteNote(kSilent, name);
-  if ((node->spec().troubles() & schema::kFenced) != 0)
+  if ((node->spec().troubles() & schema::kFenced) != 0) {
     actions_.Update(node->object, [](fb::BodyUnion& body) { body.AsNode()->troubles &= ~schema::kFenced; });
+    actions_.AddHistory(node->object, "unfenced");
+  }
   UpdateTroubles(*node);
   return true;
 }

@@ -40,7 +40,10 @@ class VolumeController final : public Controller {
     changes.ForEachOf("PersistentVolume", [&](std::string_view path) { volumes.emplace(SplitKey(path).second); });
     for (const std::string& name : volumes) {
       if (const std::string_view claim = cache_.PromisedTo(name); !claim.empty()) claims.emplace(claim);
-      for (const Claim* claim : cache_.ClaimsNaming(name)) claims.insert(claim->key);
+      for (const Claim* claim : cache_.ClaimsNaming(name)) {
+        claims.insert(claim->key);
+        if (claim->is_bound()) actions_.StatusChanged(ManifestKeyOf(claim->object));
+      }
     }
     for (const state::PodChange& pod : changes.pods) {
       cluster::ForEachClaimKey(pod, [&](const std::string& key) { RevisitIfTerminating(key); });

@@ -22,6 +22,8 @@ class WorkloadController final : public controllers::Controller, public lifecycl
   explicit WorkloadController(controllers::Wiring& wiring) : Controller(wiring) {
     actions_.pods().AddObserver(*this);
     wiring.admission.AddRule([this](const intake::Proposal& proposal) { return CheckJobUpdates(state_, proposal); });
+    wiring.admission.AllowReplacing(
+        "Job", [this](const std::string& key) { return OutcomeOf(state_, *state_.FindObject(key)).has_value(); });
     wiring.deletion.AddFinalizer("StatefulSet",
                                  {.before_removal = [this](const StoredObject& set) { DeleteClaimsOf(set); }});
     wiring.OnTimer(kWorkloadTimer,
@@ -42,7 +44,10 @@ class WorkloadController final : public controllers::Controller, public lifecycl
       remains_.clear();
     }
     const std::set<std::string> keys = WorkloadsAmong(changes);
-    for (const std::string& key : keys) NoteTemplate(key, changes.sequence_before);
+    for (const std::string& key : keys) {
+      NoteTemplate(key, changes.sequence_before);
+      actions_.StatusChanged(key);
+    }
     for (const state::PodChange& change : changes.pods) Hear(change);
     if (state_.header().paused) return;
     size_t heard = 0;
@@ -163,6 +168,10 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     const int64_t before = notes.Get(kTemplateHash);
     const int64_t hash = HashOfTemplate(object->body<fb::Workload>());
     notes.Set(kTemplateHash, hash);
+    if (before == 0 && key.starts_with("Deployment/")) {
+      for (const StoredObject* set : state_.catalog().ControlledBy(key, object->uid(), "ReplicaSet"))
+        actions_.StatusChanged(ManifestKeyOf(*set));
+    }
     if (before == 0 || before == hash) return;
 
     const std::string_view label = RevisionLabelOf(View((*object)->kind()));

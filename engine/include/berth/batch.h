@@ -112,6 +112,13 @@ struct DeleteOptions {
   bool cascade = false;
 };
 
+struct SetOptions {
+  // Delete the set's objects that the batch does not give. Running pods are evicted, and claims wait for them.
+  bool prune = false;
+  // Leave alone an object that the set last gave just so, with any change that Scale or UndoRollout has made since.
+  bool keep_edits = false;
+};
+
 // Changes that commit together or not at all. Objects may refer to each other in any order. Not thread-safe.
 class Batch {
  public:
@@ -123,6 +130,13 @@ class Batch {
   // Adds or updates every object in YAML or JSON `manifests`.
   // InvalidArgument names the line, object and field. A batch in which this has failed cannot be committed.
   absl::Status Apply(std::string_view manifests, const ApplyOptions& options = {});
+  // The same for a file, or for the .yaml, .yml and .json files of a folder, by name and less hidden ones. Each is its
+  // own `source`, and may have up to 1 GiB. A folder without such a file is an error.
+  absl::Status ApplyPath(const std::string& path, const ApplyOptions& options = {}, bool recursive = false);
+  // Makes all that the batch applies one set of that name. A finished Job, or a placed pod without an owner, is
+  // replaced if it cannot be updated. The commit fails if the batch has no object, has one without a name, or would
+  // change one that another set holds.
+  void MakeSet(std::string name, SetOptions options = {});
   // From the store's own host, says that a pod or node is gone. A claim or volume that is in use stays, terminating,
   // until it is not; and so does a running pod that a visitor deletes, until the host has evicted it.
   // The commit fails if there is no such object, or if `if_uid` is set and is not its UID.
@@ -159,6 +173,8 @@ struct CommitResult {
   std::vector<std::string> warnings;
   // Asked to go, and still there: they are in use, or wait for the host. They are not counted as deleted.
   std::vector<ObjectRef> terminating;
+  // Those of the deleted and terminating objects that SetOptions::prune has chosen.
+  std::vector<ObjectRef> pruned;
 };
 
 }  // namespace berth

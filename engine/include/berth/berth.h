@@ -30,7 +30,8 @@ enum {
   BERTH_TOO_NEW = 7,    /* A later release wrote the store. */
   BERTH_UNSUITABLE = 8, /* The call does not suit this scheduler, which is read-only, say. */
   BERTH_EXISTS = 9,     /* A backup would overwrite a store. */
-  BERTH_INTERNAL = 10   /* Any other failure of the disk, or no memory. Close, and open again. */
+  BERTH_INTERNAL = 10,  /* Any other failure of the disk, or no memory. Close, and open again. */
+  BERTH_TOO_OLD = 11    /* The change feed does not go back to that commit: list again. */
 };
 
 /* As "0.1.0". Not to be freed. */
@@ -55,7 +56,9 @@ enum {
   /* No new pod counts as available until berth_report says that it is ready. */
   BERTH_READINESS_REPORTS = 128,
   /* The host changes the resources of running pods, and is offered BERTH_EFFECT_RESIZE for each. */
-  BERTH_RESIZE_EFFECTS = 256
+  BERTH_RESIZE_EFFECTS = 256,
+  /* Gives what berth_fork would: every call works as usual, and no file is changed or made. */
+  BERTH_DRY_RUN = 512
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -77,6 +80,8 @@ typedef struct berth_options {
 } berth_options;
 
 berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error);
+/* A second scheduler that goes on from the last commit in memory, to see what a change would do. Close it as usual. */
+berth_code berth_fork(berth_scheduler* scheduler, berth_scheduler** fork, char** error);
 /* Not from the handler, nor during another call. NULL is harmless. */
 void berth_close(berth_scheduler* scheduler);
 
@@ -106,6 +111,14 @@ berth_code berth_apply(berth_scheduler* scheduler, const char* manifests, size_t
 /* `options` and `json` are optional. `json` is that of berth_commit, and has the warnings. */
 berth_code berth_apply_with(berth_scheduler* scheduler, const char* manifests, size_t size,
                             const berth_apply_options* options, char** json, char** error);
+enum {
+  BERTH_SET_PRUNE = 1,      /* Delete the set's objects that are not given. berth_deliver always does. */
+  BERTH_SET_KEEP_EDITS = 2, /* Leave alone an object that the set last gave just so. */
+  BERTH_SET_RECURSIVE = 4   /* For berth_deliver: read the folders within the folder too. */
+};
+/* Makes the set of that name hold exactly what the folder does. `options` and `json` are as for berth_apply_with. */
+berth_code berth_deliver(berth_scheduler* scheduler, const char* folder, const char* set,
+                         const berth_apply_options* options, uint32_t flags, char** json, char** error);
 /* A `name` is "name" or "namespace/name", here and below. */
 berth_code berth_delete(berth_scheduler* scheduler, const char* kind, const char* name, char** error);
 enum {
@@ -126,8 +139,9 @@ berth_code berth_set_phase(berth_scheduler* scheduler, const char* pod, const ch
 typedef struct berth_container_report {
   const char* name;
   int32_t restarts;
-  int32_t ended; /* If not zero, `exit_code` is how. */
-  int32_t exit_code;
+  int32_t ended;      /* If not zero, `exit_code` is how. */
+  int32_t exit_code;  /* For one that is running again, that of its last run; then 0 says nothing. */
+  const char* reason; /* Optional, such as "OOMKilled". */
 } berth_container_report;
 /* berth_set_phase, with the pod's readiness and `count` containers. Repeating a report writes nothing. */
 berth_code berth_report(berth_scheduler* scheduler, const char* pod, const char* uid, int32_t phase, int32_t ready,
@@ -178,9 +192,12 @@ berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, c
 berth_code berth_batch_delete_with(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                                    uint32_t flags, char** error);
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error);
+/* Makes all that the batch applies one set. */
+berth_code berth_batch_make_set(berth_batch* batch, const char* set, uint32_t flags, char** error);
 /* Empties the batch, also on failure. `json` is optional:
  * {"created": 1, "updated": 0, "unchanged": 0, "deleted": 0, "uninterpreted": 0, "alreadyClosed": [7], "warnings": [],
  *  "terminating": [{"kind": "PersistentVolumeClaim", "name": "ns/name"}]}
+ * If it pruned any objects, "pruned" is like "terminating".
  */
 berth_code berth_commit(berth_scheduler* scheduler, berth_batch* batch, char** json, char** error);
 
@@ -235,8 +252,17 @@ berth_code berth_get(berth_scheduler* scheduler, const char* kind, const char* n
 /* An array of manifests. `kind`, `namespace_name` and `selector` (as for kubectl -l) are optional. */
 berth_code berth_list(berth_scheduler* scheduler, const char* kind, const char* namespace_name, const char* selector,
                       char** json, char** error);
-/* The same objects one at a time, so that a long answer is never whole in memory. The manifest lasts for the call.
- * The visitor may call the scheduler. If it returns other than 0 the walk ends there, with BERTH_OK. */
+/* The same with the commit that they are of, from which berth_changes can go on. */
+berth_code berth_list_at(berth_scheduler* scheduler, const char* kind, const char* namespace_name, const char* selector,
+                         char** json, uint64_t* commit, char** error);
+/* What the commits after `since` did, as `berth changes -o json` has it. It waits up to `wait_ms` for there to be one.
+ */
+berth_code berth_changes(berth_scheduler* scheduler, uint64_t since, int64_t wait_ms, char** json, char** error);
+/* The array of `berth history -o json`, from the Unix time `since` on: one object's, or all if `kind` is NULL. */
+berth_code berth_history(berth_scheduler* scheduler, const char* kind, const char* name, int64_t since, char** json,
+                         char** error);
+/* The objects of berth_list one at a time, so that a long answer is never whole in memory. The manifest lasts for the
+ * call. The visitor may call the scheduler. If it returns other than 0 the walk ends there, with BERTH_OK. */
 typedef int32_t (*berth_visitor)(void* context, const char* manifest);
 berth_code berth_for_each(berth_scheduler* scheduler, const char* kind, const char* namespace_name,
                           const char* selector, berth_visitor visitor, void* context, char** error);
@@ -253,7 +279,7 @@ berth_code berth_explain_manifests(berth_scheduler* scheduler, const char* manif
                                    char** json, char** error);
 /* The fields of Metrics in reports.h, in camelCase. */
 berth_code berth_metrics(berth_scheduler* scheduler, char** json, char** error);
-/* {"host", "formatVersion", "epoch", "commitNumber", "paused", "needsUpgrade"} */
+/* {"host", "formatVersion", "epoch", "commitNumber", "paused", "needsUpgrade", "dryRun"} */
 berth_code berth_info(berth_scheduler* scheduler, char** json, char** error);
 
 /* Looking after the store. The berth program restores and repairs. */

@@ -102,12 +102,33 @@ struct GroupStatus {
 
 struct HistoryEntry {
   std::chrono::system_clock::time_point time;
-  // A pod; or, by its `kind`, a workload that cannot make one or a volume that is reclaimed.
+  // A pod; or, by its `kind`, a workload, node or volume.
   ObjectRef pod;
   // "assumed", "bound", "refused", "unschedulable", "nominated", "evicting" and the like.
   std::string event;
   std::string node;
   std::string detail;
+  // The workload that it is about, or belongs to; for a CronJob's Jobs and their pods, the CronJob. Else empty.
+  ObjectRef workload;
+};
+std::string ToJson(const HistoryEntry& entry);
+
+// What one commit did to one object. Within a commit, an object that is replaced is deleted and then added.
+struct Change {
+  enum class Type { kAdded, kModified, kDeleted };
+
+  uint64_t commit = 0;
+  ObjectRef object;
+  Type type = Type::kModified;
+};
+std::string_view NameOf(Change::Type type);
+std::string ToJson(const Change& change);
+
+struct ChangeList {
+  // The last commit. Ask next for what came after it.
+  uint64_t commit = 0;
+  // In the order of their commits.
+  std::vector<Change> changes;
 };
 
 struct Explanation {
@@ -177,11 +198,14 @@ struct StoreInfo {
   std::string host;
   uint32_t format_version = 0;
   uint32_t epoch = 0;
+  // It counts up by one; but a restore goes on from a much higher number, which is still below 2^53.
   uint64_t commit_number = 0;
   // Restored, and deciding nothing until Resume.
   bool paused = false;
   // An earlier release has stored objects of which this one can read more: see Scheduler::Upgrade.
   bool needs_upgrade = false;
+  // It is a fork, or was opened with Options::dry_run.
+  bool dry_run = false;
 };
 
 struct UpgradeResult {

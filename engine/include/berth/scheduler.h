@@ -10,6 +10,7 @@
 //   Unimplemented       the store's format is too new
 //   FailedPrecondition  the call does not suit this Scheduler, which is read-only, say
 //   AlreadyExists       a backup, restore or repair would overwrite a store
+//   OutOfRange          too old: the change feed does not go back to that commit
 //   Internal            any other failure of the disk, or no memory
 // After a failed write, every call that can fail does so with that error, until the store is opened again.
 #pragma once
@@ -109,6 +110,9 @@ struct Options {
   std::chrono::milliseconds default_toleration = std::chrono::seconds(300);
   // A node that has sent a Heartbeat and then none for this long is unreachable. Zero stops watching every node.
   std::chrono::milliseconds heartbeat_grace = std::chrono::seconds(50);
+
+  // Gives what Scheduler::Fork would: every call works as usual, and no file is changed or made. It needs no lock.
+  bool dry_run = false;
 };
 
 struct StepResult {
@@ -116,6 +120,9 @@ struct StepResult {
   std::vector<Effect> effects;
   // Step again after this long, and after any change. Unset: only after a change.
   std::optional<std::chrono::milliseconds> again_in;
+  // In a dry run, the plugins whose Reserve, Permit, PreBind and PostBind were left out, and the extenders whose bind
+  // was. A real step may differ if one of them objects.
+  std::vector<std::string> not_called;
 };
 
 enum class PodPhase { kRunning, kSucceeded, kFailed };
@@ -127,6 +134,10 @@ struct PodHealth {
     int restarts = 0;
     // Set if it has ended, and is not running again.
     std::optional<int> exit_code;
+    // Set if it is running again: how its last run ended.
+    std::optional<int> last_exit_code;
+    // For either of those, such as "OOMKilled".
+    std::string reason;
   };
 
   bool ready = false;
@@ -149,6 +160,14 @@ struct RolloutStatus {
   State state = State::kInProgress;
   // In the words of `kubectl rollout status`.
   std::string message;
+};
+
+struct DeliverOptions {
+  ApplyOptions apply;
+  // Read the folders within the folder too.
+  bool recursive = false;
+  // As in SetOptions.
+  bool keep_edits = false;
 };
 
 struct ExplainOptions {
@@ -221,6 +240,9 @@ class Scheduler {
   // Changes. All or nothing, in one sync.
 
   absl::StatusOr<CommitResult> Commit(Batch batch);
+  // Makes the set of that name hold exactly what the folder does: Batch::ApplyPath, Batch::MakeSet with `prune`, and
+  // Commit. InvalidArgument, with nothing changed, if the folder is missing or empty, or one of its files is bad.
+  absl::StatusOr<CommitResult> Deliver(const std::string& folder, std::string set, const DeliverOptions& options = {});
   // The warnings of these two go to the log. Without a log, a Secret that Apply would skip is an error.
   absl::Status Apply(std::string_view manifests);
   absl::Status Delete(const ObjectRef& object);
@@ -278,14 +300,23 @@ class Scheduler {
   // Waits for the handler to return, unless it is the caller.
   void Stop();
 
+  // A second scheduler that goes on from this one's last commit in memory, to see what a change would do. It offers
+  // the open effects again, as after Open, and takes no node for silent. It shares the host's plugins and extenders,
+  // and calls nothing of theirs that acts. The store stays open until its last fork is destroyed.
+  absl::StatusOr<std::unique_ptr<Scheduler>> Fork() const;
+
   // Looking.
 
   absl::StatusOr<Object> Get(const ObjectRef& object) const;
-  // By kind, namespace and name.
-  absl::StatusOr<std::vector<Object>> List(const Query& query) const;
+  // By kind, namespace and name. `commit` gets the commit that they are of, from which Changes can go on.
+  absl::StatusOr<std::vector<Object>> List(const Query& query, uint64_t* commit = nullptr) const;
   // The same, one object at a time, so that memory does not grow with the answer. All are of one commit. `visit` is
   // called without the lock, and may call the Scheduler; its first error ends the walk, and is returned.
-  absl::Status ForEach(const Query& query, const std::function<absl::Status(Object)>& visit) const;
+  absl::Status ForEach(const Query& query, const std::function<absl::Status(Object)>& visit,
+                       uint64_t* commit = nullptr) const;
+  // What the commits after `since` did, or without it all that is kept. If there is no such commit yet, it waits for
+  // one for up to `wait`. OutOfRange: `since` is no longer kept, or is from before a restore, so list again.
+  absl::StatusOr<ChangeList> Changes(std::optional<uint64_t> since, std::chrono::milliseconds wait = {}) const;
   // Those that the host may act on, by id.
   absl::StatusOr<std::vector<Effect>> OpenEffects() const;
   absl::StatusOr<PodStatus> GetPodStatus(const ObjectRef& pod) const;
@@ -296,12 +327,16 @@ class Scheduler {
   absl::StatusOr<RolloutStatus> GetRolloutStatus(const ObjectRef& workload) const;
   // Oldest first.
   absl::StatusOr<std::vector<Revision>> ListRevisions(const ObjectRef& workload) const;
-  // The latest decisions, oldest first: all, or one pod's.
-  absl::StatusOr<std::vector<HistoryEntry>> History(const std::optional<ObjectRef>& pod = {}) const;
+  // What has happened, oldest first: all that is kept, or one object's. That of a workload or node includes its pods',
+  // past and present.
+  absl::StatusOr<std::vector<HistoryEntry>> History(
+      const std::optional<ObjectRef>& object = {},
+      std::optional<std::chrono::system_clock::time_point> since = {}) const;
 
   // Tries a stored pod as if it were pending, with its gang, and changes nothing.
   absl::StatusOr<Explanation> Explain(const ObjectRef& pod, const ExplainOptions& options = {}) const;
-  // Tries alone each pod that `pods` applies, and one pod of each workload.
+  // Tries each pod that `pods` applies, with its gang but apart from the others, and one pod of each workload. The
+  // batch's other changes, such as nodes, claims and PodGroups, count as made.
   absl::StatusOr<std::vector<Explanation>> Explain(Batch pods, const ExplainOptions& options = {}) const;
 
   Metrics metrics() const;

@@ -72,6 +72,7 @@ void Rig::CrashSubject() {
   ++tally_.crashes;
   subject_.Crash();
   OpenSubject();
+  follower_.CatchUp(subject_.scheduler());
 }
 
 // Time that has passed since the last commit is lost in a crash, as the promise allows; the twin would not lose it.
@@ -149,6 +150,7 @@ absl::StatusOr<std::string> Rig::Do(std::string_view what, const Call& call, std
   Trace(what);
   absl::StatusOr<std::string> result = Run(call, call);
   Observe(twin(), {.ended = std::move(ended)});
+  if (tally_.calls % 2 == 0) follower_.CatchUp(subject_.scheduler());
   return result;
 }
 
@@ -217,8 +219,23 @@ absl::StatusOr<std::string> Rig::StepOneByOne(Machine& machine) {
   throw Violation("a step does not end");
 }
 
+std::vector<std::string> Rig::StepOnFork() {
+  const auto records = twin_.Records();
+  const std::unique_ptr<Scheduler> fork = Must(twin().Fork());
+  const bool calls_all = Must(fork->Step(now_, kMaxAttemptsInAStep)).not_called.empty();
+  Require(twin_.Records() == records, "a fork changed its parent's store");
+  // A fork does not ask at Permit, and starts the time of binds again.
+  return calls_all && !binds_expire_ ? Answers(*fork) : std::vector<std::string>();
+}
+
 std::optional<milliseconds> Rig::Step() {
   Trace("step");
+  std::vector<std::string> foreseen;
+  if (options_.cut_at_sync == 0 && tally_.calls % 4 == 0) {
+    // Otherwise a crash during the step would, and so change an object.
+    SaveClocks();
+    foreseen = StepOnFork();
+  }
   const auto whole = [&](Scheduler& scheduler) -> absl::StatusOr<std::string> {
     return Summarise(Must(scheduler.Step(now_, kMaxAttemptsInAStep)));
   };
@@ -233,7 +250,10 @@ std::optional<milliseconds> Rig::Step() {
     Must(Run([&](Scheduler& scheduler) { return StepSubject(scheduler, kMaxAttemptsInAStep); },
              [&](Scheduler&) { return StepOneByOne(twin_); }));
   }
-  // The twin is asked nothing, so this also shows that Explain leaves no trace.
+  const std::string surprise = foreseen.empty() ? "" : FirstDifference(foreseen, Answers(twin()));
+  Require(surprise.empty(), "a fork foresaw another step", surprise);
+  follower_.CatchUp(subject_.scheduler());
+  // The twin is not asked, so this also shows that Explain leaves no trace.
   if (!twin().info().paused && random_.Percent(50)) invariants_.CheckNothingCouldMove(subject_.scheduler());
   return again_in_;
 }
@@ -275,6 +295,8 @@ void Rig::GoOnFrom(const std::string& directory) {
   for (Machine* machine : {&subject_, &twin_}) machine->CopyStoreFrom(directory);
   Must(twin_.Open());
   OpenSubject();
+  if (twin().info().paused) follower_.ExpectRestored(subject_.scheduler());
+  follower_ = {};
   clocks_saved_ = false;
   Observe(twin(), {});
 }

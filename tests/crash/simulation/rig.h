@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "tests/crash/simulation/follower.h"
 #include "tests/crash/simulation/invariants.h"
 #include "tests/crash/simulation/machine.h"
 
@@ -81,6 +82,7 @@ class Rig {
   void SaveClocks();
   void RestartTwinIfTimeIsLost();
   std::string Difference();
+  std::vector<std::string> StepOnFork();
   void Trace(std::string_view line) const;
 
   RigOptions options_;
@@ -91,6 +93,8 @@ class Rig {
   Machine subject_;
   Machine twin_;
   Invariants invariants_;
+  // Follows the subject.
+  Follower follower_;
   Tally tally_;
 
   std::optional<std::chrono::milliseconds> again_in_;
