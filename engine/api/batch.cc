@@ -9,6 +9,12 @@
 namespace berth {
 namespace {
 
+// It has nothing but white space and a byte order mark, in any encoding.
+bool IsBlank(std::string_view text) {
+  using namespace std::string_view_literals;
+  return text.find_first_not_of(" \t\r\n\0\xef\xbb\xbf\xfe\xff"sv) == std::string_view::npos;
+}
+
 // For the changes from `first` on, which have come from the last source.
 void WarnOfRepeats(BatchContents& contents, size_t first) {
   constexpr size_t kMostWarnings = 100;
@@ -98,7 +104,7 @@ absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& option
   std::ranges::move(read->warnings, std::back_inserter(contents.warnings));
   contents.skipped_secrets += read->skipped_secrets;
   contents.sources.push_back(options.source);
-  if (manifests.empty() && !contents.empty_source) contents.empty_source = options.source;
+  if (IsBlank(manifests) && !contents.empty_source) contents.empty_source = options.source;
   WarnOfRepeats(contents, before);
   return absl::OkStatus();
 }

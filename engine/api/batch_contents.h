@@ -49,7 +49,7 @@ struct BatchContents {
   int skipped_secrets = 0;
   absl::Status first_error;
   std::optional<Set> set;
-  // The names of the texts that were applied, and of the first that had not a single byte.
+  // The names of the texts that were applied, and of the first that was blank.
   std::vector<std::string> sources;
   std::optional<std::string> empty_source;
   // By the hash of the object's reference.

@@ -37,7 +37,8 @@ absl::StatusOr<std::vector<std::string>> ManifestFilesAt(const std::string& path
   if (!fs::is_directory(path, reported_when_read)) return std::vector{path};
   std::vector<std::string> files;
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+  for (fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink, error), end;
+       !error && entry != end; entry.increment(error)) {
     const bool hidden = entry->path().filename().string().starts_with('.');
     if (hidden || !recursive) entry.disable_recursion_pending();
     if (!hidden && IsManifestFile(entry->path()) && !entry->is_directory(reported_when_read))

@@ -148,6 +148,7 @@ void NodeTable::Index(NodeInfo& node) {
   exclusive_.Assign(slot, IsExclusive(node.object));
   node.down = (spec.troubles() & schema::kDown) != 0;
   down_.Assign(slot, node.down);
+  fenced_.Assign(slot, (spec.troubles() & schema::kFenced) != 0);
   down_count_ += node.down ? 1 : 0;
   for (const Taint& taint : TaintsOf(node.spec())) {
     taints_[taint].Insert(slot);
@@ -177,6 +178,7 @@ void NodeTable::Unindex(NodeInfo& node) {
   exclusive_.Erase(slot);
   down_count_ -= std::exchange(node.down, false) ? 1 : 0;
   down_.Erase(slot);
+  fenced_.Erase(slot);
   for (const Taint& taint : TaintsOf(node.spec())) {
     no_execute_taints_ -= std::get<fb::TaintEffect>(taint) == fb::TaintEffect::NoExecute ? 1 : 0;
     taints_[taint].Erase(slot);

@@ -149,6 +149,7 @@ class NodeTable {
 
   const NodeSet& unschedulable() const { return unschedulable_; }
   const NodeSet& down() const { return down_; }
+  const NodeSet& fenced() const { return fenced_; }
   size_t down_count() const { return down_count_; }
   bool has_no_execute_taints() const { return no_execute_taints_ > 0; }
   const absl::flat_hash_map<Taint, NodeGroup>& taints() const { return taints_; }
@@ -192,6 +193,7 @@ class NodeTable {
   NodeSet unschedulable_;
   NodeSet exclusive_;
   NodeSet down_;
+  NodeSet fenced_;
   size_t down_count_ = 0;
   int64_t no_execute_taints_ = 0;
   absl::flat_hash_map<Taint, NodeGroup> taints_;

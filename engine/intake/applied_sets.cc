@@ -25,6 +25,19 @@ const schema::Manifest* ManifestIn(const BatchContents::Change& change) {
   return apply != nullptr ? &apply->manifest : nullptr;
 }
 
+// A claim of a StatefulSet or of an ephemeral volume is given only to change it, as when it is to grow.
+bool IsClaimOfWorkload(const state::State& state, const std::string& key) {
+  if (!key.starts_with("PersistentVolumeClaim/")) return false;
+  const StoredObject& claim = *state.FindObject(key);
+  bool made = ControllerOf(claim) != nullptr;
+  const std::string_view stem = claim.name().substr(0, claim.name().rfind('-'));
+  state.catalog().ForEach(Cat("StatefulSet/", claim.namespace_name(), "/"), [&](const StoredObject& set) {
+    for (const fb::ClaimTemplate* model : Each(set.body<fb::Workload>().volume_claim_templates()))
+      made |= stem == Cat(View(OrEmpty(model->metadata()).name()), "-", set.name());
+  });
+  return made;
+}
+
 }  // namespace
 
 AppliedSets::Membership AppliedSets::Decode(const state::Note& note) {
@@ -113,7 +126,8 @@ absl::Status AppliedSets::PlanUpdates(BatchContents& batch, Delivery& delivery) 
           (volume != nullptr && volume->body<fb::PersistentVolume>().phase() == fb::VolumePhase::Bound);
       if (leaving && holds_data) {
         delivery.reprieved.push_back(key);
-      } else if (leaving || (!same && admission_.MustReplace(*manifest))) {
+      } else if (leaving || (!same && manifest->object->metadata->uid.empty() && admission_.MustReplace(*manifest))) {
+        // One that named its UID would pass for the old one, with the host and with the old one's pods.
         changes.emplace_back(GracefulDelete(ref));
       }
     }
@@ -125,7 +139,9 @@ absl::Status AppliedSets::PlanUpdates(BatchContents& batch, Delivery& delivery) 
 
 std::string AppliedSets::WhyItMustStay(const ObjectRef& ref, const Delivery& delivery,
                                        const std::set<std::string>& going) const {
-  if (ref.kind == "Node" && !state_.cluster().nodes().Find(ref.name)->pods.empty()) return "it still has pods";
+  const auto drain_would_move = [](const Pod* pod) { return !pod->shape->IsOwnedBy("DaemonSet"); };
+  if (ref.kind == "Node" && std::ranges::any_of(state_.cluster().nodes().Find(ref.name)->pods, drain_would_move))
+    return "it still has pods; drain it";
   if (ref.kind != "Namespace") return {};
   const bool gains = std::ranges::any_of(
       delivery.given, [&](const auto& given) { return RefOfManifestKey(given.first).namespace_name == ref.name; });
@@ -140,7 +156,8 @@ absl::Status AppliedSets::PlanPruning(BatchContents& batch, Delivery& delivery) 
     if (delivery.given.contains(key) || (batch.skipped_secrets > 0 && key.starts_with("Secret/"))) return;
     const Membership membership = MembershipOf(key);
     if (!membership.sets.contains(delivery.set)) return;
-    membership.sets.size() > 1 ? delivery.released.push_back(std::move(key)) : void(going.insert(std::move(key)));
+    membership.sets.size() > 1 || IsClaimOfWorkload(state_, key) ? delivery.released.push_back(std::move(key))
+                                                                 : void(going.insert(std::move(key)));
   });
   if (!going.empty() && batch.empty_source) {
     return absl::InvalidArgumentError(Cat(*batch.empty_source, " is empty, as a file is while it is being written, so ",

@@ -16,7 +16,7 @@ struct Delivery {
   std::string set;
   // With the digest of each as it was given.
   std::map<std::string, uint64_t> given;
-  // No longer given, and still held by other sets.
+  // No longer given, and still held by other sets or by a workload.
   std::vector<std::string> released;
   // Given again while they were terminating, and holding data that must not be lost with them.
   std::vector<std::string> reprieved;

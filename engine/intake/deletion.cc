@@ -22,6 +22,10 @@ void Deletion::ReleaseNode(const cluster::NodeInfo& node) {
   pods.insert(pods.end(), node.nominated.begin(), node.nominated.end());
   std::ranges::sort(pods, cluster::ByArrival());
   for (const Pod* pod : pods) {
+    // A bind that was sent to a node which then fell silent may well have been carried out.
+    const state::OpenEffect* bind = state_.effects().Find(pod->bind_effect);
+    if (bind != nullptr && bind->sent && node.down && pod->node == &node && !state_.believes_input())
+      lifecycle_.Confirm(*pod);
     if (pod->assumed != nullptr) lifecycle_.Release(*pod, "released", "its node was deleted");
     if (pod->bound() && !pod->lost && !state_.believes_input()) {
       cluster::PodRecord record = *pod;

@@ -1,4 +1,4 @@
-// Rejects cordoned nodes.
+// Rejects cordoned nodes; and fenced ones, whatever the pod tolerates, since nothing would start it there.
 #include "engine/plugins/plugins.h"
 
 namespace berth::plugins {
@@ -11,7 +11,9 @@ class NodeUnschedulable : public framework::StaticFilter {
   NodeSet Rejected(Context& context) override {
     const bool tolerated =
         cluster::Tolerates(context.spec(), "node.kubernetes.io/unschedulable", "", fb::TaintEffect::NoSchedule);
-    return tolerated ? NodeSet() : context.nodes().unschedulable();
+    NodeSet rejected = context.nodes().fenced();
+    if (!tolerated) rejected |= context.nodes().unschedulable();
+    return rejected;
   }
 };
 

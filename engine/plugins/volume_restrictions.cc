@@ -50,10 +50,23 @@ class VolumeRestrictions : public framework::Plugin {
  private:
   static bool IsForOneNode(const fb::ClaimSpec& claim) {
     const auto& modes = Each(claim.access_modes());
-    return modes.size() == 1 && static_cast<fb::AccessMode>(modes.Get(0)) == fb::AccessMode::ReadWriteOnce;
+    const auto has = [&](fb::AccessMode mode) {
+      return std::any_of(modes.begin(), modes.end(),
+                         [&](auto own) { return static_cast<fb::AccessMode>(own) == mode; });
+    };
+    return has(fb::AccessMode::ReadWriteOnce) && !has(fb::AccessMode::ReadWriteMany);
+  }
+
+  static bool OnlyReads(const cluster::Pod& pod, const volumes::Claim& claim) {
+    const auto& volumes = Each(pod.shape->spec().volumes());
+    return std::any_of(volumes.begin(), volumes.end(), [&](const fb::Volume* volume) {
+      return volume->claim_read_only() && View(volume->claim_name()) == claim.object.name();
+    });
   }
 
   void AddSharers(const Context& context, const volumes::Claim& claim) {
+    // Besides ReadWriteOnce, it can only have ReadOnlyMany.
+    if (Each(claim.spec().access_modes()).size() > 1 && OnlyReads(context.pod, claim)) return;
     const auto has_workload = [&](const cluster::Pod& pod) {
       const fb::OwnerReference* owner = pod.shape->record().owner();
       return owner != nullptr &&
@@ -61,7 +74,7 @@ class VolumeRestrictions : public framework::Plugin {
     };
     const bool guarded = has_workload(context.pod);
     for (const cluster::Pod* other : context.cluster.PodsMounting(claim.key)) {
-      const bool stuck = other->node != nullptr && other->node->down;
+      const bool stuck = cluster::IsCutOff(*other);
       if (other != &context.pod && (guarded || stuck || has_workload(*other))) sharers_.push_back(other);
     }
   }

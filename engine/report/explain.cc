@@ -29,7 +29,7 @@ std::vector<std::string> ReasonsAgainst(framework::Attempt& attempt, const NodeI
 }
 
 // Makes a workload into one of its pods.
-void TurnIntoPod(fb::ObjectT& object) {
+void TurnIntoPod(const state::State& state, fb::ObjectT& object) {
   fb::WorkloadT* workload = object.body.AsWorkload();
   const std::unique_ptr<fb::PodTemplateT> pod_template = std::move(workload->pod_template);
   fb::ObjectMetaT& metadata = *object.metadata;
@@ -42,6 +42,14 @@ void TurnIntoPod(fb::ObjectT& object) {
   owner.controller = true;
   fb::PodT pod;
   pod.spec = std::move(pod_template->spec);
+  // A StatefulSet's first pod has its claims, if they have been made.
+  for (const auto& model : workload->volume_claim_templates) {
+    const std::string claim = Cat(model->metadata->name, "-", metadata.name, "-", workload->first_ordinal);
+    if (state.volumes().FindClaim(Cat(metadata.namespace_name, "/", claim)) == nullptr) continue;
+    fb::VolumeT& volume = *pod.spec->volumes.emplace_back(std::make_unique<fb::VolumeT>());
+    volume.name = model->metadata->name;
+    volume.claim_name = claim;
+  }
   object.body.Set(std::move(pod));
 }
 
@@ -115,10 +123,11 @@ Explanation Reporter::Explain(schema::Manifest manifest, const ExplainOptions& o
   fb::ObjectT& object = *manifest.object;
   // Where a pod is now does not confine it, but the node that a template names does.
   const bool pinned = object.body.type == fb::Body::Workload;
-  if (pinned) TurnIntoPod(object);
+  if (pinned) TurnIntoPod(state_, object);
   const fb::ObjectMetaT& metadata = *object.metadata;
   Pod pod{parts_.intake.Admit(object, nullptr, pinned)};
   pod.key = Cat(metadata.namespace_name, "/", metadata.name.empty() ? metadata.generate_name : metadata.name);
+  if (object.kind == "StatefulSet" && state_.cluster().FindPod(pod.key + "-0") != nullptr) pod.key += "-0";
   pod.uid = metadata.uid;
   // It stands in for a stored pod of its name.
   cluster::Trial trial(state_.cluster());
@@ -127,15 +136,26 @@ Explanation Reporter::Explain(schema::Manifest manifest, const ExplainOptions& o
     if (stored->nominated != nullptr) trial.LiftNomination(*stored);
   }
   const cluster::Manifests::StandIn stand_in(state_.cluster().manifests(), Cat("Pod/", pod.key), manifest.json);
-  return Explain(pod, options);
+  Explanation explanation = Explain(pod, options);
+  if (!metadata.name.empty()) explanation.pod.name = metadata.name;
+  return explanation;
 }
 
-std::optional<Explanation> Reporter::ExplainPodOf(const ObjectRef& stored, const ExplainOptions& options) const {
+uint64_t Reporter::SequenceBefore(const schema::Manifest& manifest) const {
+  const StoredObject* stored = state_.catalog().Find(ManifestKeyOf(berth::RefOf(manifest)));
+  const fb::WorkloadT* given = manifest.object->body.AsWorkload();
+  const bool same = stored != nullptr && given != nullptr &&
+                    View(stored->body<fb::Workload>().template_json()) == given->template_json;
+  return same ? 0 : state_.header().sequence;
+}
+
+std::optional<Explanation> Reporter::ExplainPodOf(const ObjectRef& stored, uint64_t sequence,
+                                                  const ExplainOptions& options) const {
   const std::string key = ManifestKeyOf(stored);
   const Pod* pod = stored.kind == "Pod" ? state_.cluster().FindPod(SplitKey(key).second) : nullptr;
   if (const StoredObject* workload = state_.catalog().Find(key)) {
     for (const Pod* owned : state_.cluster().PodsOwnedBy(workload->uid())) {
-      if (pod == nullptr || (owned->pending() && !pod->pending())) pod = owned;
+      if (owned->arrival > sequence && (pod == nullptr || (owned->pending() && !pod->pending()))) pod = owned;
     }
   }
   return pod != nullptr ? std::optional(Explain(*pod, options)) : std::nullopt;

@@ -48,8 +48,12 @@ class Reporter {
   absl::StatusOr<Explanation> Explain(const ObjectRef& ref, const ExplainOptions& options) const;
   // For a pod or workload that is not stored. Tries one pod, alone.
   Explanation Explain(schema::Manifest manifest, const ExplainOptions& options) const;
-  // For one that is. Nothing if the workload has no pod.
-  std::optional<Explanation> ExplainPodOf(const ObjectRef& stored, const ExplainOptions& options) const;
+  // For one that is. Of a workload's pods, only those count that arrived after `sequence`; nothing if there is none.
+  std::optional<Explanation> ExplainPodOf(const ObjectRef& stored, uint64_t sequence,
+                                          const ExplainOptions& options) const;
+
+  // The `sequence` for ExplainPodOf once `manifest` has been applied: it leaves out the pods of another template.
+  uint64_t SequenceBefore(const schema::Manifest& manifest) const;
 
   // What is wrong between records, or between them and what is counted in memory, each as a sentence.
   std::vector<std::string> BrokenInvariants() const;

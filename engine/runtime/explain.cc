@@ -9,6 +9,7 @@ struct Question {
   schema::Manifest manifest;
   // What the fork has stored it as. Else it is only tried.
   std::optional<ObjectRef> stored;
+  uint64_t sequence = 0;
 };
 
 // A gang is judged by its stored members, and claims come from templates only when a pod is made.
@@ -46,7 +47,8 @@ absl::StatusOr<std::vector<Question>> TakeQuestions(BatchContents& batch) {
 }
 
 Explanation Answer(const report::Reporter& reporter, Question question, const ExplainOptions& options) {
-  std::optional<Explanation> answer = question.stored ? reporter.ExplainPodOf(*question.stored, options) : std::nullopt;
+  std::optional<Explanation> answer =
+      question.stored ? reporter.ExplainPodOf(*question.stored, question.sequence, options) : std::nullopt;
   if (!answer) return reporter.Explain(std::move(question.manifest), options);
   const fb::ObjectMetaT& metadata = *question.manifest.object->metadata;
   answer->pod.name = metadata.name.empty() ? metadata.generate_name : metadata.name;
@@ -62,6 +64,10 @@ absl::StatusOr<std::vector<Explanation>> Scheduler::Explain(Batch pods, const Ex
     std::unique_ptr<Scheduler> fork;
     if (!pods.empty() && !questions.empty()) {
       BERTH_ASSIGN_OR_RETURN(fork, Fork());
+      BERTH_RETURN_IF_ERROR(fork->runtime_->Read([&](const report::Reporter& reporter) {
+        for (Question& question : questions) question.sequence = reporter.SequenceBefore(question.manifest);
+        return absl::OkStatus();
+      }));
       BERTH_RETURN_IF_ERROR(fork->Commit(std::move(pods)).status());
     }
     return (fork != nullptr ? fork->runtime_ : runtime_)->Read([&](const report::Reporter& reporter) {

@@ -123,6 +123,16 @@ void RelabelledNode(benchmark::State& state) {
   });
 }
 
+void ForkOfSmallSite(benchmark::State& state) {
+  const Directory directory;
+  const std::unique_ptr<Scheduler> scheduler = directory.Open();
+  std::string site = Nodes(3);
+  for (int i = 0; i < 100; ++i) site += Pod(i, i % 10);
+  Must(scheduler->Apply(site));
+  StepAndConfirm(*scheduler);
+  while (state.KeepRunning()) Must(scheduler->Fork());
+}
+
 // Of one node among 5,000.
 void Heartbeat(benchmark::State& state) {
   constexpr int kWatched = 5000;
@@ -154,6 +164,7 @@ BENCHMARK(Backlog)->ArgName("waiting")->Arg(0)->Arg(5000)->Apply(kChanges);
 BENCHMARK(WaitingGangs)->ArgName("gangs")->Arg(0)->Arg(500)->Apply(kChanges);
 BENCHMARK(PreemptorAmongBudgets)->ArgName("budgets")->Arg(0)->Arg(1000)->Apply(kChanges);
 BENCHMARK(RelabelledNode)->ArgName("stuck")->Arg(0)->Arg(1000)->Apply(kChanges);
+BENCHMARK(ForkOfSmallSite)->Iterations(100)->UseRealTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK(Heartbeat)->Iterations(2'000'000)->UseRealTime();
 BENCHMARK(NodeDeath)->ArgNames({"nodes", "pods"})->ArgsProduct({{500, 5000}, {10, 100}})->Apply(kChanges);
 

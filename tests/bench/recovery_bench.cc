@@ -1,12 +1,15 @@
-// On 5,000 nodes and 150,000 bound pods: from Open to the first decision after a kill, and then one pod at a time.
+// On 5,000 nodes and 150,000 bound pods: from Open to the first decision after a kill, one pod at a time, and a dry
+// run.
 // It forks before it has a thread, so it is a program of its own.
 #include <benchmark/benchmark.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <csignal>
+#include <thread>
 
 #include "tests/bench/harness.h"
 
@@ -85,6 +88,25 @@ void TimeSinglePods(benchmark::State& state, Scheduler& scheduler) {
   }
 }
 
+// And the longest that a call of the host waits meanwhile.
+void TimeDryRun(benchmark::State& state, const Scheduler& scheduler) {
+  std::atomic<bool> made = false;
+  Clock::duration longest{};
+  std::thread host([&] {
+    for (; !made; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+      const Clock::time_point start = Clock::now();
+      Must(scheduler.OpenEffects());
+      longest = std::max(longest, Clock::now() - start);
+    }
+  });
+  const Clock::time_point start = Clock::now();
+  const std::unique_ptr<Scheduler> dry_run = Must(scheduler.Fork());
+  state.counters["fork_ms"] = Microseconds(Clock::now() - start) / 1000;
+  made = true;
+  host.join();
+  state.counters["longest_wait_in_fork_us"] = Microseconds(longest);
+}
+
 void OpenToFirstDecision(benchmark::State& state) {
   const Directory directory;
   FillAndGetKilled(directory);
@@ -97,6 +119,7 @@ void OpenToFirstDecision(benchmark::State& state) {
   state.counters["peak_mib"] = MemoryMib("VmHWM:");
   state.counters["disk_mib"] = directory.Mib();
   TimeSinglePods(state, *scheduler);
+  TimeDryRun(state, *scheduler);
 }
 BENCHMARK(OpenToFirstDecision)->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
 

@@ -27,6 +27,21 @@ class AppliedSets(ProgramTest):
         self.assertIn("needs --applyset", self.error("apply", "-f", "site", "--prune", code=2))
         self.assertEqual(self.files(), before)
 
+    def test_it_prunes_nothing_that_only_seems_to_be_gone(self):
+        database = {**deployment("db", 1), "kind": "StatefulSet"}
+        database["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "d"}, "spec": claim("d", "disk")["spec"]}]
+        self.write("site/db.json", json.dumps(database))
+        self.write("elsewhere/prices.json", json.dumps(manifest("v1", "ConfigMap", "prices")))
+        (self.scratch / "site/linked").symlink_to(self.scratch / "elsewhere")
+        self.assertEqual(self.json("apply", "-R", "-f", "site", *SET)["created"], 2)
+        self.write("site/grown.json", self.berth("get", "pvc", "d-db-0", "-o", "json"))
+        self.berth("apply", "-R", "-f", "site", *SET)
+        (self.scratch / "site/grown.json").unlink()
+        self.assertNotIn("pruned", self.json("apply", "-R", "-f", "site", *SET))
+        for blank in "\n", "\ufeff\r\n":
+            self.write("site/db.json", blank)
+            self.assertIn("db.json is empty", self.error("apply", "-R", "-f", "site", *SET))
+
 
 class DryRuns(ProgramTest):
     def some_change(self, chance, turn):
@@ -79,7 +94,11 @@ class DryRuns(ProgramTest):
         self.schedule(*racks, deployment("web", 6))
         result = self.json("schedule", "--dry-run", "--without-nodes", "rack=a")
         self.assertEqual(([effect["node"] for effect in result["effects"]], len(result["pending"])), (["n2"], 2))
-        self.assertIn("no node has", self.error("schedule", "--dry-run", "--without-nodes", "rack=c"))
+        template = {"spec": pod("", "0", restartPolicy="Never", nodeSelector={"rack": "c"})["spec"]}
+        self.schedule(node("n3", labels={"rack": "c"}), manifest("batch/v1", "Job", "count", spec={"template": template}))
+        self.assertIn("Job default/count has not replaced",
+                      self.error("schedule", "--dry-run", "--without-nodes", "rack=c", "--strict"))
+        self.assertIn("no node has", self.error("schedule", "--dry-run", "--without-nodes", "rack=d"))
         self.assertIn("--dry-run", self.error("schedule", "--without-nodes", "rack=a", code=2))
 
     def test_explain_answers_for_the_file_as_a_whole(self):
@@ -95,6 +114,13 @@ class DryRuns(ProgramTest):
         database["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "d"}, "spec": claim("d", "missing")["spec"]}]
         self.assertEqual(nodes_for(database), [None])
         self.assertEqual(self.files(), before)
+
+        database["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"] = "disk"
+        self.schedule(storage_class("disk"), database)
+        self.apply(node("n2", "64"))
+        for cpu, answer in ("4", "n1"), ("5", None):
+            database["spec"]["template"] = deployment("db", 1, cpu)["spec"]["template"]
+            self.assertEqual(nodes_for(database), [answer])
 
 
 class Afterwards(ProgramTest):

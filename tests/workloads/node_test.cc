@@ -128,6 +128,17 @@ TEST(TaintEviction, APodThatMayComeAndNotStayDoesNotLoop) {
   EXPECT_THAT(site.Run(), SizeIs(1));
 }
 
+TEST(Heartbeat, IsExpectedAgainOnceAFenceIsLifted) {
+  Site site;
+  site.Apply(NodeYaml("n1") + NodeYaml("n2"));
+  ASSERT_TRUE(site->Heartbeat("n1").ok());
+  ASSERT_TRUE(site->Fence("n1").ok());
+  ASSERT_TRUE(site->Cordon("n1", false).ok());
+  site.Wait(50s);
+  site.Bind();
+  EXPECT_TRUE(site->ListNodeUsage()->at(0).unreachable);
+}
+
 TEST(Heartbeat, WritesNothingAndItsAbsenceMakesTheNodeUnreachable) {
   Site site(Site::Store::kDisk);
   site.Apply(NodeYaml("n1") + NodeYaml("n2") + NodeYaml("unwatched"));

@@ -45,12 +45,12 @@ TEST(StatefulSet, SaysOnceWhyItsPodCannotBeMade) {
     ASSERT_EQ(site->Commit(std::move(batch)).status(), absl::OkStatus());
   }
   EXPECT_THAT(site.Pods(), IsEmpty());
-  const std::vector<HistoryEntry> history = *site->History();
-  ASSERT_THAT(history, SizeIs(2));
-  EXPECT_EQ(history[0].event, "created");
-  EXPECT_EQ(history[1].pod, (ObjectRef{"StatefulSet", "default", name}));
-  EXPECT_THAT(history[1].detail, HasSubstr(name + " cannot make a pod"));
-  EXPECT_THAT(history[1].detail, HasSubstr("metadata.name"));
+  std::vector<HistoryEntry> history = *site->History();
+  std::erase_if(history, [](const HistoryEntry& entry) { return entry.event != "error"; });
+  ASSERT_THAT(history, SizeIs(1));
+  EXPECT_EQ(history[0].pod, (ObjectRef{"StatefulSet", "default", name}));
+  EXPECT_THAT(history[0].detail, HasSubstr(name + " cannot make a pod"));
+  EXPECT_THAT(history[0].detail, HasSubstr("metadata.name"));
   EXPECT_THAT(*site->History(ObjectRef{"Pod", "default", name}), IsEmpty());
 }
 

@@ -92,7 +92,7 @@ class InstantHost {
     for (size_t i = first; i < actions_.size(); ++i) {
       Action& action = actions_[i];
       if (action.done || std::ranges::binary_search(refused, action.id)) continue;
-      if (action.type == EffectType::kEvict && silent.contains(action.node)) {
+      if (action.type == EffectType::kEvict && (silent.contains(action.node) || MayRunElsewhereNext(action))) {
         left_open_ = true;
         continue;
       }
@@ -116,6 +116,17 @@ class InstantHost {
       if (node.unreachable) silent.insert(node.name);
     }
     return silent;
+  }
+
+  // The same goes for a lost pod, but for a DaemonSet's, which no other node will be given.
+  bool MayRunElsewhereNext(const Action& eviction) const {
+    if (scheduler_.metrics().lost_pods == 0) return false;
+    const size_t slash = eviction.subject.find('/');
+    const ObjectRef ref{"Pod", eviction.subject.substr(0, slash), eviction.subject.substr(slash + 1)};
+    const schema::Json pod = GetManifest(scheduler_, ref).value_or(schema::Json());
+    return AtPath(pod, "status.berth.state").text() == "lost" &&
+           std::ranges::none_of(AtPath(pod, "metadata.ownerReferences").items(),
+                                [](const schema::Json& owner) { return owner.At("kind").text() == "DaemonSet"; });
   }
 
   // Adds a volume to `batch` for each provision. Returns those that it had to refuse, in order.
@@ -195,16 +206,45 @@ absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, T
       Cat("--elapse: \"", arguments.elapse, "\" is not a duration of up to a year, such as 90s or 2h30m"));
 }
 
+// By the Job's name: its pods that are active or have succeeded.
+absl::StatusOr<std::map<std::string, int64_t>> StrengthOfJobs(const Scheduler& scheduler) {
+  std::map<std::string, int64_t> strengths;
+  BERTH_RETURN_IF_ERROR(scheduler.ForEach({"Job"}, [&](const Object& job) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const schema::Json json, ManifestOf(job));
+    strengths[FullName(job.ref)] = AtPath(json, "status.active").AsInt() + AtPath(json, "status.succeeded").AsInt();
+    return absl::OkStatus();
+  }));
+  return strengths;
+}
+
+// Other workloads replace a lost pod at once, and that is then pending if it does not fit. Returns how many Jobs have
+// not.
+absl::StatusOr<size_t> WarnOfWeakenedJobs(const Scheduler& scheduler, const std::map<std::string, int64_t>& before,
+                                          ScheduleResult& result) {
+  BERTH_ASSIGN_OR_RETURN(const auto after, StrengthOfJobs(scheduler));
+  size_t weakened = 0;
+  for (const auto& [job, strength] : after) {
+    if (!before.contains(job) || strength >= before.at(job)) continue;
+    Warn(result,
+         Cat("Job ", job,
+             " has not replaced the pods that it lost: it has failed, or is in a backoff that --elapse 10m lets pass"));
+    ++weakened;
+  }
+  return weakened;
+}
+
 absl::Status LoseNodes(Scheduler& scheduler, const std::string& selector) {
   if (selector.empty()) return UsageError("--without-nodes is empty");
   BERTH_ASSIGN_OR_RETURN(const std::vector<Object> nodes, scheduler.List({"Node", "", selector}));
   if (nodes.empty()) return absl::NotFoundError(Cat("--without-nodes: no node has the labels ", selector));
   std::vector<std::string> names;
+  size_t pods = 0;
   for (const Object& node : nodes) {
-    BERTH_RETURN_IF_ERROR(scheduler.Fence(node.ref.name).status());
+    BERTH_ASSIGN_OR_RETURN(const FenceResult fenced, scheduler.Fence(node.ref.name));
+    pods += fenced.deleted.size() + fenced.requeued.size();
     names.push_back(node.ref.name);
   }
-  Note(Cat("Without ", Enumerated(names, 10), ":"));
+  Note(Cat("Without ", Enumerated(names, 10), ", and ", Counted(pods, "pod"), " there:"));
   return absl::OkStatus();
 }
 
@@ -247,19 +287,26 @@ absl::Status RunSchedule(const Arguments& arguments) {
     BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
     result.warnings = result.applied->warnings;
   }
-  if (arguments.without_nodes) BERTH_RETURN_IF_ERROR(LoseNodes(*scheduler, *arguments.without_nodes));
+  std::map<std::string, int64_t> jobs;
+  if (arguments.without_nodes) {
+    BERTH_ASSIGN_OR_RETURN(jobs, StrengthOfJobs(*scheduler));
+    BERTH_RETURN_IF_ERROR(LoseNodes(*scheduler, *arguments.without_nodes));
+  }
   {
     const bool confirm = ShouldConfirm(arguments, scheduler->info());
     InstantHost host(*scheduler, now, result);
     BERTH_RETURN_IF_ERROR(host.Run(confirm, elapse));
   }
   BERTH_RETURN_IF_ERROR(AddUnfinished(*scheduler, result));
+  BERTH_ASSIGN_OR_RETURN(const size_t weakened, jobs.empty() ? 0 : WarnOfWeakenedJobs(*scheduler, jobs, result));
   result.pods = scheduler->metrics().pods;
   PrintScheduleResult(result, arguments);
   // The result need not wait for the store to close.
   BERTH_RETURN_IF_ERROR(FlushOutput());
   if (arguments.strict && !result.lost.empty())
     return absl::FailedPreconditionError(Cat(Counted(result.lost.size(), "pod"), " lost, and --strict is set"));
+  if (arguments.strict && weakened > 0)
+    return absl::FailedPreconditionError(Cat(Counted(weakened, "Job"), " short of pods, and --strict is set"));
   if (!arguments.strict || result.pending.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(Cat(Counted(result.pending.size(), "pod"), " pending, and --strict is set"));
 }

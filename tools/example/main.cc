@@ -40,16 +40,35 @@ size_t FingerprintOf(const std::filesystem::path& folder) {
   return sum;
 }
 
-// Makes the store hold what the folder does. A folder that is empty, or has a bad file, changes nothing.
-void Deliver(berth::Scheduler& scheduler, const std::filesystem::path& folder) {
-  // A restart must not take back what `berth rollout undo` or `berth scale` did meanwhile.
-  const absl::StatusOr<berth::CommitResult> result = scheduler.Deliver(folder, "folder", {.keep_edits = true});
-  if (absl::IsInvalidArgument(result.status())) {
-    std::cerr << result.status().message() << '\n';
-    return;
+// Keeps the store equal to a folder. One that is empty, or has a bad file, changes nothing.
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void Deliver(berth::Scheduler& scheduler) {
+    const size_t files = FingerprintOf(path_);
+    const uint64_t commit = scheduler.info().commit_number;
+    // What was refused may be possible after a commit, as when a Job has finished.
+    if (files == files_ && (refusal_.empty() || commit == commit_)) return;
+    files_ = files;
+    commit_ = commit;
+    // A restart must not take back what `berth rollout undo` or `berth scale` did meanwhile.
+    const absl::StatusOr<berth::CommitResult> result = scheduler.Deliver(path_, "folder", {.keep_edits = true});
+    const std::string earlier = std::exchange(refusal_, std::string(result.status().message()));
+    if (!absl::IsInvalidArgument(result.status())) {
+      for (const std::string& warning : Check(result).warnings) std::cerr << warning << '\n';
+    } else if (refusal_ != earlier) {
+      std::cerr << refusal_ << '\n';
+    }
   }
-  for (const std::string& warning : Check(result).warnings) std::cerr << warning << '\n';
-}
+
+ private:
+  std::filesystem::path path_;
+  // Of the last delivery.
+  std::optional<size_t> files_;
+  uint64_t commit_ = 0;
+  std::string refusal_;
+};
 
 // The store's pods, kept current from its change feed.
 class Pods {
@@ -144,10 +163,9 @@ void Reconcile(berth::Scheduler& scheduler, Pods& pods, Processes& processes) {
 
   Processes processes(state / "pods");
   Pods pods;
-  std::optional<size_t> delivered;
+  Folder folder(manifests);
   while (true) {
-    if (const size_t now = FingerprintOf(manifests); std::exchange(delivered, now) != now)
-      Deliver(*scheduler, manifests);
+    folder.Deliver(*scheduler);
     Orchestrate(*scheduler, processes);
     Reconcile(*scheduler, pods, processes);
     std::this_thread::sleep_for(kPollInterval);

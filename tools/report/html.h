@@ -42,7 +42,7 @@ mark { background: none; color: var(--tight); font-weight: 600; }
 th, td { padding: .25rem 1rem .25rem 0; text-align: left; vertical-align: top; white-space: nowrap; }
 td { border-top: 1px solid var(--line); } td:last-child { white-space: normal; min-width: 12rem; width: 100%; }
 .lane { display: grid; grid-template-columns: min(12rem, 35%) 1fr; gap: .6rem; align-items: center; font-size: .82rem; }
-.lane > span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.lane > span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; direction: rtl; text-align: left; }
 .track { position: relative; height: .8rem; margin: .2rem 0; }
 .track i, .track b { position: absolute; top: 0; height: 100%; min-width: 3px; margin-left: -1px; border-radius: 2px; }
 .track b { top: -.15rem; height: 1.1rem; background: var(--over); outline: 1px solid var(--card); }

@@ -24,22 +24,38 @@ bool IsTrouble(const HistoryEntry* entry) {
   return schema::IsOneOf(entry->event, "failed restarted exited error down fenced");
 }
 
-// The class of the bar that begins with an entry; empty if none does. Nothing: the last one goes on.
-std::optional<std::string_view> ToneAfter(const HistoryEntry& entry) {
-  if (schema::IsOneOf(entry.event, "bound up unfenced uncordoned") || entry.event == "eviction refused") return "up";
-  if (schema::IsOneOf(entry.event, "assumed evicting cordoned")) return "between";
-  if (schema::IsOneOf(entry.event, "down fenced")) return "down";
-  if (schema::IsOneOf(entry.event, "unschedulable nominated released refused rejected expired requeued")) return "idle";
-  if (schema::IsOneOf(entry.event, "deleted succeeded failed")) return "";
-  return std::nullopt;
-}
+// Follows one pod or node through its entries, and gives the class of its bar: empty while it has none.
+class Tone {
+ public:
+  // History may no longer have the start of a lane, so how it stood then is told from what came next.
+  explicit Tone(const HistoryEntry& first)
+      : of_node_(first.pod.kind == "Node"),
+        down_(first.event == "up"),
+        fenced_(first.event == "unfenced"),
+        cordoned_(first.event == "uncordoned"),
+        of_pod_(schema::IsOneOf(first.event, "evicting failed succeeded restarted exited unready") ? "up" : "") {}
 
-// For a lane whose start history no longer has. A node was healthy, and a pod must have run to be stopped.
-std::string_view ToneBefore(const HistoryEntry& first) {
-  if (first.pod.kind == "Node")
-    return first.event == "up" || first.event == "unfenced" ? "down" : first.event == "uncordoned" ? "between" : "up";
-  return schema::IsOneOf(first.event, "evicting failed succeeded restarted exited unready") ? "up" : "";
-}
+  std::string_view name() const {
+    return !of_node_ ? of_pod_ : down_ || fenced_ ? "down" : cordoned_ ? "between" : "up";
+  }
+
+  void Follow(std::string_view event) {
+    if (event == "down" || event == "up") down_ = event == "down";
+    if (event.ends_with("fenced")) fenced_ = event == "fenced";
+    if (event.ends_with("cordoned")) cordoned_ = event == "cordoned";
+    if (event == "bound" || event == "eviction refused") of_pod_ = "up";
+    if (schema::IsOneOf(event, "assumed evicting")) of_pod_ = "between";
+    if (schema::IsOneOf(event, "unschedulable nominated released refused rejected expired requeued")) of_pod_ = "idle";
+    if (schema::IsOneOf(event, "deleted succeeded failed")) of_pod_ = "";
+  }
+
+ private:
+  const bool of_node_;
+  bool down_;
+  bool fenced_;
+  bool cordoned_;
+  std::string_view of_pod_;
+};
 
 std::string Caption(const HistoryEntry& entry) {
   return Cat(Timestamp(entry.time), " ", entry.pod.name, " ", entry.event, entry.node.empty() ? "" : " on ", entry.node,
@@ -107,20 +123,20 @@ class Timeline {
 
   void RenderLane(const Entries& all) {
     const auto entries = std::span(all).last(std::min(all.size(), kMaxEntriesInLane));
-    html_.Tag("<div class=lane><span>").Text(entries.front()->pod.name).Tag("</span><div class=track>");
-    std::string_view tone = entries.size() < all.size() ? "" : ToneBefore(*entries.front());
+    html_.Tag("<div class=lane><span><bdi>").Text(entries.front()->pod.name).Tag("</bdi></span><div class=track>");
+    Tone tone(*all.front());
     const HistoryEntry* begun = nullptr;
-    const auto end_bar = [&](WallTime at) {
-      RenderBar(tone, begun ? begun->time : start_, at, begun ? Caption(*begun) : "");
+    const auto end_bar = [&](std::string_view name, WallTime at) {
+      RenderBar(name, begun != nullptr ? begun->time : start_, at, begun != nullptr ? Caption(*begun) : "");
     };
-    for (const HistoryEntry* entry : entries) {
-      const std::optional<std::string_view> next = ToneAfter(*entry);
-      if (!next) continue;
-      end_bar(entry->time);
-      tone = *next;
+    for (const HistoryEntry* entry : all) {
+      const std::string_view before = tone.name();
+      tone.Follow(entry->event);
+      if (tone.name() == before) continue;
+      if (entry >= entries.front()) end_bar(before, entry->time);
       begun = entry;
     }
-    end_bar(end_);
+    end_bar(tone.name(), end_);
     for (const HistoryEntry* entry : entries) {
       if (!IsTrouble(entry) || entry->pod.kind != "Pod") continue;
       html_.Tag("<b style=\"").Text(absl::StrFormat("left:%.2f%%", PercentAt(entry->time)));

@@ -35,7 +35,10 @@ void NodeController::Prepare(const Changes& changes) {
   for (const std::string& name : names) {
     const NodeInfo* node = state_.cluster().nodes().Find(name);
     if (node == nullptr || !IsWatched(name)) StopWatching(name);
-    if (node != nullptr) UpdateTroubles(*node);
+    if (node == nullptr) continue;
+    UpdateTroubles(*node);
+    // Its fence may have been lifted without a heartbeat.
+    ExpectHeartbeat(name);
   }
   if (!names.empty()) DecideWhoEvicts();
 }
@@ -118,13 +121,15 @@ void NodeController::StopWatching(std::string_view name) {
 }
 
 void NodeController::BeginWatching() {
-  if (visiting_) return;
-  state_.notes().ForEach(kWatched, "", [&](std::string_view name, const std::string& /*host*/) {
-    const NodeInfo* node = state_.cluster().nodes().Find(name);
-    const bool expected = node != nullptr && (node->spec().troubles() & schema::kFenced) == 0;
-    if (expected && IsWatched(name) && !state_.notes().Find(kSilent, name))
-      heartbeats_.Add(name, state_.Now(state::Clock::kHold));
-  });
+  watching_ = !visiting_;
+  state_.notes().ForEach(kWatched, "", [&](std::string_view name, const std::string&) { ExpectHeartbeat(name); });
+}
+
+void NodeController::ExpectHeartbeat(std::string_view name) {
+  const NodeInfo* node = state_.cluster().nodes().Find(name);
+  const bool expected = watching_ && node != nullptr && (node->spec().troubles() & schema::kFenced) == 0;
+  if (expected && !heartbeats_.contains(name) && IsWatched(name) && !state_.notes().Find(kSilent, name))
+    heartbeats_.Add(name, state_.Now(state::Clock::kHold));
 }
 
 absl::StatusOr<bool> NodeController::Heartbeat(std::string_view name) {

@@ -34,6 +34,8 @@ class NodeController final : public Controller {
  private:
   std::vector<std::string> NodesIn(const Changes& changes) const;
   bool IsWatched(std::string_view name) const;
+  // Begins a grace period, if the node should have one and has none.
+  void ExpectHeartbeat(std::string_view name);
   void StopWatching(std::string_view name);
   void UpdateTroubles(const cluster::NodeInfo& node);
   void DecideWhoEvicts();
@@ -41,6 +43,7 @@ class NodeController final : public Controller {
   void HeedOutOfService(const cluster::NodeInfo& node);
 
   const bool visiting_;
+  bool watching_ = false;
   TaintEviction eviction_;
   // The watched nodes that are not silent.
   Heartbeats heartbeats_;

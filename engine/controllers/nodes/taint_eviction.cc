@@ -50,11 +50,11 @@ bool TaintEviction::EvictOverdue() {
 }
 
 std::optional<int64_t> TaintEviction::ToleranceMs(const Pod& pod) const {
-  if (pod.node == nullptr || !pod.node->exists() || pod.terminating()) return std::nullopt;
+  if (pod.node == nullptr || (!pod.node->exists() && !pod.lost) || pod.terminating()) return std::nullopt;
   const fb::PodSpec& spec = pod.shape->spec();
   std::optional<int64_t> least_ms;
   const auto limit = [&](int64_t ms) { least_ms = std::min(least_ms.value_or(ms), ms); };
-  schema::ForEachTaint(pod.node->spec(), [&](std::string_view key, std::string_view value, fb::TaintEffect effect) {
+  const auto consider = [&](std::string_view key, std::string_view value, fb::TaintEffect effect) {
     if (effect != fb::TaintEffect::NoExecute) return;
     if (const fb::Toleration* toleration = cluster::TolerationOf(spec, key, value, effect)) {
       if (const auto seconds = toleration->toleration_seconds())
@@ -63,7 +63,13 @@ std::optional<int64_t> TaintEviction::ToleranceMs(const Pod& pod) const {
     }
     const bool by_default = (key == schema::kNotReadyTaint || key == schema::kUnreachableTaint) && !SpeaksOf(spec, key);
     limit(by_default ? state_.settings().default_toleration_ms : -1);
-  });
+  };
+  // A node that has been deleted or replaced is as silent as any, and its pods' workloads must not wait for ever.
+  if (pod.lost) {
+    consider(schema::kUnreachableTaint, {}, fb::TaintEffect::NoExecute);
+  } else {
+    schema::ForEachTaint(pod.node->spec(), consider);
+  }
   return least_ms;
 }
 
@@ -80,15 +86,18 @@ void TaintEviction::Review(const Pod& pod, bool taints_changed) {
   overdue ? actions_.PutNote(kOverdue, pod.key, 1) : actions_.DeleteNote(kOverdue, pod.key);
 }
 
+bool TaintEviction::IsIdle() const {
+  return !state_.cluster().nodes().has_no_execute_taints() && state_.cluster().lost_pods() == 0 &&
+         state_.timers().First(kTolerationEnds.clock) == nullptr;
+}
+
 void TaintEviction::ReviewNode(const cluster::NodeInfo& node) {
-  const bool any_waits = state_.timers().First(kTolerationEnds.clock) != nullptr;
-  if (!any_waits && !state_.cluster().nodes().has_no_execute_taints()) return;
+  if (IsIdle()) return;
   for (const Pod* pod : cluster::PodsOn(node)) Review(*pod, true);
 }
 
 void TaintEviction::ReviewPods(const std::vector<state::PodChange>& pods) {
-  if (!state_.cluster().nodes().has_no_execute_taints() && state_.timers().First(kTolerationEnds.clock) == nullptr)
-    return;
+  if (IsIdle()) return;
   for (const state::PodChange& change : pods) {
     if (const Pod* pod = state_.cluster().FindPod(change.key)) Review(*pod, false);
   }

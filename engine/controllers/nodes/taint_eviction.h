@@ -22,6 +22,8 @@ class TaintEviction final : public lifecycle::PodObserver {
 
   // How long the pod may stay where it is. Nothing: for ever; negative: it does not tolerate some taint at all.
   std::optional<int64_t> ToleranceMs(const Pod& pod) const;
+  // No pod can have a reason to go, and none is waiting to.
+  bool IsIdle() const;
   void Review(const Pod& pod, bool taints_changed);
   void Evict(const std::string& pod_key);
   void Forget(std::string_view pod_key);

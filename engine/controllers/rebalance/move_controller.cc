@@ -216,6 +216,12 @@ void MoveController::End(const OpenMove& move, std::string_view failure) {
   const Pod* pod = state_.cluster().FindPod(move.pod_key);
   if (failure.empty() || pod == nullptr) return;
   actions_.AddHistory(*pod, "not moved", move.shown.from, failure);
+  // The order of scaling down does not look at minReadySeconds, and could keep this one and give up the pod that
+  // serves.
+  const Pod* spare =
+      move.shown.starts_first && !pod->terminating() ? state_.cluster().FindPod(move.replacement) : nullptr;
+  if (spare != nullptr && !spare->finished() && !rebalance::IsAvailable(state_, *spare))
+    actions_.Delete(state::RefOf(*spare));
   actions_.RevisitPod(*pod);
 }
 

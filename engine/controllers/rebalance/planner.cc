@@ -103,13 +103,30 @@ class Planner {
     }
     std::ranges::stable_sort(by_node, {}, [](const auto& tenants) { return tenants.size(); });
     for (const std::vector<const Pod*>& tenants : by_node) {
-      if (moves_.size() + tenants.size() > max_moves_) return;
+      if (moves_.size() + tenants.size() > max_moves_) break;
       if (std::ranges::count(moves_, tenants.front()->node, &PlannedMove::to) > 0) continue;
       Checkpoint before = Save();
       const auto in_use = [](const NodeInfo& node) { return std::ranges::any_of(node.pods, IsTenant); };
       if (!std::ranges::all_of(tenants, [&](const Pod* pod) { return TryMove(*pod, "empty node", in_use); }))
         Restore(std::move(before));
     }
+    for (auto tenants = by_node.begin(); tenants != by_node.end() && moves_.empty(); ++tenants) BeginToEmpty(*tenants);
+  }
+
+  // For a node that takes several plans to empty. Its pods go only to nodes that have at least as many, which raises
+  // the sum of the squares of those numbers, so no later plan can bring them back.
+  void BeginToEmpty(const std::vector<const Pod*>& tenants) {
+    const auto is_fuller = [&](const NodeInfo& node) {
+      return std::ranges::count_if(node.pods, IsTenant) >= std::ssize(tenants);
+    };
+    const Checkpoint before = Save();
+    const bool all_could = std::ranges::all_of(tenants, [&](const Pod* pod) {
+      allowances_ = before.allowances;
+      return TryMove(*pod, "empty node", is_fuller);
+    });
+    Restore(before);
+    for (auto pod = tenants.begin(); all_could && pod != tenants.end() && moves_.size() < max_moves_; ++pod)
+      TryMove(**pod, "empty node", is_fuller);
   }
 
   // For the first waiting pod for which that can be done.

@@ -207,7 +207,7 @@ struct FenceResult {
 std::string ToJson(const FenceResult& result);
 
 struct RebalanceOptions {
-  // A node is emptied only if its pods are no more than this.
+  // In one plan; at most 1,000.
   int max_moves = 10;
 };
 
