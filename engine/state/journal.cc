@@ -31,6 +31,10 @@ void Journal::Replay(Family family, std::string_view key, RecordValue value) {
                                                             : "",
                                  key);
   if (family > Family::kPods || (existed && value)) return feed_.Note(std::move(manifest_key), Change::Type::kModified);
+  // Pods that name a node are lost while it is not there.
+  if (const NodeInfo* node = family == Family::kNodes ? state_.cluster().nodes().FindOrPlaceholder(key) : nullptr) {
+    for (const Pod* pod : node->pods) NoteModified(*pod);
+  }
   if (family != Family::kPods && IsSubjectOfHistory(manifest_key))
     value ? history_.SubjectAdded(manifest_key) : history_.SubjectDeleted(manifest_key);
   feed_.Note(std::move(manifest_key), value ? Change::Type::kAdded : Change::Type::kDeleted);

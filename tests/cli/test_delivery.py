@@ -45,15 +45,16 @@ class AppliedSets(ProgramTest):
 
 class DryRuns(ProgramTest):
     def some_change(self, chance, turn):
-        name = f"app{chance.randrange(2)}"
+        name = chance.choice(["app0", "app0", "app1"])
         box = f"n{chance.randrange(4)}"
-        app = deployment(name, chance.randrange(3, 6), chance.choice(["200m", "500m", "1"]))
-        objects = chance.choice([
-            [app], [app], [app], [node(box, chance.choice("248"))], gang(f"g{turn}", 2, 3),
-            [pod(f"urgent{turn}", "3", priority=1000 + turn)],
+        app = deployment(name, chance.choice([3, 4, 4]), f"{chance.randrange(200, 900)}m")
+        changes = [
+            [app], gang(f"g{turn}", 2, 3), [app],
+            [pod(f"urgent{turn}-{i}", "3800m", priority=1000 + turn) for i in range(2)],
             [claim(f"c{turn}", "disk"), pod(f"db{turn}", claim=f"c{turn}")],
-        ])
-        self.write("change.json", as_list(objects))
+            [node(box, chance.choice("248"))],
+        ]
+        self.write("change.json", as_list(changes[turn % len(changes)]))
         return chance.choice([
             ["schedule", "-f", "change.json", "-o", "json"],
             ["schedule", "-f", "change.json", "-o", "json", "--no-confirm"],

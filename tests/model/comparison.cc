@@ -96,7 +96,10 @@ void Comparison::Commit() {
   for (Scheduler* scheduler : {engine_.get(), twin_.get()}) {
     Batch batch;
     for (const auto& change : changes_) change(batch);
-    Same(batch.warnings(), {}, "batch", "warnings");
+    Names warnings = batch.warnings();
+    // A round may well change one object twice.
+    std::erase_if(warnings, [](const std::string& warning) { return warning.ends_with("the last one counts"); });
+    Same(warnings, {}, "batch", "warnings");
     Must(scheduler->Commit(std::move(batch)));
   }
   changes_.clear();
