@@ -44,7 +44,7 @@ class AppliedSets(ProgramTest):
 
 
 class DryRuns(ProgramTest):
-    def some_change(self, chance, turn):
+    def some_commands(self, chance, turn):
         name = chance.choice(["app0", "app0", "app1"])
         box = f"n{chance.randrange(4)}"
         app = deployment(name, chance.choice([3, 4, 4]), f"{chance.randrange(200, 900)}m")
@@ -55,15 +55,14 @@ class DryRuns(ProgramTest):
             [node(box, chance.choice("248"))],
         ]
         self.write("change.json", as_list(changes[turn % len(changes)]))
-        return chance.choice([
-            ["schedule", "-f", "change.json", "-o", "json"],
-            ["schedule", "-f", "change.json", "-o", "json", "--no-confirm"],
-            ["schedule", "-f", "change.json", "-o", "json", "--elapse", "2m"],
-            ["schedule", "-f", "change.json", "-o", "json", "--applyset", "shop", "--prune"],
+        manners = [[], [], ["--no-confirm"], ["--elapse", "2m"], ["--applyset", "shop", "--prune"]]
+        others = [
             ["rebalance", "-o", "json"],
             ["delete", "deployment", name, "--ignore-not-found", "-o", "json"],
             ["drain", "n0", "--force"],
-        ])
+        ]
+        schedule = ["schedule", "-f", "change.json", "-o", "json", *chance.choice(manners)]
+        return [schedule, chance.choice(others)] if turn % 3 == 2 else [schedule]
 
     def test_a_dry_run_prints_what_the_command_then_does_and_changes_no_file(self):
         reasons = set()
@@ -72,14 +71,14 @@ class DryRuns(ProgramTest):
             self.store = self.scratch / f"store{seed}"
             flags = [*NOW, "--db", self.store]
             self.schedule(node("n0"), node("n1"), storage_class("disk"), deployment("app0", 4), flags=flags)
-            for turn in range(14):
-                words = [*self.some_change(chance, turn), *flags]
-                before = self.files()
-                foreseen = self.berth(*words, "--dry-run")
-                self.assertEqual(self.files(), before)
-                self.assertEqual(foreseen, self.berth(*words), f"seed {seed}, turn {turn}: {words}")
-                if words[0] == "schedule":
-                    reasons |= {effect.get("reason", effect["type"]) for effect in json.loads(foreseen)["effects"]}
+            for turn in range(9):
+                for words in self.some_commands(chance, turn):
+                    before = self.files()
+                    foreseen = self.berth(*words, *flags, "--dry-run")
+                    self.assertEqual(self.files(), before)
+                    self.assertEqual(foreseen, self.berth(*words, *flags), f"seed {seed}, turn {turn}: {words}")
+                    if words[0] == "schedule":
+                        reasons |= {effect.get("reason", effect["type"]) for effect in json.loads(foreseen)["effects"]}
         self.assertLessEqual({"bind", "provision", "preempted", "replaced"}, reasons)
 
     def test_it_makes_no_store_and_needs_no_lock(self):

@@ -1,4 +1,4 @@
-// Rollouts and a CronJob on RocksDB, with the power cut at each of their syncs in turn.
+// Rollouts, a CronJob and rebalancing on RocksDB, with the power cut at each of their syncs in turn.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -65,6 +65,32 @@ TEST(PowerCut, AtEverySyncOfRolloutsAndACronJob) {
     if (site.tally().crashes == 0) break;
   }
   RecordProperty("cuts", cut - 1);
+  EXPECT_GT(cut, 10);
+}
+
+// The rig checks each eviction against the budget, and that no bound pod's name is given again without the host's word.
+TEST(PowerCut, AtEverySyncOfRebalancing) {
+  int cut = 1;
+  for (;; ++cut) {
+    SCOPED_TRACE(Cat("cut at sync ", cut));
+    Site site({.seed = static_cast<uint64_t>(cut), .medium = Medium::kFaultyDisk, .cut_at_sync = cut});
+    site.Apply(NodeOf("n1", 4) + RollingWorkloads("old") +
+               "--- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 2, "
+               "selector: {matchLabels: {app: web}}}}");
+    Serve(site, 10s);
+    site.Apply(NodeOf("n2", 4));
+    const auto rebalance = [](Scheduler& scheduler) -> absl::StatusOr<std::string> {
+      const absl::StatusOr<RebalanceResult> result = scheduler.Rebalance();
+      return result.ok() ? absl::StatusOr<std::string>(Cat(result->moves.size())) : result.status();
+    };
+    EXPECT_EQ(Must(site.Do("rebalance", rebalance)), "2");
+    Serve(site, 10s);
+
+    std::vector<std::string> pods;
+    for (const auto& [uid, pod] : site.sight().pods) pods.push_back(pod.pod.name.substr(0, 2) + pod.node);
+    EXPECT_THAT(pods, testing::UnorderedElementsAre("agn1", "agn2", "dbn1", "dbn2", "wen1", "wen2"));
+    if (site.tally().crashes == 0) break;
+  }
   EXPECT_GT(cut, 10);
 }
 
