@@ -15,4 +15,4 @@ berth_room(base base LINKS absl::statusor absl::strings absl::str_format absl::t
 berth_room(schema . USES base LINKS flatbuffers::flatbuffers_shared)
 berth_room(json json USES base LINKS simdjson::simdjson PkgConfig::berth_yaml)
 berth_room(manifest manifest USES base json schema)
-berth_room(config config USES base manifest schema)
+berth_room(config config COLD USES base manifest schema)

@@ -3,7 +3,7 @@ berth_room(storage . USES base schema)
 berth_room(storage_files files USES base storage LINKS Threads::Threads)
 berth_room(storage_integrity integrity USES base schema storage_files)
 berth_room(storage_rocks rocks USES base schema storage storage_files storage_integrity)
-berth_room(storage_repair repair USES base schema storage_files storage_integrity storage_rocks)
+berth_room(storage_repair repair COLD USES base schema storage_files storage_integrity storage_rocks)
 
 # A program that sets BERTH_STATIC_ROCKSDB gets the static library, if there is one. The choice is made in the lowest
 # room that calls RocksDB, so that RocksDB follows all of them on a link line, as GNU ld needs.

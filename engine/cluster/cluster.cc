@@ -1,5 +1,6 @@
 #include "engine/cluster/cluster.h"
 
+#include "engine/cluster/index/teardown.h"
 #include "schema/base/assertions.h"
 
 namespace berth::cluster {
@@ -160,6 +161,8 @@ Cluster::PodsByArrival Cluster::PodsWhere(absl::FunctionRef<bool(const Pod&)> wa
   });
   return pods;
 }
+
+Cluster::~Cluster() { DestroyByAddress(pods_); }
 
 Pod& Cluster::AddPod(std::string_view key, PodRecord record) {
   auto added = std::make_unique<Pod>(Pod{std::move(record), std::string(key)});

@@ -30,6 +30,7 @@ class Cluster {
   explicit Cluster(Manifests::Source manifests) : manifests_(std::move(manifests)) {}
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
 
   SymbolTable& symbols() { return symbols_; }
   const SymbolTable& symbols() const { return symbols_; }
@@ -38,6 +39,8 @@ class Cluster {
   const NodeTable& nodes() const { return nodes_; }
   const Catalog& catalog() const { return catalog_; }
   const SelectingIndex& budgets() const { return budgets_; }
+  // Changes with every record that could make a budget allow more.
+  uint64_t budgets_version() const { return budgets_version_; }
   const SelectingIndex& services() const { return services_; }
   Counters& counters() { return counters_; }
   Manifests& manifests() { return manifests_; }
@@ -144,6 +147,7 @@ class Cluster {
   Catalog catalog_{symbols_};
   Counters counters_{nodes_, catalog_};
   SelectingIndex budgets_;
+  uint64_t budgets_version_ = 0;
   SelectingIndex services_;
   absl::flat_hash_map<std::string, int> label_readers_;
   absl::flat_hash_map<absl::string_view, Shape*> shapes_;

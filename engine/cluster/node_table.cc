@@ -1,5 +1,7 @@
 #include "engine/cluster/node_table.h"
 
+#include "engine/cluster/index/teardown.h"
+
 namespace berth::cluster {
 namespace {
 
@@ -136,6 +138,8 @@ std::vector<NodeTable::Taint> NodeTable::TaintsOf(const fb::Node& node) const {
   });
   return taints;
 }
+
+NodeTable::~NodeTable() { DestroyByAddress(by_name_); }
 
 void NodeTable::Index(NodeInfo& node) {
   const fb::Node& spec = node.spec();

@@ -121,6 +121,7 @@ class NodeTable {
   using ImageSizes = absl::flat_hash_map<Slot, int64_t>;
 
   explicit NodeTable(SymbolTable& symbols) : symbols_(symbols) {}
+  ~NodeTable();
 
   bool IsFree(Slot slot) const { return slot < kMaxNodes && !all_.contains(slot); }
   Slot FirstFreeSlot() const;

@@ -94,6 +94,19 @@ BudgetStatus& Budgets::StatusOf(const Budget& budget) const {
   return status;
 }
 
+int64_t Budgets::CountUnprotected(std::span<const Pod* const> pods) const {
+  const cluster::Shape* shape = nullptr;
+  absl::InlinedVector<const Budget*, 2> selecting;
+  return std::ranges::count_if(pods, [&](const Pod* pod) {
+    if (pod->evict_effect != 0 || pod->shape->labels.empty()) return true;
+    if (std::exchange(shape, pod->shape.get()) != pod->shape.get()) selecting = cluster_->budgets().Of(*shape);
+    return std::ranges::all_of(selecting, [&](const Budget* budget) {
+      return budget->selector.labels.matches_everything() || StatusOf(*budget).disruptions_allowed > 0 ||
+             IsDisrupted(*budget, *pod);
+    });
+  });
+}
+
 std::vector<bool> Budgets::Violations(std::span<const Pod* const> pods) const {
   std::vector<bool> violations(pods.size());
   if (empty()) return violations;

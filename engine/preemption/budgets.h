@@ -40,6 +40,8 @@ class Budgets {
   bool empty() const { return cluster_->budgets().empty(); }
   // For each pod, whether preempting it after those before it would break a budget.
   std::vector<bool> Violations(std::span<const Pod* const> pods) const;
+  // How many of the pods could be preempted, if alone, without breaking a budget.
+  int64_t CountUnprotected(std::span<const Pod* const> pods) const;
   // Why Kubernetes' eviction API would refuse to evict the pod, or empty.
   std::string Objection(const Pod& pod) const;
   // Whether there would be no objection once one more pod like it is healthy.

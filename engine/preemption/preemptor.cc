@@ -240,14 +240,24 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
   const auto rank = [refusing = attempt.framework().NodeAvoidedBy(pod)](const NodeInfo* node, const Cost& cost) {
     return std::tuple(get<0>(cost), node == refusing, cost);
   };
+  // Choosing victims takes a trial for each pod, so it is done only where the result could be the best so far.
+  const auto could_beat = [&](const NodeInfo& node, const Finding& rival) {
+    Cost least = least_costs_.Get(node, true, [&] { return LeastCostOn(node, needed); });
+    if (rank(&node, least) >= rank(rival.candidate.node, rival.cost)) return false;
+    if (budgets.empty()) return true;
+    // The search for a gang spends budgets that it may give back; and a gang that goes together may count as one.
+    unprotected_.Use(cluster.budgets_version(), cluster.nodes().stride());
+    const int64_t broken = static_cast<int64_t>(get<4>(least)) - unprotected_.Get(node, !cluster.has_groups(), [&] {
+      return budgets.CountUnprotected(node.pods);
+    });
+    get<0>(least) = static_cast<int>(std::clamp<int64_t>(broken, 0, cluster.has_groups() ? 1 : INT_MAX));
+    return rank(&node, least) < rank(rival.candidate.node, rival.cost);
+  };
   std::vector<Candidate> candidates;
   const Finding* best = nullptr;
   for (const cluster::Slot slot : diagnosis.resolvable) {
     const NodeInfo& node = cluster.nodes().at(slot);
-    // Choosing victims takes a trial for each pod, so it is done only where the result could be the best so far.
-    if (best != nullptr && rank(&node, least_costs_.Get(node, true, [&] { return LeastCostOn(node, needed); })) >=
-                               rank(best->candidate.node, best->cost))
-      continue;
+    if (best != nullptr && !could_beat(node, *best)) continue;
     const Finding& finding =
         findings_.Get(node, reusable && &node != pod.nominated, [&] { return SelectVictims(attempt, node, budgets); });
     if (!finding.status.ok()) {

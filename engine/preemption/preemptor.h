@@ -65,6 +65,8 @@ class Preemptor {
   framework::NodeMemo<Finding> findings_;
   framework::NodeMemo<Cost> least_costs_;
   framework::NodeMemo<Summary> summaries_;
+  // No more of a node's pods than this are unprotected by budgets.
+  framework::NodeMemo<int64_t> unprotected_;
 };
 
 }  // namespace berth::preemption

@@ -30,7 +30,7 @@ std::string_view ReasonOf(const Pod& pod) {
 
 // Whether its own record and its binding do not say how it stands.
 bool NeedsStatus(const Pod& pod) {
-  return !pod.finished() && (!pod.bound() || pod.terminating() || cluster::IsLost(pod));
+  return !pod.finished() && (!pod.bound() || pod.evict_effect != 0 || cluster::IsLost(pod));
 }
 
 }  // namespace
@@ -201,7 +201,12 @@ Listing Reporter::ListingOf(const Query& query) const {
     for (const cluster::Slot slot : state_.cluster().nodes().all())
       add_status(state_.cluster().nodes().at(slot).object);
   }
-  if (wants("Pod")) {
+  // On a large site at rest all pods are bound, and their records say all there is to say.
+  Metrics gauges;
+  FillGauges(gauges);
+  const uint64_t unsettled = gauges.active_pods + gauges.backoff_pods + gauges.unschedulable_pods + gauges.gated_pods +
+                             gauges.assumed_pods + gauges.open_effects + gauges.lost_pods;
+  if (wants("Pod") && unsettled > 0) {
     state_.cluster().ForEachPod([&](const Pod& pod) {
       if (NeedsStatus(pod) && is_near(pod.namespace_name())) listing.pods.emplace(Cat("Pod/", pod.key), StatusOf(pod));
     });

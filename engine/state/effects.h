@@ -1,7 +1,6 @@
 // The effects that are open, and which of them the host has yet to be offered.
 #pragma once
 
-#include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
 #include <map>
@@ -50,7 +49,7 @@ class EffectTable {
   EffectId ResizeOf(const Pod& pod) const { return Among(resizes_, pod.key); }
   bool has_resizes() const { return !resizes_.empty(); }
   bool has_deprovisions() const { return !deprovisions_.empty(); }
-  const absl::btree_map<EffectId, OpenEffect>& all() const { return open_; }
+  const std::map<EffectId, OpenEffect>& all() const { return open_; }
 
   // Those that have become offerable since the last call.
   std::vector<Effect> TakeOffers();
@@ -60,7 +59,7 @@ class EffectTable {
   using Index = std::map<std::string, EffectId, std::less<>>;
   static EffectId Among(const Index& index, std::string_view key);
 
-  absl::btree_map<EffectId, OpenEffect> open_;
+  std::map<EffectId, OpenEffect> open_;
   absl::btree_set<EffectId> unoffered_;
   Index provisions_;
   Index deprovisions_;

@@ -46,9 +46,35 @@ absl::Status TooOld(uint64_t since, std::string_view why) {
 
 }  // namespace
 
-void FeedWriter::Note(std::string manifest_key, Change::Type type) {
-  if (type == Change::Type::kModified && !events_.empty() && events_.back().key == manifest_key) return;
-  events_.push_back({std::move(manifest_key), type});
+FeedWriter::Changed& FeedWriter::Obtain(std::string_view key) {
+  if (!changed_.empty() && KeyOf(changed_.back()) == key) return changed_.back();
+  for (size_t hash = std::hash<std::string_view>()(key);; ++hash) {
+    const auto [entry, added] = index_.try_emplace(hash, changed_.size());
+    if (added) break;
+    if (KeyOf(changed_[entry->second]) == key) return changed_[entry->second];
+  }
+  changed_.push_back({keys_.size(), key.size()});
+  keys_ += key;
+  return changed_.back();
+}
+
+void FeedWriter::Note(std::string_view manifest_key, Change::Type type) {
+  Changed& changed = Obtain(manifest_key);
+  if (type == Change::Type::kModified) return;
+  changed.first = changed.first.value_or(type);
+  changed.last = type;
+}
+
+void FeedWriter::Clear() {
+  // One large commit must not cost its memory for ever.
+  constexpr size_t kKeptObjects = 4096;
+  if (changed_.size() > kKeptObjects) {
+    FeedWriter released;
+    std::swap(*this, released);
+  }
+  keys_.clear();
+  changed_.clear();
+  index_.clear();
 }
 
 void FeedWriter::Seal(Header& header, RecordBatch& batch) {
@@ -70,20 +96,10 @@ void FeedWriter::Seal(Header& header, RecordBatch& batch) {
     if (bytes.size() >= kFeedRecordBytes) end_record();
   };
 
-  std::ranges::stable_sort(events_, {}, &Event::key);
-  for (auto event = events_.begin(); event != events_.end();) {
-    const std::string& key = event->key;
-    // The first and the last time that it came or went.
-    std::optional<Change::Type> first;
-    std::optional<Change::Type> last;
-    for (; event != events_.end() && event->key == key; ++event) {
-      if (event->type == kModified) continue;
-      first = first.value_or(event->type);
-      last = event->type;
-    }
-    if (!first) add(kModified, key);
-    if (first == kDeleted) add(kDeleted, key);
-    if (last == kAdded) add(kAdded, key);
+  for (const Changed& changed : changed_) {
+    if (!changed.first) add(kModified, KeyOf(changed));
+    if (changed.first == kDeleted) add(kDeleted, KeyOf(changed));
+    if (changed.last == kAdded) add(kAdded, KeyOf(changed));
   }
   end_record();
 }

@@ -24,20 +24,20 @@ void Journal::GoLive() {
 void Journal::Replay(Family family, std::string_view key, RecordValue value) {
   const bool existed = state_.Replay(family, key, value);
   if (family == Family::kDefault || family >= Family::kEffects || (!existed && !value)) return;
-  std::string manifest_key = Cat(family >= Family::kPods    ? "Pod/"
-                                 : family == Family::kNodes ? "Node//"
-                                 : family == Family::kPvs   ? "PersistentVolume//"
-                                 : family == Family::kPvcs  ? "PersistentVolumeClaim/"
-                                                            : "",
-                                 key);
-  if (family > Family::kPods || (existed && value)) return feed_.Note(std::move(manifest_key), Change::Type::kModified);
+  manifest_key_ = family >= Family::kPods    ? "Pod/"
+                  : family == Family::kNodes ? "Node//"
+                  : family == Family::kPvs   ? "PersistentVolume//"
+                  : family == Family::kPvcs  ? "PersistentVolumeClaim/"
+                                             : "";
+  const std::string& manifest_key = manifest_key_ += key;
+  if (family > Family::kPods || (existed && value)) return feed_.Note(manifest_key, Change::Type::kModified);
   // Pods that name a node are lost while it is not there.
   if (const NodeInfo* node = family == Family::kNodes ? state_.cluster().nodes().FindOrPlaceholder(key) : nullptr) {
     for (const Pod* pod : node->pods) NoteModified(*pod);
   }
   if (family != Family::kPods && IsSubjectOfHistory(manifest_key))
     value ? history_.SubjectAdded(manifest_key) : history_.SubjectDeleted(manifest_key);
-  feed_.Note(std::move(manifest_key), value ? Change::Type::kAdded : Change::Type::kDeleted);
+  feed_.Note(manifest_key, value ? Change::Type::kAdded : Change::Type::kDeleted);
 }
 
 void Journal::Put(Family family, std::string_view key, std::string_view value) {
@@ -47,7 +47,7 @@ void Journal::Put(Family family, std::string_view key, std::string_view value) {
 
 void Journal::PutManifest(std::string_view key, std::string_view json) {
   batch_.Put(Family::kManifests, key, json);
-  feed_.Note(std::string(key), Change::Type::kModified);
+  feed_.Note(key, Change::Type::kModified);
 }
 
 template <typename Table>
@@ -234,7 +234,7 @@ void Journal::DeleteEffect(EffectId id) {
 void Journal::NoteModified(std::string_view manifest_key) {
   const auto [kind, path] = SplitKey(manifest_key);
   if (state_.UidOf(kind, SplitKey(path).first, SplitKey(path).second))
-    feed_.Note(std::string(manifest_key), Change::Type::kModified);
+    feed_.Note(manifest_key, Change::Type::kModified);
 }
 
 // Behind an API server, workloads and nodes are looked after by others, who keep their own events.

@@ -117,6 +117,8 @@ class Journal {
   flatbuffers::FlatBufferBuilder builder_;
   HistoryWriter history_;
   FeedWriter feed_;
+  // Kept, so that naming the object of each record allocates nothing.
+  std::string manifest_key_;
   bool header_touched_ = false;
 };
 

@@ -41,6 +41,10 @@ std::optional<int32_t> RaisedPriorityOf(const cluster::Group* group) {
 bool State::Replay(Family family, std::string_view key, RecordValue value) {
   BERTH_ASSERT(!cluster_.in_trial(), "every trial is rolled back before a record is written");
   ++version_;
+  // What one preemption writes can only spend budgets.
+  const bool only_spends =
+      family == Family::kQueue || family == Family::kNominated || (family == Family::kEffects && value);
+  cluster_.budgets_version_ += only_spends ? 0 : 1;
   bool existed = false;
   switch (family) {
     case Family::kDefault:

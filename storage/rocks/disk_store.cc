@@ -116,7 +116,14 @@ class DiskStore final : public Store {
   absl::Status Commit(const RecordBatch& batch) override {
     BERTH_RETURN_IF_ERROR(CheckWritable());
     BERTH_RETURN_IF_ERROR(CheckKeys(batch));
-    return batch.empty() ? absl::OkStatus() : Change([&] { return Write(batch); });
+    if (batch.empty()) return absl::OkStatus();
+    BERTH_RETURN_IF_ERROR(Change([&] { return Write(batch); }));
+    // Memtables are sorted by their first reader. After 150,000 pods in one commit that took a Get 0.2 s, so the caller
+    // that made such a commit pays for it.
+    constexpr size_t kLargeCommit = 65536;
+    for (size_t family = 0; batch.size() > kLargeCommit && family < kFamilyCount; ++family)
+      database_->Get(static_cast<Family>(family), "").IgnoreError();
+    return absl::OkStatus();
   }
 
   absl::Status RaiseFormat(uint32_t version) override {

@@ -143,7 +143,7 @@ TEST(Feed, SplitsALargeCommitAndLosesNothing) {
   for (const Change& change : list.changes) {
     if (change.object.kind == "Pod") names.push_back(change.object.name);
   }
-  EXPECT_EQ(names, site.Pods());
+  EXPECT_THAT(names, testing::WhenSorted(site.Pods()));
 }
 
 }  // namespace

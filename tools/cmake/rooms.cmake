@@ -30,8 +30,9 @@ endfunction()
 # berth_room(name folder USES rooms... LINKS libraries...): a library of the sources that lie directly in the folder.
 # They may include the headers of the rooms in USES and of no others, and must include some header of each: so the
 # arrows that are declared are the real ones. The public headers, "berth/...", are open to every room.
+# A COLD room is not where time goes, and is built for size: on a small site, most of the memory in use is code.
 function(berth_room name folder)
-  cmake_parse_arguments(room "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(room "COLD" "" "USES;LINKS" ${ARGN})
   get_filename_component(folder ${folder} ABSOLUTE)
   file(RELATIVE_PATH path ${berth_SOURCE_DIR} ${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.h)
@@ -40,6 +41,9 @@ function(berth_room name folder)
   berth_configure(berth_${name})
   set_target_properties(berth_${name} PROPERTIES LINKER_LANGUAGE CXX BERTH_ROOM_PATH ${path})
   target_link_libraries(berth_${name} PUBLIC ${room_LINKS})
+  if(room_COLD)
+    target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
 
   set(below ${name})
   set(allowed "")

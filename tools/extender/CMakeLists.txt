@@ -1,1 +1,1 @@
-berth_room(extender . USES base http json)
+berth_room(extender . COLD USES base http json)

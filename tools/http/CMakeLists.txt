@@ -1,4 +1,4 @@
-berth_room(http . USES base LINKS ${CMAKE_DL_LIBS})
+berth_room(http . COLD USES base LINKS ${CMAKE_DL_LIBS})
 target_compile_definitions(berth_http PUBLIC BERTH_WITH_HTTP=$<BOOL:${BERTH_WITH_HTTP}>)
 if(BERTH_WITH_HTTP)
   # Only the headers are needed now: libcurl.h says why the library is not linked.

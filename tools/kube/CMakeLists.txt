@@ -6,5 +6,5 @@ if(NOT BERTH_WITH_HTTP)
 endif()
 
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_extra libevent_core)
-berth_room(kube_api api USES base http json schema LINKS absl::time Threads::Threads)
-berth_room(kube . USES api base http json kube_api manifest metrics LINKS absl::time PkgConfig::libevent Threads::Threads)
+berth_room(kube_api api COLD USES base http json schema LINKS absl::time Threads::Threads)
+berth_room(kube . COLD USES api base http json kube_api manifest metrics LINKS absl::time PkgConfig::libevent Threads::Threads)

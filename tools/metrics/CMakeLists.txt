@@ -1,1 +1,1 @@
-berth_room(metrics . USES base LINKS absl::status absl::strings absl::str_format)
+berth_room(metrics . COLD USES base LINKS absl::status absl::strings absl::str_format)

@@ -1,4 +1,4 @@
-berth_room(record_json . USES base json output schema)
+berth_room(record_json . COLD USES base json output schema)
 
 # `berth dump` decodes records by the schema's reflection data.
 set(out ${berth_BINARY_DIR}/generated/tools/records)

@@ -1,1 +1,1 @@
-berth_room(page . USES base output)
+berth_room(page . COLD USES base output)
