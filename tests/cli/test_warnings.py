@@ -1,6 +1,6 @@
 """Changes that are made, but that an API server would have refused or followed up."""
 
-from harness import ProgramTest, as_list, manifest, node
+from harness import ProgramTest, as_list, manifest
 
 
 class Warnings(ProgramTest):
