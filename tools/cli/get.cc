@@ -216,7 +216,7 @@ class Watcher {
     if (!MayHaveChanged(scheduler)) return absl::OkStatus();
     std::map<ObjectRef, Object> now;
     std::vector<Object> changed;
-    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query_, [&](Object object) {
+    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(scheduler, query_, [&](const Object& object) {
       if (!name_.empty() && object.ref.name != name_) return absl::OkStatus();
       const auto before = shown_.find(object.ref);
       if (before == shown_.end() || before->second.json != object.json) changed.push_back(object);
