@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+find_package(GTest REQUIRED GLOBAL)
 
 # berth_test(name LINKS libraries...): a GoogleTest program of the current folder's sources.
 function(berth_test name)
@@ -6,6 +6,7 @@ function(berth_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_test ${sources})
   berth_configure(${name}_test)
+  set_target_properties(${name}_test PROPERTIES BERTH_HEADERS tests)
   # Optimising test bodies takes longer than it saves.
   target_compile_options(${name}_test PRIVATE -O0)
   target_compile_definitions(${name}_test PRIVATE BERTH_TESTS_DIR="${berth_SOURCE_DIR}/tests")

@@ -1,0 +1,55 @@
+# Nine tenths of the time that a small room takes to compile goes on headers, so these are compiled once. The linter
+# works without them, and so finds a missing include.
+set(berth_headers_common <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <set> <span> <thread>
+    <unordered_map> <unordered_set> <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/numbers.h>
+    <absl/strings/str_format.h> <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h>
+    <flatbuffers/flatbuffers.h>)
+set(berth_headers_engine ${berth_headers_common} ${berth_SOURCE_DIR}/engine/controllers/controller.h)
+set(berth_headers_tests ${berth_headers_common} <gmock/gmock.h>)
+
+# Call this once all targets exist. A compiler accepts a precompiled header only with the options that it was made with,
+# so there is one for each pair of a list above (the target's BERTH_HEADERS) and a set of options that targets share.
+function(berth_precompile_headers)
+  get_property(targets GLOBAL PROPERTY BERTH_TARGETS)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  set(groups "")
+  foreach(target ${targets})
+    get_target_property(headers ${target} BERTH_HEADERS)
+    if(NOT headers)
+      continue()
+    endif()
+    # Otherwise programs would differ from libraries, by -fPIE.
+    target_compile_options(${target} PRIVATE -fPIC)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    if(CMAKE_CXX_FLAGS_${config} MATCHES -O0)
+      list(REMOVE_ITEM options -O0)
+    endif()
+    string(MD5 digest "${options}")
+    string(SUBSTRING ${digest} 0 6 digest)
+    set(group berth_headers_${headers}_${digest})
+    list(APPEND groups ${group})
+    list(APPEND ${group}_targets ${target})
+    set(${group}_options "${options}")
+    set(${group}_headers ${berth_headers_${headers}})
+  endforeach()
+
+  list(REMOVE_DUPLICATES groups)
+  file(CONFIGURE OUTPUT ${berth_BINARY_DIR}/generated/empty.cc CONTENT "")
+  foreach(group ${groups})
+    list(LENGTH ${group}_targets users)
+    if(users LESS 3)
+      continue()
+    endif()
+    add_library(${group} OBJECT EXCLUDE_FROM_ALL ${berth_BINARY_DIR}/generated/empty.cc)
+    berth_configure(${group})
+    set_target_properties(${group} PROPERTIES COMPILE_OPTIONS "${${group}_options}" UNITY_BUILD OFF)
+    target_link_libraries(${group} PRIVATE absl::statusor flatbuffers::flatbuffers_shared)
+    if(group MATCHES _tests_)
+      target_link_libraries(${group} PRIVATE GTest::gmock)
+    endif()
+    target_precompile_headers(${group} PRIVATE ${${group}_headers})
+    foreach(target ${${group}_targets})
+      target_precompile_headers(${target} REUSE_FROM ${group})
+    endforeach()
+  endforeach()
+endfunction()
