@@ -71,8 +71,9 @@ class MemorySnapshot final : public Snapshot {
   }
 
   absl::Status Verify() const override { return absl::OkStatus(); }
-  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const override {
-    return copier_(*this, directory, amendments, kind);
+  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind,
+                      const MayReplace& may_replace) const override {
+    return copier_(*this, directory, amendments, kind, may_replace);
   }
 
   uint64_t commit_number() const override { return commit_number_; }

@@ -53,8 +53,8 @@ class OverlaySnapshot final : public Layered<Snapshot> {
 
   absl::Status Verify() const override { return base_.Verify(); }
   // The copy would give out the same ids as the store beneath.
-  absl::Status CopyTo(const std::string& /*directory*/, const RecordBatch& /*amendments*/,
-                      CopyKind /*kind*/) const override {
+  absl::Status CopyTo(const std::string& /*directory*/, const RecordBatch& /*amendments*/, CopyKind /*kind*/,
+                      const MayReplace& /*may_replace*/) const override {
     return absl::FailedPreconditionError("a dry run cannot be backed up");
   }
 };

@@ -5,6 +5,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,7 +40,12 @@ enum class CopyKind {
   kStore,
   // Can be read and restored, but not opened for writing: it would give out ids that the original has given since.
   kBackup,
+  // The same, and it has never held a Secret. Deleting one later would leave its bytes in the files.
+  kBackupWithoutSecrets,
 };
+
+// Looks at the copy that is about to be replaced, and may refuse.
+using MayReplace = std::function<absl::Status(const Reader& old_copy)>;
 
 // One commit of a Store. It may be used on another thread while the Store commits, and must be destroyed before it.
 class Snapshot : public Reader {
@@ -49,7 +55,10 @@ class Snapshot : public Reader {
   // Makes a new store of the same format in `directory`, which holds this commit and `amendments` on top of it. What
   // they delete or replace leaves no byte in the copy. It appears whole or not at all, and takes bounded memory.
   // AlreadyExists: `directory` holds a store. InvalidArgument: it holds something else, or its parent is missing.
-  virtual absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const = 0;
+  // With `may_replace`, a copy of the same kind that is there already is brought up to date instead: in one commit, of
+  // the records that differ, which are held in memory.
+  virtual absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind,
+                              const MayReplace& may_replace = nullptr) const = 0;
 };
 
 // Calls on a Store must not overlap.

@@ -109,6 +109,7 @@ std::string ToJson(const Effect& effect) {
   if (effect.type == EffectType::kProvision) json["claim"] = PathOf(effect.claim);
   if (effect.type == EffectType::kDeprovision) json["volume"] = effect.volume;
   if (effect.type == EffectType::kEvict) json["reason"] = NameOf(effect.reason);
+  json["epoch"] = uint64_t{effect.epoch};
   json["repeat"] = effect.repeat;
   json["sent"] = effect.sent;
   json["created"] = schema::FormatTimestamp(std::chrono::system_clock::to_time_t(effect.created));

@@ -88,6 +88,8 @@ class Core {
     uint64_t first_number;
     // Makes UIDs and generated names differ from all that the original store, or another copy, may have given.
     uint64_t randomness;
+    // The new epoch is above this one too.
+    uint32_t after;
   };
   // Withdraws every open effect, assumption and nomination, and pauses.
   void BeginEpoch(const Epoch& epoch);

@@ -8,7 +8,7 @@ void Core::BeginEpoch(const Epoch& epoch) {
   constexpr uint64_t kGap = uint64_t{1} << 32;
   state::Header header = state_.header();
   header.paused = true;
-  ++header.epoch;
+  header.epoch = std::max(header.epoch, epoch.after) + 1;
   header.next_effect = std::max(header.next_effect + kGap, epoch.first_number) + epoch.randomness % kGap;
   // A reader of the change feed must not take a commit of this store for the one of that number which it last saw.
   header.commit = std::max(header.commit + kGap, epoch.first_number) + epoch.randomness % kGap;

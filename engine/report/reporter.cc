@@ -129,7 +129,7 @@ std::vector<GroupStatus> Reporter::StatusOfGroups() const {
 std::vector<Effect> Reporter::OpenEffects() const {
   std::vector<Effect> effects;
   for (const auto& [id, effect] : state_.effects().all()) {
-    if (effect.offerable()) effects.push_back(state_.effects().Describe(id));
+    if (effect.offerable()) effects.push_back(state_.effects().Describe(id, state_.header().epoch));
   }
   return effects;
 }

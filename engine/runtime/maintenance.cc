@@ -48,12 +48,38 @@ absl::StatusOr<std::vector<std::string>> FaultsOf(const storage::Snapshot& snaps
 
 // The store that was lost, or another restore of the same backup, has used ids that this one cannot know of. No store
 // makes an effect every microsecond, so the clock is past them all; where it is wrong, a long random jump is.
-absl::Status CopyAsNewEpoch(const storage::Store& store, core::Core& core, const std::string& directory) {
+absl::Status CopyAsNewEpoch(const storage::Store& store, core::Core& core, const std::string& directory,
+                            uint32_t after_epoch = 0) {
+  if (std::max(after_epoch, core.reporter().header().epoch) == UINT32_MAX)
+    return absl::InvalidArgumentError(Cat("there is no epoch after ", UINT32_MAX));
   std::random_device random;
   const auto microseconds = static_cast<uint64_t>(std::clamp<int64_t>(WallMs(Time::Now()), 0, int64_t{1} << 43)) * 1000;
-  core.BeginEpoch({microseconds, uint64_t{random()} << 32 | random()});
+  core.BeginEpoch({microseconds, uint64_t{random()} << 32 | random(), after_epoch});
   BERTH_ASSIGN_OR_RETURN(const auto snapshot, store.TakeSnapshot());
   return snapshot->CopyTo(directory, core.ready().records, storage::CopyKind::kStore);
+}
+
+absl::StatusOr<core::Header> ReadHeader(const storage::Reader& store) {
+  BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, MakeCaretaker(store, Settings()));
+  BERTH_RETURN_IF_ERROR(store.Scan(Family::kDefault, kHeaderKey, [&](std::string_view key, std::string_view value) {
+    return core->Load(Family::kDefault, key, value);
+  }));
+  return core->reporter().header();
+}
+
+// Replacing destroys the old backup, so it must not be done from a store that was made anew after the real one was
+// lost, nor from an old primary once the standby has taken over.
+absl::Status CheckIsEarlierBackup(const storage::Reader& backup, const storage::Reader& store,
+                                  const std::string& directory, storage::CopyKind kind) {
+  BERTH_ASSIGN_OR_RETURN(const core::Header theirs, ReadHeader(backup));
+  BERTH_ASSIGN_OR_RETURN(const core::Header ours, ReadHeader(store));
+  // Leaving Secrets out counts as a commit.
+  const uint64_t latest = ours.commit + (kind == storage::CopyKind::kBackupWithoutSecrets ? 1 : 0);
+  const bool same_store = theirs.epoch == ours.epoch && theirs.uid_seed == ours.uid_seed;
+  if (same_store ? theirs.commit <= latest : theirs.epoch < ours.epoch) return absl::OkStatus();
+  return absl::FailedPreconditionError(Cat(directory,
+                                           " is a backup of another store, or of a later state of this one, ",
+                                           "and has been left as it is; name a new directory"));
 }
 
 // Loads what can be, and deletes the rest from the store.
@@ -128,18 +154,24 @@ absl::Status Scheduler::Backup(const std::string& directory, const BackupOptions
         return absl::OkStatus();
       }));
     }
-    if (secrets.empty()) return snapshot->CopyTo(directory, {}, storage::CopyKind::kBackup);
+    const auto kind = options.without_secrets ? storage::CopyKind::kBackupWithoutSecrets : storage::CopyKind::kBackup;
+    storage::MayReplace may_replace;
+    if (options.replace) {
+      may_replace = [&](const storage::Reader& old) { return CheckIsEarlierBackup(old, *snapshot, directory, kind); };
+    }
+    if (secrets.empty()) return snapshot->CopyTo(directory, {}, kind, may_replace);
     BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, LoadCaretaker(*snapshot));
     BERTH_RETURN_IF_ERROR(core->Apply(std::move(BatchContents::Of(secrets))).status());
-    return snapshot->CopyTo(directory, core->ready().records, storage::CopyKind::kBackup);
+    return snapshot->CopyTo(directory, core->ready().records, kind, may_replace);
   });
 }
 
-absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory) {
+absl::Status Scheduler::Restore(const std::string& backup, const std::string& directory,
+                                const RestoreOptions& options) {
   return Doing("restoring", [&]() -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const auto store, storage::OpenStore({backup, storage::Mode::kReadOnly}));
     BERTH_ASSIGN_OR_RETURN(const core::Core::Scoped core, LoadCaretaker(*store));
-    return CopyAsNewEpoch(*store, *core, directory);
+    return CopyAsNewEpoch(*store, *core, directory, options.after_epoch);
   });
 }
 

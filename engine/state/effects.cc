@@ -34,12 +34,12 @@ EffectId EffectTable::Among(const Index& index, std::string_view key) {
   return found == index.end() ? 0 : found->second;
 }
 
-std::vector<Effect> EffectTable::TakeOffers() {
+std::vector<Effect> EffectTable::TakeOffers(uint32_t epoch) {
   std::vector<Effect> offers;
   offers.reserve(unoffered_.size());
   for (const EffectId id : std::exchange(unoffered_, {})) {
     if (Find(id)->offerable()) {
-      offers.push_back(Describe(id));
+      offers.push_back(Describe(id, epoch));
     } else {
       unoffered_.insert(id);
     }
@@ -47,7 +47,7 @@ std::vector<Effect> EffectTable::TakeOffers() {
   return offers;
 }
 
-Effect EffectTable::Describe(EffectId id) const {
+Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
   const OpenEffect& open = *Find(id);
   Effect effect;
   effect.id = id;
@@ -66,6 +66,7 @@ Effect EffectTable::Describe(EffectId id) const {
     const auto [namespace_name, name] = SplitKey(open.claim.text());
     effect.claim = {"PersistentVolumeClaim", std::string(namespace_name), std::string(name)};
   }
+  effect.epoch = epoch;
   effect.repeat = open.repeat;
   effect.sent = open.sent;
   effect.created = std::chrono::system_clock::time_point(std::chrono::seconds(open.time));

@@ -52,8 +52,8 @@ class EffectTable {
   const std::map<EffectId, OpenEffect>& all() const { return open_; }
 
   // Those that have become offerable since the last call.
-  std::vector<Effect> TakeOffers();
-  Effect Describe(EffectId id) const;
+  std::vector<Effect> TakeOffers(uint32_t epoch);
+  Effect Describe(EffectId id, uint32_t epoch) const;
 
  private:
   using Index = std::map<std::string, EffectId, std::less<>>;

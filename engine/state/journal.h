@@ -49,7 +49,7 @@ class Journal {
   // Does nothing if it is not open.
   void DeleteEffect(EffectId id);
   // Those that have become offerable since the last call.
-  std::vector<Effect> TakeOffers() { return state_.effects_.TakeOffers(); }
+  std::vector<Effect> TakeOffers() { return state_.effects_.TakeOffers(state_.header_.epoch); }
 
   // Notes and timers, by "topic/subject". Nothing deletes one; what is so already writes no record.
 

@@ -22,7 +22,8 @@ std::string FormatText(uint32_t version) {
 
 // Builds that do not know of backups ignore what follows the checksum.
 std::string FormatFileText(Format format) {
-  return Cat(FormatText(format.version), format.is_backup ? "backup\n" : "");
+  if (format.kind == CopyKind::kStore) return FormatText(format.version);
+  return Cat(FormatText(format.version), format.kind == CopyKind::kBackup ? "backup\n" : "backup without Secrets\n");
 }
 
 // The number in a file's name, if it is written as RocksDB writes it.
@@ -122,7 +123,10 @@ absl::StatusOr<Format> ReadFormat(const Directory& directory) {
                                         " and this berth reads up to format ", kFormatVersion,
                                         "; use a newer berth, or `berth restore` a backup made by this one"));
   }
-  return Format{.version = version, .is_backup = text.size() > FormatText(version).size()};
+  for (const CopyKind kind : {CopyKind::kStore, CopyKind::kBackupWithoutSecrets}) {
+    if (text == FormatFileText({version, kind})) return Format{version, kind};
+  }
+  return Format{version, CopyKind::kBackup};
 }
 
 absl::Status ReplaceFormat(const Directory& directory, Format format) {

@@ -37,7 +37,7 @@ bool HoldsStore(const FileNames& names);
 // What berth.format says.
 struct Format {
   uint32_t version = kFirstFormatVersion;
-  bool is_backup = false;
+  CopyKind kind = CopyKind::kStore;
 };
 
 // Unimplemented if the format is too new; DataLoss if the file is damaged.

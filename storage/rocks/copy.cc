@@ -8,6 +8,7 @@
 #include "storage/files/layout.h"
 #include "storage/integrity/mark.h"
 #include "storage/rocks/database.h"
+#include "storage/rocks/open.h"
 
 namespace berth::storage {
 namespace {
@@ -48,15 +49,53 @@ absl::Status FillCopy(const Reader& source, const Amendments& amendments, const 
   return Mark::Create(target, ledger.commit);
 }
 
+// What must be committed to `copy` for it to hold what `source` does, with the amendments.
+absl::StatusOr<RecordBatch> Difference(const Reader& source, const Amendments& amendments, const Reader& copy) {
+  RecordBatch batch;
+  const auto make_it = [&](Family family, std::string_view key, RecordValue wanted) -> absl::Status {
+    BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> found, copy.Get(family, key));
+    if (found != wanted) wanted ? batch.Put(family, key, *wanted) : batch.Delete(family, key);
+    return absl::OkStatus();
+  };
+  for (size_t number = 0; number < kFamilyCount; ++number) {
+    const auto family = static_cast<Family>(number);
+    BERTH_RETURN_IF_ERROR(source.Scan(family, "", [&](std::string_view key, std::string_view value) {
+      return amendments.contains({family, key}) ? absl::OkStatus() : make_it(family, key, value);
+    }));
+    BERTH_RETURN_IF_ERROR(copy.Scan(family, "", [&](std::string_view key, std::string_view) -> absl::Status {
+      BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> kept, source.Get(family, key));
+      if (!kept && !amendments.contains({family, key})) batch.Delete(family, key);
+      return absl::OkStatus();
+    }));
+  }
+  for (const auto& [place, value] : amendments) BERTH_RETURN_IF_ERROR(make_it(place.first, place.second, value));
+  return batch;
+}
+
+// RocksDB's checkpoints copy whole tables, which a compaction rewrites though little has changed, and they need the
+// writer's own handle. Comparing records needs neither, and the copy's log makes the change atomic.
+absl::Status BringUpToDate(const Reader& source, const Amendments& amendments, const MayReplace& may_replace,
+                           Store& copy) {
+  BERTH_RETURN_IF_ERROR(may_replace(copy));
+  BERTH_ASSIGN_OR_RETURN(const RecordBatch difference, Difference(source, amendments, copy));
+  BERTH_RETURN_IF_ERROR(copy.RaiseFormat(source.format_version()));
+  return copy.Commit(difference);
+}
+
 }  // namespace
 
-absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const std::string& directory,
-                       const Platform& platform) {
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind,
+                       const MayReplace& may_replace, const std::string& directory, const Platform& platform) {
   BERTH_RETURN_IF_ERROR(CheckKeys(amendments));
   if (directory.empty()) return absl::InvalidArgumentError("the copy's directory has no name");
+  if (may_replace) {
+    const auto old = OpenStore({directory, Mode::kMustExist, "a backup", platform.file_system, platform.clock, kind});
+    if (old.ok()) return BringUpToDate(source, Indexed(amendments), may_replace, **old);
+    if (!absl::IsNotFound(old.status())) return old.status();
+  }
   BERTH_ASSIGN_OR_RETURN(const Directory target, Directory::Make(directory, platform));
   BERTH_ASSIGN_OR_RETURN(const Directory::Lock lock, LockStore(target));
-  const Format format{.version = source.format_version(), .is_backup = kind == CopyKind::kBackup};
+  const Format format{.version = source.format_version(), .kind = kind};
   return CreateStore(target, format, [&] { return FillCopy(source, Indexed(amendments), target); });
 }
 

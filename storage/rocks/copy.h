@@ -7,7 +7,7 @@
 namespace berth::storage {
 
 // Snapshot::CopyTo, for any kind of store.
-absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind, const std::string& directory,
-                       const Platform& platform);
+absl::Status CopyStore(const Reader& source, const RecordBatch& amendments, CopyKind kind,
+                       const MayReplace& may_replace, const std::string& directory, const Platform& platform);
 
 }  // namespace berth::storage

@@ -61,8 +61,9 @@ class DiskSnapshot final : public Snapshot {
       return ProbeLiveStore(directory_, Depth::kEveryByte).status();
     });
   }
-  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind) const override {
-    return CopyStore(*this, amendments, kind, directory, directory_.platform());
+  absl::Status CopyTo(const std::string& directory, const RecordBatch& amendments, CopyKind kind,
+                      const MayReplace& may_replace) const override {
+    return CopyStore(*this, amendments, kind, may_replace, directory, directory_.platform());
   }
 
   uint64_t commit_number() const override { return commit_number_; }
@@ -87,6 +88,7 @@ class DiskStore final : public Store {
         ledger_(probe.ledger),
         mark_(std::move(probe.mark)),
         bad_tails_(std::move(probe.bad_tails)),
+        kind_(format.kind),
         format_version_(format.version) {}
 
   ~DiskStore() override {
@@ -130,7 +132,7 @@ class DiskStore final : public Store {
     BERTH_RETURN_IF_ERROR(CheckWritable());
     BERTH_RETURN_IF_ERROR(CheckFormatIsKnown(version));
     if (version <= format_version_) return absl::OkStatus();
-    BERTH_RETURN_IF_ERROR(Change([&] { return ReplaceFormat(directory_, {.version = version}); }));
+    BERTH_RETURN_IF_ERROR(Change([&] { return ReplaceFormat(directory_, {.version = version, .kind = kind_}); }));
     format_version_ = version;
     return absl::OkStatus();
   }
@@ -216,6 +218,7 @@ class DiskStore final : public Store {
   Ledger ledger_;
   Mark mark_;
   const BadTails bad_tails_;
+  const CopyKind kind_;
   uint32_t format_version_;
   bool writing_ = false;
   uint64_t bytes_written_ = 0;
@@ -256,14 +259,20 @@ absl::StatusOr<std::unique_ptr<Store>> OpenReader(const Directory& directory) {
   return std::make_unique<DiskStore>(directory, nullptr, std::move(probe), format);
 }
 
+std::string_view WhyNotWritable(CopyKind found, CopyKind wanted) {
+  if (wanted == CopyKind::kStore)
+    return " is a backup, and can only be read; use `berth restore` to make a store from it";
+  if (found == CopyKind::kStore) return " holds a store, and only a backup is replaced; name a new directory";
+  if (found == CopyKind::kBackup) return " may hold Secrets, whose bytes would stay in it; name a new directory";
+  return " is a backup without Secrets; leave them out again, or name a new directory";
+}
+
 absl::StatusOr<std::unique_ptr<Store>> OpenWriter(const Directory& directory, const StoreOptions& options) {
   BERTH_ASSIGN_OR_RETURN(Directory::Lock lock, LockStore(directory));
   if (options.mode == Mode::kCreateIfMissing) BERTH_RETURN_IF_ERROR(CreateIfMissing(directory));
   BERTH_ASSIGN_OR_RETURN(const Format format, ReadFormat(directory));
-  if (format.is_backup) {
-    return absl::FailedPreconditionError(
-        Cat(directory.path(), " is a backup, and can only be read; use `berth restore` to make a store from it"));
-  }
+  if (format.kind != options.kind)
+    return absl::FailedPreconditionError(Cat(directory.path(), WhyNotWritable(format.kind, options.kind)));
   // Every table is checked, even of families that recovery does not read, so that nothing is written on top of damage.
   BERTH_ASSIGN_OR_RETURN(Probe probe, ProbeStore(directory, Depth::kEveryByte));
   auto store = std::make_unique<DiskStore>(directory, std::move(lock), std::move(probe), format);
@@ -282,7 +291,9 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreOptions& options) {
 
 std::unique_ptr<Store> OpenMemoryStore() {
   return NewMemoryStore([](const Reader& source, const std::string& directory, const RecordBatch& amendments,
-                           CopyKind kind) { return CopyStore(source, amendments, kind, directory, Platform()); });
+                           CopyKind kind, const MayReplace& may_replace) {
+    return CopyStore(source, amendments, kind, may_replace, directory, Platform());
+  });
 }
 
 }  // namespace berth::storage

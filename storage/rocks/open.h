@@ -24,11 +24,13 @@ struct StoreOptions {
   std::shared_ptr<rocksdb::FileSystem> file_system;
   // RocksDB sleeps for a second after a failed flush. Tests that fail hundreds of them pass a clock that does not.
   std::shared_ptr<rocksdb::SystemClock> clock;
+  // What a writer expects to find. Only the replacing of a backup writes to one.
+  CopyKind kind = CopyKind::kStore;
 };
 
 // NotFound: there is no store. Unavailable: another writer has it. Unimplemented: its format is too new.
 // DataLoss: it is damaged, and no file has been changed. ResourceExhausted: no space.
-// FailedPrecondition: it is a backup, which can only be read. Internal: an I/O error, or no memory.
+// FailedPrecondition: it is of another `kind`. Internal: an I/O error, or no memory.
 // InvalidArgument: the directory holds something else, or its parent is missing.
 // A read-only store shows one commit, also beside a live writer, and changes no file.
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const StoreOptions& options);

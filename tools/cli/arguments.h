@@ -40,6 +40,8 @@ struct Arguments {
   bool cascade = false;
   bool delete_emptydir_data = false;
   bool without_secrets = false;
+  bool replace = false;
+  std::string after_epoch = "0";
   bool take_over = false;
   bool strict = false;
   bool ignore_not_found = false;

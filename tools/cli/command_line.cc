@@ -277,8 +277,11 @@ class CommandLine {
     Add("check", RunCheck, "Verify checksums, cross-references and invariants");
     Add("backup", RunBackup, "Copy the store, also beside a running host")
         .Words("DIR", "A new directory", 1, 1)
+        .Flag("--replace", arguments_.replace, "Bring an earlier backup in DIR up to date")
         .Flag("--without-secrets", arguments_.without_secrets, "Leave Secrets out of the copy");
-    Add("restore", RunRestore, "Make a paused store at --db from a backup").Words("DIR", "The backup", 1, 1);
+    Add("restore", RunRestore, "Make a paused store at --db from a backup")
+        .Words("DIR", "The backup", 1, 1)
+        .Text("--after-epoch", "NUMBER", arguments_.after_epoch, "Give it an epoch above this one");
     Add("repair", RunRepair, "Save what can be read of the store at --db, and say what was lost")
         .Words("DIR", "A new directory for the repaired store", 1, 1);
     Add("resume", RunResume, "Let a restored or repaired store schedule again");

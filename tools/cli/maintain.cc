@@ -1,5 +1,7 @@
 // The commands that look after a store.
 
+#include <absl/strings/numbers.h>
+
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
 #include "tools/cli/commands.h"
@@ -41,14 +43,18 @@ absl::Status RunCheck(const Arguments& arguments) {
 absl::Status RunBackup(const Arguments& arguments) {
   const std::string& directory = arguments.words.front();
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  BERTH_RETURN_IF_ERROR(scheduler->Backup(directory, {.without_secrets = arguments.without_secrets}));
+  BERTH_RETURN_IF_ERROR(
+      scheduler->Backup(directory, {.without_secrets = arguments.without_secrets, .replace = arguments.replace}));
   PrintLine(Cat("Copied ", arguments.db, " to ", directory, ": ", StoreContents(*scheduler), "."));
   return absl::OkStatus();
 }
 
 absl::Status RunRestore(const Arguments& arguments) {
   const std::string& backup = arguments.words.front();
-  BERTH_RETURN_IF_ERROR(Scheduler::Restore(backup, arguments.db));
+  RestoreOptions options;
+  if (!absl::SimpleAtoi(arguments.after_epoch, &options.after_epoch))
+    return UsageError(Cat("--after-epoch: \"", arguments.after_epoch, "\" is not a whole number below ", UINT32_MAX));
+  BERTH_RETURN_IF_ERROR(Scheduler::Restore(backup, arguments.db, options));
   PrintLine(Cat("Restored ", arguments.db, " from ", backup, "."));
   PrintHowToResume(arguments.db);
   return absl::OkStatus();

@@ -110,6 +110,7 @@ Json ActionJson(const Action& action) {
   json[SubjectKey(action.type)] = action.subject;
   if (!action.node.empty()) json["node"] = action.node;
   if (action.type == EffectType::kEvict) json["reason"] = NameOf(action.reason);
+  json["epoch"] = uint64_t{action.epoch};
   json["repeat"] = action.repeat;
   json["done"] = action.done;
   return json;
@@ -140,6 +141,7 @@ Json ResultJson(const ScheduleResult& result) {
 
 Action::Action(const Effect& effect)
     : id(effect.id),
+      epoch(effect.epoch),
       type(effect.type),
       reason(effect.reason),
       repeat(effect.repeat),

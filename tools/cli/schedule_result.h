@@ -16,6 +16,7 @@ struct Action {
   explicit Action(const Effect& effect);
 
   EffectId id;
+  uint32_t epoch;
   EffectType type;
   EvictReason reason;
   bool repeat;

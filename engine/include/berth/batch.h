@@ -70,6 +70,8 @@ struct Effect {
   std::chrono::system_clock::time_point created;
   // kDeprovision: the PersistentVolume whose storage is to be removed.
   std::string volume;
+  // StoreInfo::epoch, which each restore raises. A node that has seen a higher one should refuse this effect.
+  uint32_t epoch = 0;
 };
 
 enum class Outcome {

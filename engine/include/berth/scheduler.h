@@ -113,6 +113,11 @@ struct Options {
 
   // Gives what Scheduler::Fork would: every call works as usual, and no file is changed or made. It needs no lock.
   bool dry_run = false;
+
+  // Lets the `berth` program change the store while this Scheduler has it, through a Unix socket in `directory` that
+  // only this user and root can use. The host must then step by Start or by the descriptor, to hear of such changes.
+  // It does nothing for a Scheduler that writes no file.
+  bool serve_operators = false;
 };
 
 struct StepResult {
@@ -184,6 +189,14 @@ struct DrainOptions {
 
 struct BackupOptions {
   bool without_secrets = false;
+  // If the directory holds an earlier backup of this store, bring that up to date, in one atomic write of what differs.
+  // FailedPrecondition: it holds a store, another store's backup, a later one, or one of another `without_secrets`.
+  bool replace = false;
+};
+
+struct RestoreOptions {
+  // The restored store's epoch is above this, as well as above the backup's. Give the highest that any node has seen.
+  uint32_t after_epoch = 0;
 };
 
 struct DrainResult {
@@ -350,7 +363,8 @@ class Scheduler {
   absl::Status Backup(const std::string& directory, const BackupOptions& options = {}) const;
   // Makes a store in `directory` from a backup. It begins a new epoch, has no open effects, and is paused: apply what
   // is really running, then call Resume.
-  static absl::Status Restore(const std::string& backup, const std::string& directory);
+  static absl::Status Restore(const std::string& backup, const std::string& directory,
+                              const RestoreOptions& options = {});
   // The same from a damaged store, which is left as it is. Returns what was lost.
   static absl::StatusOr<std::vector<std::string>> Repair(const std::string& damaged, const std::string& directory);
   absl::Status Resume();
