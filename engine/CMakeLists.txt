@@ -1,5 +1,6 @@
 # Each room may include the rooms that it names, which all come before it. docs/architecture.md has a picture.
 berth_room(api api USES base json manifest schema)
+berth_room(cel cel COLD USES base LINKS PkgConfig::berth_re2)
 berth_room(cluster_index cluster/index USES base schema LINKS absl::node_hash_map absl::inlined_vector)
 berth_room(cluster cluster USES base cluster_index json schema)
 berth_room(queue queue USES cluster)

@@ -32,7 +32,7 @@ set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEB_DEVELOPMENT_DESCRIPTION "Headers, the C++ library, CMake and pkg-config files, and an example.")
 # The CMake packages of RocksDB and FlatBuffers need more than their Debian packages depend on.
 set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS "libberth0 (= ${berth_VERSION})"
-    libabsl-dev libflatbuffers-dev flatbuffers-compiler libsimdjson-dev libyaml-dev pkg-config
+    libabsl-dev libflatbuffers-dev flatbuffers-compiler libsimdjson-dev libyaml-dev libre2-dev pkg-config
     librocksdb-dev libgflags-dev libsnappy-dev liblz4-dev libzstd-dev libbz2-dev zlib1g-dev)
 list(JOIN CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS ", " CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS)
 

@@ -9,6 +9,6 @@ foreach(archive berth_cli berth_extender berth_http berth_page berth_record_json
 endforeach()
 list(JOIN berth_abseil_LIBRARIES , abseil)
 target_link_libraries(berth_static PRIVATE "$<LINK_GROUP:RESCAN,${abseil}>"
-                      flatbuffers simdjson yaml rocksdb snappy lz4 zstd bz2 z)
+                      flatbuffers simdjson yaml re2 rocksdb snappy lz4 zstd bz2 z)
 target_link_options(berth_static PRIVATE -static -s LINKER:--gc-sections)
 set_target_properties(berth_static PROPERTIES OUTPUT_NAME berth-static RUNTIME_OUTPUT_DIRECTORY ${berth_BINARY_DIR})
