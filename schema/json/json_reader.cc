@@ -81,7 +81,7 @@ class JsonReader {
     for (const JsonPiece& piece : objects) {
       absl::StatusOr<Json> object = ParseAlone(piece.text);
       const absl::Status fault = object.status();
-      take(fault.ok() ? *std::move(object) : OnlyMetadataOf(piece.text), fault);
+      take(fault.ok() ? *std::move(object) : OnlyStringsOf(piece.text), fault);
     }
     return answer;
   }
@@ -94,12 +94,12 @@ class JsonReader {
     return std::exchange(status_, absl::OkStatus());
   }
 
-  Json OnlyMetadataOf(std::string_view json) {
+  Json OnlyStringsOf(std::string_view json) {
     Json object = Json::Object();
     for (JsonPiece member : TakeJsonChildren(json).value_or(std::vector<JsonPiece>())) {
-      if (member.key != "\"metadata\"") continue;
+      if (member.key != "\"metadata\"" && member.key != "\"spec\"" && member.key != "\"status\"") continue;
       for (const JsonPiece& field : TakeJsonChildren(member.text).value_or(std::vector<JsonPiece>())) {
-        if (field.text.starts_with('"')) object["metadata"][field.bare_key()] = ParseAlone(field.text).value_or(Json());
+        if (field.text.starts_with('"')) object[member.bare_key()][field.bare_key()] = ParseAlone(field.text).value_or(Json());
       }
     }
     return object;

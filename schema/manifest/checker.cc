@@ -127,13 +127,17 @@ void Checker::Record(const Value& at, bool key, std::string_view further_path, s
       absl::InvalidArgumentError(Describe(at, key, further_path, cause) + (further_path.empty() ? "" : unknown_field_));
 }
 
-void Checker::Fail(const Value& at, std::string_view cause) { Record(at, false, {}, cause); }
+void Checker::Fail(const Value& at, std::string_view cause) {
+  if (!waived_) Record(at, false, {}, cause);
+}
 
-void Checker::FailKey(const Value& member, std::string_view cause) { Record(member, true, {}, cause); }
+void Checker::FailKey(const Value& member, std::string_view cause) {
+  if (!waived_) Record(member, true, {}, cause);
+}
 
 void Checker::Fail(const Value& parent, std::string_view path, std::string_view cause) {
   const Value& at = Descend(parent, path);
-  Record(at, false, path, cause);
+  if (!waived_) Record(at, false, path, cause);
 }
 
 bool Checker::RoomForWarning() {
@@ -186,24 +190,24 @@ void Checker::FailType(const Value& value, Value::Type type) {
                : "; put it in quotes";
   }
   if (type == Value::Type::kArray && value.is_object()) hint = "; is a \"- \" missing?";
-  Fail(value, Cat("must be ", TypeInWords(type), ", not ",
+  Refuse(value, Cat("must be ", TypeInWords(type), ", not ",
                   concealed_ ? std::string(TypeInWords(value.type)) : ValueInWords(value), hint));
 }
 
 std::string_view Checker::Name(const Value& value, const NameForm& form) {
   const std::string_view text = Text(value);
-  if (!text.empty() && !form.accepts(text)) Fail(value, Cat(Shown(text), " is not ", form.description));
+  if (!waived_ && !text.empty() && !form.accepts(text)) Fail(value, Cat(Shown(text), " is not ", form.description));
   return text;
 }
 
 void Checker::CheckKey(const Value& member, const NameForm& form) {
-  if (!form.accepts(member.key)) FailKey(member, Cat(Shown(member.key), " is not ", form.description));
+  if (!waived_ && !form.accepts(member.key)) FailKey(member, Cat(Shown(member.key), " is not ", form.description));
 }
 
 std::string_view Checker::Choice(const Value& value, std::string_view words) {
   const std::string_view text = Text(value);
   if (text.empty() || IsOneOf(text, words)) return text;
-  Fail(value,
+  Refuse(value,
        Cat(Quote(text), " is not one of ", absl::StrReplaceAll(ToAbsl(words), {{" ", ", "}}), Suggestion(text, words)));
   return {};
 }
@@ -216,26 +220,26 @@ std::optional<int64_t> Checker::Integer(const Value& value, int64_t least, int64
   if (!Is(value, Value::Type::kNumber)) return std::nullopt;
   int64_t number = 0;
   if (absl::SimpleAtoi(ToAbsl(value.text), &number) && number >= least && number <= most) return number;
-  Fail(value, Cat("must be a whole number from ", least, " to ", most, ", not ", value.text));
+  Refuse(value, Cat("must be a whole number from ", least, " to ", most, ", not ", value.text));
   return std::nullopt;
 }
 
 template <typename T>
 std::optional<T> Checker::Unwrap(const Value& value, const absl::StatusOr<T>& result) {
   if (result.ok()) return *result;
-  Fail(value, concealed_ ? "is not valid" : ToStd(result.status().message()));
+  Refuse(value, concealed_ ? "is not valid" : ToStd(result.status().message()));
   return std::nullopt;
 }
 
 std::optional<Quantity> Checker::Amount(const Value& value, bool milli) {
   if (value.is_null()) return std::nullopt;
   if (!value.is_string() && value.type != Value::Type::kNumber) {
-    Fail(value, Cat("must be a quantity, not ", ValueInWords(value)));
+    Refuse(value, Cat("must be a quantity, not ", ValueInWords(value)));
     return std::nullopt;
   }
   const std::optional<Quantity> amount = Unwrap(value, ParseQuantity(value.text, milli));
   if (!amount || amount->value >= 0) return amount;
-  Fail(value, Cat(Quote(value.text), " must not be negative"));
+  Refuse(value, Cat(Quote(value.text), " must not be negative"));
   return std::nullopt;
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "schema/base/scalars.h"
@@ -20,8 +21,8 @@ namespace berth::schema {
 inline constexpr int64_t kMinInt32 = std::numeric_limits<int32_t>::min();
 inline constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 
-// See `strict` and `stored` in ReadOptions.
-enum class Strictness : uint8_t { kStrict, kWarn, kStored };
+// See `strict`, `stored` and `accepted` in ReadOptions.
+enum class Strictness : uint8_t { kStrict, kWarn, kStored, kAccepted };
 
 class Checker {
  public:
@@ -44,6 +45,8 @@ class Checker {
   void FailKey(const Value& member, std::string_view cause);
   // For a field that may not be there. `path` is dotted.
   void Fail(const Value& parent, std::string_view path, std::string_view cause);
+  // For what berth cannot work with, whoever has accepted it.
+  void Refuse(const Value& at, std::string_view cause) { Record(at, false, {}, cause); }
   void Warn(const Value& at, std::string_view cause);
   void WarnUnknownField(const Value& member, std::string_view hint);
   // An unknown field that was surely meant for a scheduling field: an error if strict, else a warning.
@@ -52,7 +55,16 @@ class Checker {
 
   // Whether the object was accepted before. A check that the first release of berth did not make must pass over such
   // an object, or a store that holds one could not be read again.
-  bool stored() const { return strictness_ == Strictness::kStored; }
+  bool stored() const { return strictness_ >= Strictness::kStored; }
+  bool accepted() const { return strictness_ == Strictness::kAccepted; }
+  // Calls `read`, whose Fail, FailKey, Name and CheckKey only repeat an API server's validation. They pass an object that
+  // a server has accepted: its rules may be older or newer than berth's. A missing or unreadable value still fails.
+  template <typename Read>
+  void AsApiServer(Read read) {
+    const bool before = std::exchange(waived_, accepted());
+    read();
+    waived_ = before;
+  }
   // Calls `read`. If that finds the first error in a stored object, forgets the error and returns true.
   template <typename Read>
   bool Forgives(Read read) {
@@ -105,6 +117,7 @@ class Checker {
   std::string_view namespace_name_;
   std::string_view name_;
   bool concealed_ = false;
+  bool waived_ = false;
   absl::Status status_;
   std::vector<std::string> warnings_;
   size_t warnings_left_out_ = 0;

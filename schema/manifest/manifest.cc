@@ -38,7 +38,7 @@ const NameForm& NameFormOf(std::string_view kind) {
 }
 
 Strictness StrictnessOf(const ReadOptions& options) {
-  if (options.stored) return Strictness::kStored;
+  if (options.stored) return options.accepted ? Strictness::kAccepted : Strictness::kStored;
   return options.strict ? Strictness::kStrict : Strictness::kWarn;
 }
 
@@ -219,7 +219,7 @@ class ManifestReader {
     if (!namespace_name.empty() && !kDnsLabel.accepts(namespace_name)) {
       checker_.Fail(manifest, "metadata.namespace", Cat(Quote(namespace_name), " is not ", kDnsLabel.description));
     }
-    const NameForm& form = NameFormOf(object.kind);
+    const NameForm& form = checker_.accepted() ? kPathSegment : NameFormOf(object.kind);
     if (!metadata.name.empty() || metadata.generate_name.empty()) {
       checker_.Name(checker_.Require(manifest, "metadata.name"), form);
     } else if (!IsNamePrefix(metadata.generate_name, form)) {

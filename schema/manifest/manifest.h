@@ -38,6 +38,8 @@ struct ReadOptions {
   // The object was accepted before, by an API server or by any release of berth, and must not be lost now. This passes
   // over the checks that were added after the first release, keeps Secrets, and is never strict.
   bool stored = false;
+  // With `stored`: an API server has accepted it, so it is not validated. Only what berth cannot read is refused.
+  bool accepted = false;
 };
 
 struct ReadSummary {
@@ -66,7 +68,7 @@ absl::StatusOr<ReadSummary> ForEachManifest(std::string_view text, const ReadOpt
 //
 // To read an API server's list page or watch event with one parse, and with an error for each object rather than for
 // the page, call ReadApiAnswer (schema/json/documents.h), give each object its apiVersion and kind, and pass it here
-// with `stored`.
+// with `stored` and `accepted`.
 absl::StatusOr<Manifest> ReadManifest(const Json& object, const ReadOptions& options);
 
 // kubectl's -l syntax: "a=b,c!=d,e in (f,g),!h".

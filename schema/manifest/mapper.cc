@@ -77,7 +77,7 @@ void Mapper::BuildFields(const std::vector<FieldPlan>& fields, const TableRule& 
     const auto field =
         std::ranges::find_if(fields, [&](const FieldPlan& plan) { return SameKey(plan.key, member.key); });
     if (field == fields.end()) {
-      NoteUnreadField(fields, rule, from, member);
+      if (!checker_.accepted()) NoteUnreadField(fields, rule, from, member);
     } else if (field->form == FieldPlan::Form::kStep) {
       BuildFields(field->fields, rule, member);
     } else {

@@ -133,7 +133,7 @@ void CompletePodLevelResources(const Value& from, const ResourceNames& names, Ch
 void CompleteResources(const Value& from, Checker& checker, fb::PodSpecT& spec) {
   const ResourceNames names = ResourcesNamedIn(spec);
   if (names.size() > kMaxResourcesInPod) {
-    return checker.Fail(from, Cat("names more different resources than the limit of ", kMaxResourcesInPod));
+    return checker.Refuse(from, Cat("names more different resources than the limit of ", kMaxResourcesInPod));
   }
   for (const auto& [field, containers] :
        {std::pair("containers", &spec.containers), std::pair("initContainers", &spec.init_containers)}) {

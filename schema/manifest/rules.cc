@@ -194,7 +194,6 @@ void CheckPodSpec(const Value& spec, Checker& checker) {
   CheckUniqueNames({&spec["schedulingGates"]}, checker);
   for (const char* field : {"nodeName", "priorityClassName", "runtimeClassName"})
     checker.Name(spec[field], kDnsSubdomain);
-  checker.Name(spec["schedulerName"], kPathSegment);
   CheckResourceNames(spec["overhead"], checker);
   const Value& constraints = spec["topologySpreadConstraints"];
   for (const Value& constraint : constraints) CheckLabelKeys(constraint, "matchLabelKeys", checker);
@@ -289,7 +288,7 @@ void CheckWorkload(const Value& workload, Checker& checker) {
   checker.Require(workload, "spec.template.spec");
   for (const Value* count : {&spec["replicas"], &spec["parallelism"]}) {
     if (checker.Integer(*count, 0).value_or(0) > kMaxReplicas) {
-      checker.Fail(*count, Cat(count->text, " is more than the limit of ", kMaxReplicas));
+      checker.Refuse(*count, Cat(count->text, " is more than the limit of ", kMaxReplicas));
     }
   }
   checker.Integer(spec["completions"], 0);
