@@ -39,9 +39,13 @@ bool Attempt::ScoreWith(const Extender& extender, const NodeSet& feasible, Score
                            [](const std::string& cause) { return absl::UnknownError(cause); });
   if (!given.ok()) return false;
   scores.set_weight(static_cast<int32_t>(extender.weight));
+  // kube-scheduler does not hold an extender to 0..10. This only keeps the totals within 32 bits, beside the plugins'.
+  int64_t weights = 0;
+  for (const Extender& each : framework_.extenders) weights += each.weight;
+  const int64_t most = 100'000'000 / std::max<int64_t>(weights, 1);
   for (const auto& [name, score] : *given) {
     const NodeInfo* node = context_.nodes().Find(name);
-    if (node != nullptr) scores.Add(node->slot, static_cast<int32_t>(std::clamp<int64_t>(score, 0, 10)) * 10);
+    if (node != nullptr) scores.Add(node->slot, static_cast<int32_t>(std::clamp(score, -most, most)) * 10);
   }
   return true;
 }

@@ -190,6 +190,7 @@ void Preemptor::ConsultExtenders(framework::Attempt& attempt, const Budgets& bud
     for (const Candidate& candidate : candidates) {
       std::vector<PodView>& views = kept[std::string(candidate.node->name.text())];
       for (const Pod* victim : candidate.victims) views.push_back(ViewOf(framework.cluster, *victim));
+      kept.budget_violations[std::string(candidate.node->name.text())] = candidate.broken_budgets;
     }
     const absl::Status status = Guard([&] { return extender.preempt(ViewOf(framework.cluster, attempt.pod()), kept); },
                                       [](const std::string& cause) { return absl::UnknownError(cause); });

@@ -45,7 +45,8 @@ absl::Status VisitAsDocument(const Json& json, std::string_view source,
 // Reads a page of a list, or a watch event, from an API server. Each of the page's `items`, or the event's `object`, is
 // parsed once and given to `take`; the other members are returned. An object that cannot be read, for example because
 // it is nested too deeply, does not fail the answer: `fault` says why, and `object` has only the strings of its
-// metadata, spec and status, so that the caller can name it and find its node. DataLoss if the answer itself is cut short or malformed.
+// metadata, spec and status, so that the caller can name it and find its node. DataLoss if the answer itself is cut
+// short or malformed.
 using ApiObjectTaker = std::function<void(Json object, absl::Status fault)>;
 absl::StatusOr<Json> ReadApiAnswer(std::string_view text, const ApiObjectTaker& take);
 

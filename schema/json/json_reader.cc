@@ -99,7 +99,8 @@ class JsonReader {
     for (JsonPiece member : TakeJsonChildren(json).value_or(std::vector<JsonPiece>())) {
       if (member.key != "\"metadata\"" && member.key != "\"spec\"" && member.key != "\"status\"") continue;
       for (const JsonPiece& field : TakeJsonChildren(member.text).value_or(std::vector<JsonPiece>())) {
-        if (field.text.starts_with('"')) object[member.bare_key()][field.bare_key()] = ParseAlone(field.text).value_or(Json());
+        if (field.text.starts_with('"'))
+          object[member.bare_key()][field.bare_key()] = ParseAlone(field.text).value_or(Json());
       }
     }
     return object;

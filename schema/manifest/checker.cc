@@ -191,7 +191,7 @@ void Checker::FailType(const Value& value, Value::Type type) {
   }
   if (type == Value::Type::kArray && value.is_object()) hint = "; is a \"- \" missing?";
   Refuse(value, Cat("must be ", TypeInWords(type), ", not ",
-                  concealed_ ? std::string(TypeInWords(value.type)) : ValueInWords(value), hint));
+                    concealed_ ? std::string(TypeInWords(value.type)) : ValueInWords(value), hint));
 }
 
 std::string_view Checker::Name(const Value& value, const NameForm& form) {
@@ -207,8 +207,8 @@ void Checker::CheckKey(const Value& member, const NameForm& form) {
 std::string_view Checker::Choice(const Value& value, std::string_view words) {
   const std::string_view text = Text(value);
   if (text.empty() || IsOneOf(text, words)) return text;
-  Refuse(value,
-       Cat(Quote(text), " is not one of ", absl::StrReplaceAll(ToAbsl(words), {{" ", ", "}}), Suggestion(text, words)));
+  Refuse(value, Cat(Quote(text), " is not one of ", absl::StrReplaceAll(ToAbsl(words), {{" ", ", "}}),
+                    Suggestion(text, words)));
   return {};
 }
 

@@ -57,8 +57,9 @@ class Checker {
   // an object, or a store that holds one could not be read again.
   bool stored() const { return strictness_ >= Strictness::kStored; }
   bool accepted() const { return strictness_ == Strictness::kAccepted; }
-  // Calls `read`, whose Fail, FailKey, Name and CheckKey only repeat an API server's validation. They pass an object that
-  // a server has accepted: its rules may be older or newer than berth's. A missing or unreadable value still fails.
+  // Calls `read`, whose Fail, FailKey, Name and CheckKey only repeat an API server's validation. They pass an object
+  // that a server has accepted: its rules may be older or newer than berth's. A missing or unreadable value still
+  // fails.
   template <typename Read>
   void AsApiServer(Read read) {
     const bool before = std::exchange(waived_, accepted());

@@ -27,7 +27,8 @@ class Mapper {
   void Read(std::string_view table, const Value& from, Native& into, const Value* except = nullptr) {
     builder_.Clear();
     except_ = except;
-    checker_.AsApiServer([&] { Finished<typename Native::TableType>(BuildTable(PlanFor(table), from))->UnPackTo(&into); });
+    checker_.AsApiServer(
+        [&] { Finished<typename Native::TableType>(BuildTable(PlanFor(table), from))->UnPackTo(&into); });
   }
 
   // Kubernetes reads `cpu: null` as zero, and so does this, unless told otherwise.

@@ -85,12 +85,12 @@ std::unique_ptr<fb::MembershipT> MembershipOf(const Value& spec, const fb::Objec
 
 void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec) {
   checker.AsApiServer([&] {
-  CompleteResources(from, checker, spec);
-  if (spec.host_network) {
-    DefaultHostPorts(from["containers"], checker, spec.containers);
-    DefaultHostPorts(from["initContainers"], checker, spec.init_containers);
-  }
-  CheckHostPortsDiffer(from["containers"], checker, spec);
+    CompleteResources(from, checker, spec);
+    if (spec.host_network) {
+      DefaultHostPorts(from["containers"], checker, spec.containers);
+      DefaultHostPorts(from["initContainers"], checker, spec.init_containers);
+    }
+    CheckHostPortsDiffer(from["containers"], checker, spec);
   });
   for (size_t i = 0; i < spec.volumes.size(); ++i) {
     fb::VolumeT& volume = *spec.volumes[i];

@@ -63,6 +63,16 @@ TEST(Extenders, ScoresAreScaledAndWeightedAndAnErrorLeavesThemOut) {
             "would go to n2\nn1: fits rank=30\nn2: fits rank=300\nn3: fits rank=0\nbind a n2\n");
 }
 
+TEST(Extenders, ScoresBeyondTenCountAsTheyAre) {
+  const auto choice = [](int64_t n1, int64_t n2) {
+    const auto scores = [=](auto&, auto) { return std::map<std::string, int64_t>{{"n1", n1}, {"n2", n2}}; };
+    return Host(Extended({{.weight = 5, .prioritize = scores}})).Run("node n1..2\npod a\nstep");
+  };
+  EXPECT_EQ(choice(20, 90), "bind a n2\n");
+  EXPECT_EQ(choice(-2, -1), "bind a n2\n");
+  EXPECT_EQ(choice(INT64_MIN, INT64_MAX), "bind a n2\n");
+}
+
 TEST(Extenders, SeeOnlyPodsThatAskForTheirResourcesWhichFitMayLeaveToThem) {
   for (const bool left_to_extender : {true, false}) {
     Extender extender = Allowing({"n2"});

@@ -208,7 +208,7 @@ class HttpExtender {
         listed.Append(std::move(item));
       }
       request[names_only_ ? "NodeNameToMetaVictims" : "NodeNameToVictims"][node] =
-          Json::Object({{"Pods", std::move(listed)}, {"NumPDBViolations", 0}});
+          Json::Object({{"Pods", std::move(listed)}, {"NumPDBViolations", victims.budget_violations.at(node)}});
     }
     return request.ToJson();
   }

@@ -153,7 +153,13 @@ struct Extender {
   // Nodes that are left out pass.
   using Rejections = std::map<std::string, Verdict>;
   // By node.
-  using Victims = std::map<std::string, std::vector<PodView>>;
+  struct Victims : std::map<std::string, std::vector<PodView>> {
+    using map::map;
+    using map::operator=;
+
+    // By node: how many of its victims a disruption budget protects. Changing this has no effect.
+    std::map<std::string, int> budget_violations;
+  };
 
   std::string name;
   int64_t weight = 1;
@@ -163,7 +169,8 @@ struct Extender {
   std::map<std::string, bool> managed_resources;
 
   std::function<absl::StatusOr<Rejections>(const PodView&, std::span<const NodeView>)> filter;
-  // Scores from 0 to 10, by node. An error leaves them out, as in kube-scheduler.
+  // Scores by node. They should be from 0 to 10, but others count as they are. An error leaves them out, as in
+  // kube-scheduler.
   std::function<absl::StatusOr<std::map<std::string, int64_t>>(const PodView&, std::span<const NodeView>)> prioritize;
   // May drop candidate nodes, and victims from those that it keeps.
   std::function<absl::Status(const PodView&, Victims&)> preempt;
