@@ -1,0 +1,1 @@
+berth_test(cel LINKS berth_cel)
