@@ -6,4 +6,6 @@ find_package(RocksDB REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(berth_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(berth_re2 REQUIRED IMPORTED_TARGET re2)
+# Its -pthread would keep the rooms that use it from sharing the precompiled headers.
+set_property(TARGET PkgConfig::berth_re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 find_program(BERTH_FLATC flatc REQUIRED)
