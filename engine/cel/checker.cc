@@ -224,7 +224,8 @@ class Checker {
     for (const Overload& overload : library.Find(expr.name)) {
       if (overload.method != method || overload.parameters.size() != types.size()) continue;
       TypeBindings bindings;
-      if (!std::ranges::equal(overload.parameters, types, [&](auto& a, auto& b) { return bindings.Match(a, b); })) continue;
+      if (!std::ranges::equal(overload.parameters, types, [&](auto& a, auto& b) { return bindings.Match(a, b); }))
+        continue;
       const Type own = bindings.Substitute(overload.result);
       result = result ? CommonType(*result, own).value_or(Type{}) : own;
       expr.overloads.push_back(&overload);
@@ -240,9 +241,8 @@ class Checker {
   Type FailOverload(const Expr& expr, const std::vector<Type>& types) {
     std::string listed;
     for (const Type& type : types) listed += Cat(listed.empty() ? "" : ", ", Spelling(type));
-    const bool has_methods = std::ranges::any_of(types, [](const Type& type) {
-      return type.is(Kind::kQuantity) || type.is(Kind::kVersion);
-    });
+    const bool has_methods = std::ranges::any_of(
+        types, [](const Type& type) { return type.is(Kind::kQuantity) || type.is(Kind::kVersion); });
     const bool ordering = schema::IsOneOf(expr.name, "_<_ _<=_ _>_ _>=_");
     return Fail(expr, Cat("found no matching overload for '", expr.name, "' applied to (", listed, ")",
                           has_methods && ordering ? "; use compareTo, isLessThan or isGreaterThan" : ""));
@@ -251,7 +251,8 @@ class Checker {
   static int64_t SizeOfResult(const Expr& expr, const std::vector<Type>& types) {
     int64_t size = 1;
     if (expr.name == "_+_") size = types[0].max_size + types[1].max_size;
-    if (expr.name == "lists.range" && expr.operands[0].literal.is(Kind::kInt)) size = expr.operands[0].literal.integer();
+    if (expr.name == "lists.range" && expr.operands[0].literal.is(Kind::kInt))
+      size = expr.operands[0].literal.integer();
     return std::clamp<int64_t>(size, 1, kMaxCost + 1);
   }
 

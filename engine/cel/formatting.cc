@@ -53,7 +53,8 @@ bool AppendPlain(const Value& value, bool nested, std::string& out) {
 
 std::optional<std::string> InBase(const Value& value, int base) {
   char digits[72];
-  if (value.is(Kind::kInt)) return std::string(digits, std::to_chars(digits, std::end(digits), value.integer(), base).ptr);
+  if (value.is(Kind::kInt))
+    return std::string(digits, std::to_chars(digits, std::end(digits), value.integer(), base).ptr);
   if (value.is(Kind::kUint) || (value.is(Kind::kBool) && base == 2)) {
     return std::string(digits, std::to_chars(digits, std::end(digits), value.natural(), base).ptr);
   }
@@ -112,7 +113,8 @@ Value FormatString(const Call& call) {
     const Value& value = values[used++];
     const std::optional<std::string> clause = FormatClause(format[at], precision, value);
     if (!clause) {
-      return Value::Error(Cat("error during formatting: %", format.substr(at, 1), " cannot format ", NameOf(value.kind())));
+      return Value::Error(
+          Cat("error during formatting: %", format.substr(at, 1), " cannot format ", NameOf(value.kind())));
     }
     if (!call.meter.Charge(clause->size() / 10)) break;
     result += *clause;

@@ -144,7 +144,8 @@ class Lexer {
     const size_t first = octal ? at_ : at_ + 1;
     const size_t length = octal ? 3 : !unicode ? 2 : letter == 'u' ? 4 : 8;
     uint32_t code = 0;
-    if (first + length > source_.size() || !ReadDigits(source_.substr(first, length), octal ? 8 : 16, code)) return false;
+    if (first + length > source_.size() || !ReadDigits(source_.substr(first, length), octal ? 8 : 16, code))
+      return false;
     if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return false;
     if (bytes) {
       out += static_cast<char>(code);

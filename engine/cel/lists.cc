@@ -17,7 +17,8 @@ bool HoldsAll(const Value& list, const Value& wanted) {
 }
 
 Value Intersects(const Call& call) {
-  return Value::Bool(std::ranges::any_of(call[0].items(), [&](const Value& item) { return Holds(call[1].items(), item); }));
+  return Value::Bool(
+      std::ranges::any_of(call[0].items(), [&](const Value& item) { return Holds(call[1].items(), item); }));
 }
 
 template <bool last>
@@ -113,7 +114,8 @@ Value SortedBy(const Value::Items& items, const Value::Items& keys, Meter& meter
   if (!AreComparable(keys)) return Value::Error("list elements must be comparable");
   std::vector<size_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t left, size_t right) { return Less(keys[left], keys[right]); });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](size_t left, size_t right) { return Less(keys[left], keys[right]); });
   Value::Items sorted;
   sorted.reserve(order.size());
   for (const size_t index : order) sorted.push_back(items[index]);

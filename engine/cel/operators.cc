@@ -115,7 +115,8 @@ void AddOperators(Library& library) {
     library.Function(Binary("-", type), [](const Call& call) { return Arithmetic(call[0], call[1], std::minus()); });
   }
   for (const std::string_view type : {"int", "uint", "double"}) {
-    library.Function(Binary("*", type), [](const Call& call) { return Arithmetic(call[0], call[1], std::multiplies()); });
+    library.Function(Binary("*", type),
+                     [](const Call& call) { return Arithmetic(call[0], call[1], std::multiplies()); });
     library.Function(Binary("/", type), Divide);
     for (const std::string_view other : {"int", "uint", "double"}) AddOrderings(library, type, other);
   }
@@ -134,7 +135,9 @@ void AddOperators(Library& library) {
   });
   library.Function(
       "_in_(A, map<A, B>) bool",
-      [](const Call& call) { return Value::Bool(call.meter.Charge(call[0].weight()) && call[1].Find(call[0]) != nullptr); },
+      [](const Call& call) {
+        return Value::Bool(call.meter.Charge(call[0].weight()) && call[1].Find(call[0]) != nullptr);
+      },
       Cost::kConstant);
   for (const std::string_view type : {"string", "bytes", "list<A>", "map<A, B>"}) {
     const Cost cost = type == "string" ? Cost::kLinear : Cost::kConstant;

@@ -49,7 +49,8 @@ Value Unwrap(const Call& call) {
 
 void AddOptionals(Library& library) {
   library.Function("optional.none() optional<dyn>", [](const Call&) { return Value::None(); });
-  library.Function("optional.of(A) optional<A>", [](const Call& call) { return Value::Some(call[0]); }, Cost::kConstant);
+  library.Function(
+      "optional.of(A) optional<A>", [](const Call& call) { return Value::Some(call[0]); }, Cost::kConstant);
   library.Function(
       "optional.ofNonZeroValue(A) optional<A>",
       [](const Call& call) { return IsZeroValue(call[0]) ? Value::None() : Value::Some(call[0]); }, Cost::kConstant);

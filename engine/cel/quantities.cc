@@ -37,14 +37,17 @@ std::string_view ConsumeAnyOf(std::string_view& text, std::string_view character
 
 std::optional<Multiplier> MultiplierOf(std::string_view suffix) {
   if (suffix.empty()) return Multiplier{};
-  if (const size_t at = std::string_view("num kMGTPE").find(suffix[0]); suffix.size() == 1 && at != std::string_view::npos) {
+  if (const size_t at = std::string_view("num kMGTPE").find(suffix[0]);
+      suffix.size() == 1 && at != std::string_view::npos) {
     return Multiplier{3 * static_cast<int64_t>(at) - 9};
   }
-  if (const size_t at = std::string_view("KMGTPE").find(suffix[0]); suffix.substr(1) == "i" && at != std::string_view::npos) {
+  if (const size_t at = std::string_view("KMGTPE").find(suffix[0]);
+      suffix.substr(1) == "i" && at != std::string_view::npos) {
     return Multiplier{0, at + 1};
   }
   int exponent = 0;
-  if (absl::ascii_tolower(suffix[0]) != 'e' || !absl::SimpleAtoi(ToAbsl(suffix.substr(1)), &exponent)) return std::nullopt;
+  if (absl::ascii_tolower(suffix[0]) != 'e' || !absl::SimpleAtoi(ToAbsl(suffix.substr(1)), &exponent))
+    return std::nullopt;
   return Multiplier{exponent};
 }
 

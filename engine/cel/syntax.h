@@ -70,8 +70,9 @@ struct Expr {
 // Refuses what is longer than kMaxExpressionBytes or deeper than kMaxDepth.
 absl::StatusOr<Expr> Parse(std::string_view source);
 
-// Readies a parsed selector for the evaluator: resolves its variables, macros and functions, and computes its constants.
-// Refuses it if it has a wrong name or type, cannot give a bool, or has loops that could cost more than kMaxCost.
+// Readies a parsed selector for the evaluator: resolves its variables, macros and functions, and computes its
+// constants. Refuses it if it has a wrong name or type, cannot give a bool, or has loops that could cost more than
+// kMaxCost.
 absl::Status Check(std::string_view source, Expr& expr);
 
 // InvalidArgument, as "LINE:COLUMN: message". Both count from 1, and columns count characters.

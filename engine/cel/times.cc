@@ -66,7 +66,8 @@ template <TimePart part>
 void AddTimeGetter(Library& library, std::string_view name) {
   const Implementation get = [](const Call& call) {
     const std::optional<absl::Duration> offset = OffsetOfZone(call.size() > 1 ? call[1].text() : "UTC");
-    if (!offset) return Value::Error(Cat("unknown time zone ", call[1].text(), "; use UTC or an offset such as +01:00"));
+    if (!offset)
+      return Value::Error(Cat("unknown time zone ", call[1].text(), "; use UTC or an offset such as +01:00"));
     return Value::Int(PartOfTime(call[0].time() + *offset, part));
   };
   library.Method(Cat(name, "(timestamp) int"), get);

@@ -42,7 +42,8 @@ size_t CountParts(const Type& type) {
 
 std::optional<Type> CommonType(const Type& left, const Type& right) {
   if (left.kind != right.kind) {
-    const bool null_for_object = (left.is(Kind::kNull) && IsNullable(right)) || (right.is(Kind::kNull) && IsNullable(left));
+    const bool null_for_object =
+        (left.is(Kind::kNull) && IsNullable(right)) || (right.is(Kind::kNull) && IsNullable(left));
     if (left.is(Kind::kDyn) || right.is(Kind::kDyn) || null_for_object) return Type{};
     return std::nullopt;
   }

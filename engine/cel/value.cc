@@ -121,8 +121,9 @@ bool Equal(const Value& left, const Value& right) {
     case Kind::kOptional:
       return std::equal(left.items().begin(), left.items().end(), right.items().begin(), right.items().end(), Equal);
     case Kind::kMap:
-      return std::equal(left.entries().begin(), left.entries().end(), right.entries().begin(), right.entries().end(),
-                        [](const auto& a, const auto& b) { return Equal(a.first, b.first) && Equal(a.second, b.second); });
+      return std::equal(
+          left.entries().begin(), left.entries().end(), right.entries().begin(), right.entries().end(),
+          [](const auto& a, const auto& b) { return Equal(a.first, b.first) && Equal(a.second, b.second); });
     default:
       return std::is_eq(Compare(left, right));
   }

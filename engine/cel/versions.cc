@@ -32,7 +32,8 @@ std::string ReadVersionNumber(absl::string_view text, std::string_view name, uin
   }
   if (HasLeadingZero(text)) return Cat(name, " number must not contain leading zeroes ", QuotedPart(text));
   if (absl::SimpleAtoi(text, &number)) return "";
-  return Cat("strconv.ParseUint: parsing ", QuotedPart(text), text.empty() ? ": invalid syntax" : ": value out of range");
+  return Cat("strconv.ParseUint: parsing ", QuotedPart(text),
+             text.empty() ? ": invalid syntax" : ": value out of range");
 }
 
 std::string CheckIdentifiers(absl::string_view text, std::string_view name) {

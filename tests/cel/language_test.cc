@@ -108,7 +108,8 @@ TEST(CelLanguage, MacrosLoopOverListsAndMaps) {
               "[[1], [2]].all(x, x.all(x, x > 0) && size(x) == 1)", "[5, 6].all(i, v, v == i + 5)",
               "{'a': 1}.exists(k, v, k == 'a' && v == 1)", "[5, 6].existsOne(i, v, i == 1)",
               "[5, 6].transformList(i, v, i > 0, i + v) == [7]", "[5, 6].transformMap(i, v, v * 2) == {0: 10, 1: 12}",
-              "{'a': 1}.transformMapEntry(k, v, {v: k}) == {1: 'a'}", "['bb', 'c', 'a'].sortBy(s, size(s)) == ['c', 'a', 'bb']",
+              "{'a': 1}.transformMapEntry(k, v, {v: k}) == {1: 'a'}",
+              "['bb', 'c', 'a'].sortBy(s, size(s)) == ['c', 'a', 'bb']",
               "cel.bind(x, 1, cel.bind(x, x + 1, x) + x) == 3"});
   ExpectErrors({{"[1, 2].transformMapEntry(i, v, {'k': v})", "insert failed: key already exists"}});
 }
@@ -127,12 +128,14 @@ TEST(CelLanguage, OptionalsStandForWhatMayBeMissing) {
 TEST(CelLanguage, HasTimestampsAndDurations) {
   ExpectTrue({"timestamp('2024-02-29T23:30:00Z') + duration('1h') == timestamp('2024-03-01T01:30:00+01:00')",
               "timestamp(90) - timestamp(0) == duration('1m30s')", "string(duration('1500ms')) == '1.5s'",
-              "string(timestamp(0) + duration('250ms')) == '1970-01-01T00:00:00.25Z'", "duration('90m').getHours() == 1",
+              "string(timestamp(0) + duration('250ms')) == '1970-01-01T00:00:00.25Z'",
+              "duration('90m').getHours() == 1",
               "cel.bind(t, timestamp('2024-03-03T00:10:20Z'), [t.getFullYear(), t.getMonth(), t.getDate(), "
               "t.getDayOfWeek(), t.getDayOfYear(), t.getHours('-02:30')] == [2024, 2, 3, 0, 62, 21])"});
-  ExpectErrors({{"timestamp('9999-12-31T23:59:59Z') + duration('1s')", "timestamp overflow"},
-                {"timestamp('9999-01-01T00:00:00Z') - timestamp(0)", "integer overflow"},
-                {"timestamp(0).getHours('Europe/Oslo')", "unknown time zone Europe/Oslo; use UTC or an offset such as +01:00"}});
+  ExpectErrors(
+      {{"timestamp('9999-12-31T23:59:59Z') + duration('1s')", "timestamp overflow"},
+       {"timestamp('9999-01-01T00:00:00Z') - timestamp(0)", "integer overflow"},
+       {"timestamp(0).getHours('Europe/Oslo')", "unknown time zone Europe/Oslo; use UTC or an offset such as +01:00"}});
 }
 
 }  // namespace

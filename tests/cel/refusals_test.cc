@@ -50,9 +50,10 @@ TEST(CelRefusal, AWrongNameOrTypeIsFoundBeforeAnyDevice) {
 }
 
 TEST(CelRefusal, AMissingFunctionIsNamed) {
-  ExpectRefusals({{"url('http://a').getHost() == ''", "1:1: berth has no function 'url'"},
-                  {"format.dns1123Label().validate('a').hasValue()", "1:1: berth has no function 'format.dns1123Label'"},
-                  {"device.driver.startswith('a')", "1:15: berth has no function 'startswith'; did you mean startsWith?"}});
+  ExpectRefusals(
+      {{"url('http://a').getHost() == ''", "1:1: berth has no function 'url'"},
+       {"format.dns1123Label().validate('a').hasValue()", "1:1: berth has no function 'format.dns1123Label'"},
+       {"device.driver.startswith('a')", "1:15: berth has no function 'startswith'; did you mean startsWith?"}});
 }
 
 TEST(CelLimit, Length) {
@@ -81,13 +82,16 @@ TEST(CelLimit, LoopsThatCouldCostTooMuchAreRefused) {
   EXPECT_EQ(nested("device.attributes", 3), "true");
   EXPECT_THAT(nested("device.attributes", 4), refused);
   EXPECT_THAT(nested("lists.range(9223372036854775807)", 1), refused);
-  EXPECT_THAT(Outcome(Repeated(R"(''.matches(r'\pL{20}') || )", 300) + "true"), HasSubstr("cost of compiling the patterns"));
+  EXPECT_THAT(Outcome(Repeated(R"(''.matches(r'\pL{20}') || )", 300) + "true"),
+              HasSubstr("cost of compiling the patterns"));
 }
 
 TEST(CelLimit, WorkThatGrowsIsStoppedAndCannotBeAbsorbed) {
   const std::string cancelled = "error: operation cancelled: actual cost limit exceeded";
-  for (const std::string_view growth : {"x + x", "[x, x]", "{1: x, 2: x}", "x.replace('', x)", "'%s'.format([[x, x]])"}) {
-    const std::string doubled = Repeated("cel.bind(x, " + std::string(growth) + ", ", 40) + "x == x" + Repeated(")", 40);
+  for (const std::string_view growth :
+       {"x + x", "[x, x]", "{1: x, 2: x}", "x.replace('', x)", "'%s'.format([[x, x]])"}) {
+    const std::string doubled =
+        Repeated("cel.bind(x, " + std::string(growth) + ", ", 40) + "x == x" + Repeated(")", 40);
     EXPECT_EQ(Outcome("cel.bind(x, device.driver, " + doubled + ") || true"), cancelled) << growth;
   }
   EXPECT_EQ(OutcomeWithNames("size(lists.range(a.index * 1000000000000)) > 0"), cancelled);
