@@ -9,6 +9,10 @@
 namespace berth {
 namespace {
 
+using Verb = BatchContents::Rollout::Verb;
+
+void Add(Batch& batch, BatchContents::Change change) { BatchContents::Of(batch).changes.push_back(std::move(change)); }
+
 // It has nothing but white space and a byte order mark, in any encoding.
 bool IsBlank(std::string_view text) {
   using namespace std::string_view_literals;
@@ -124,6 +128,58 @@ void Batch::DeleteIfPresent(ObjectRef object, std::string if_uid, DeleteOptions 
 void Batch::Settle(EffectId id, Outcome outcome, std::string reason) {
   reason = Abridged(reason);
   BatchContents::Of(*this).changes.emplace_back(BatchContents::Settle{id, outcome, std::move(reason)});
+}
+
+void Batch::SetPhase(ObjectRef pod, std::string uid, PodPhase phase, std::string message) {
+  Add(*this, BatchContents::Report{std::move(pod), std::move(uid), phase, std::move(message)});
+}
+
+void Batch::Report(ObjectRef pod, std::string uid, PodPhase phase, PodHealth health, std::string message) {
+  Add(*this, BatchContents::Report{std::move(pod), std::move(uid), phase, std::move(message), std::move(health)});
+}
+
+void Batch::Evict(ObjectRef pod, std::string if_uid) {
+  Add(*this, BatchContents::Evict{std::move(pod), std::move(if_uid)});
+}
+
+void Batch::Patch(ObjectRef object, std::string merge_patch, std::string if_uid) {
+  Add(*this, BatchContents::Patch{std::move(object), std::move(merge_patch), std::move(if_uid)});
+}
+
+void Batch::Label(ObjectRef object, std::string key, std::optional<std::string> value, EditOptions options) {
+  Add(*this, BatchContents::Label{std::move(object), std::move(key), std::move(value), std::move(options), false});
+}
+
+void Batch::Annotate(ObjectRef object, std::string key, std::optional<std::string> value, EditOptions options) {
+  Add(*this, BatchContents::Label{std::move(object), std::move(key), std::move(value), std::move(options), true});
+}
+
+void Batch::Taint(std::string node, std::string taint, TaintOptions options) {
+  Add(*this, BatchContents::Taint{std::move(node), std::move(taint), std::move(options), false});
+}
+
+void Batch::Untaint(std::string node, std::string taint, TaintOptions options) {
+  Add(*this, BatchContents::Taint{std::move(node), std::move(taint), std::move(options), true});
+}
+
+void Batch::Cordon(std::string node, bool unschedulable, std::string by) {
+  Add(*this, BatchContents::Cordon{std::move(node), unschedulable, std::move(by)});
+}
+
+void Batch::Scale(ObjectRef workload, int replicas) {
+  Add(*this, BatchContents::Rollout{std::move(workload), Verb::kScale, replicas});
+}
+
+void Batch::PauseRollout(ObjectRef deployment, bool paused) {
+  Add(*this, BatchContents::Rollout{std::move(deployment), paused ? Verb::kPause : Verb::kResume});
+}
+
+void Batch::RestartRollout(ObjectRef workload) {
+  Add(*this, BatchContents::Rollout{std::move(workload), Verb::kRestart});
+}
+
+void Batch::UndoRollout(ObjectRef workload, int64_t to_revision) {
+  Add(*this, BatchContents::Rollout{std::move(workload), Verb::kUndo, to_revision});
 }
 
 bool Batch::empty() const { return contents_ == nullptr || contents_->changes.empty(); }

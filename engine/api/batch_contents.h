@@ -30,7 +30,52 @@ struct BatchContents {
     Outcome outcome;
     std::string reason;
   };
-  using Change = std::variant<Apply, Delete, Settle>;
+  // The small changes hold what the caller gave. engine/edits checks them, and turns those that edit a manifest into an
+  // Apply before admission sees the batch.
+  struct Report {
+    ObjectRef pod;
+    std::string uid;
+    PodPhase phase = PodPhase::kRunning;
+    std::string message;
+    // Unset for SetPhase.
+    std::optional<PodHealth> health;
+  };
+  struct Evict {
+    ObjectRef pod;
+    std::string if_uid;
+  };
+  struct Patch {
+    ObjectRef object;
+    std::string merge_patch;
+    std::string if_uid;
+  };
+  struct Label {
+    ObjectRef object;
+    std::string key;
+    std::optional<std::string> value;
+    EditOptions options;
+    bool annotation = false;
+  };
+  struct Taint {
+    std::string node;
+    std::string taint;
+    TaintOptions options;
+    bool lift = false;
+  };
+  struct Cordon {
+    std::string node;
+    bool unschedulable = true;
+    std::string by;
+  };
+  struct Rollout {
+    enum class Verb { kScale, kPause, kResume, kRestart, kUndo };
+
+    ObjectRef workload;
+    Verb verb = Verb::kScale;
+    // The replicas, or the revision to go back to.
+    int64_t number = 0;
+  };
+  using Change = std::variant<Apply, Delete, Settle, Report, Evict, Patch, Label, Taint, Cordon, Rollout>;
 
   struct Set {
     std::string name;
@@ -45,6 +90,8 @@ struct BatchContents {
   static BatchContents& Of(Batch& batch);
 
   std::vector<Change> changes;
+  // Whose cordons and taints it sets and lifts, where a change names nobody. Empty: Options::host of who commits it.
+  std::string author;
   std::vector<std::string> warnings;
   int skipped_secrets = 0;
   absl::Status first_error;

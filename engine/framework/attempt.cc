@@ -100,6 +100,8 @@ const NodeInfo* Attempt::FindNode() {
   NodeSet feasible = Feasible(true);
   const NodeInfo* avoided = framework_.NodeAvoidedBy(pod());
   if (avoided != nullptr && feasible.HasSeveral()) feasible.Erase(avoided->slot);
+  const NodeSet failing = framework_.failing_nodes(*pod().shape);
+  if (feasible.Intersects(failing) && !(feasible - failing).empty()) feasible -= failing;
   return Best(feasible);
 }
 

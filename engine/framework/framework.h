@@ -1,6 +1,7 @@
 // The profiles and extenders that a configuration comes to, over one cluster.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -43,6 +44,8 @@ struct Framework {
   bool takes_every_pod = true;
   // The slot at which node sampling goes on.
   Slot sample_start = 0;
+  // The nodes on which the pods of this shape's workload have lately kept failing. They are last choices too.
+  std::function<NodeSet(const cluster::Shape&)> failing_nodes = [](const cluster::Shape&) { return NodeSet(); };
 };
 
 // How many feasible nodes are enough. A percentage of 0 adapts to the size of the cluster.

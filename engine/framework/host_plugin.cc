@@ -4,7 +4,7 @@ namespace berth::framework {
 namespace {
 
 cluster::Events EventsFor(uint32_t dependencies) {
-  if (dependencies == berth::Plugin::kEverything || dependencies == 0) return cluster::kEveryEvent;
+  if (dependencies == berth::Plugin::kEverything || dependencies == 0) return ~cluster::kHostPluginsWoken;
   cluster::Events events = 0;
   if ((dependencies & berth::Plugin::kNodes) != 0) events |= cluster::kAnyNodeChanged;
   if ((dependencies & berth::Plugin::kPods) != 0) events |= cluster::kAnyPodPlaced | cluster::kAnyPodRemoved;
@@ -32,8 +32,9 @@ std::string PluginError(std::string_view point, std::string_view plugin, std::st
   return Cat("running ", point, " plugin \"", plugin, "\": ", Abridged(cause));
 }
 
-HostPlugin::HostPlugin(std::shared_ptr<berth::Plugin> plugin)
-    : Plugin({plugin->name(), EventsFor(plugin->dependencies()), false, true, true}), plugin_(std::move(plugin)) {}
+HostPlugin::HostPlugin(std::shared_ptr<berth::Plugin> plugin, uint32_t index)
+    : Plugin({plugin->name(), EventsFor(plugin->dependencies()) | cluster::HostPluginWoken(index), false, true, true}),
+      plugin_(std::move(plugin)) {}
 
 template <typename Call>
 Status HostPlugin::Run(Context& context, std::string_view point, Call call) {

@@ -19,7 +19,8 @@ std::string PluginError(std::string_view point, std::string_view plugin, std::st
 
 class HostPlugin : public Plugin {
  public:
-  explicit HostPlugin(std::shared_ptr<berth::Plugin> plugin);
+  // `index` is its place among the host's plugins.
+  HostPlugin(std::shared_ptr<berth::Plugin> plugin, uint32_t index);
   berth::Plugin& host() const { return *plugin_; }
 
   Status PreFilter(Context& context) override;

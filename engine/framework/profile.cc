@@ -96,7 +96,7 @@ absl::StatusOr<std::unique_ptr<Profile>> Profile::Make(const schema::ProfileConf
   profile->gang = configuration.gang;
 
   for (const std::shared_ptr<berth::Plugin>& host : hosts) {
-    auto plugin = std::make_unique<HostPlugin>(host);
+    auto plugin = std::make_unique<HostPlugin>(host, profile->hosts.size());
     profile->hosts.push_back(plugin.get());
     builtins.emplace_back(std::move(plugin), 1);
   }

@@ -41,6 +41,7 @@ Search::Search(framework::Framework& framework, const Gang& gang, Seating& seati
     : framework_(framework), gang_(gang), seating_(seating), domain_(std::move(domain)), budget_(budget) {
   for (const Member& member : gang.waiting()) {
     if (const NodeInfo* node = framework.NodeAvoidedBy(*member.pod)) avoided_.Insert(node->slot);
+    avoided_ |= framework.failing_nodes(*member.pod->shape);
   }
   Rank();
 }

@@ -11,6 +11,8 @@ using cluster::Pod;
 
 class PodObserver {
  public:
+  // Its phase has just become Succeeded or Failed.
+  virtual void AfterFinishing(const Pod& /*pod*/) {}
   // The pod still has all its records.
   virtual void BeforeRemoval(const Pod& /*pod*/) {}
   // `pod` is a copy of its key and its own record.

@@ -82,6 +82,10 @@ class Lifecycle {
   void RefuseEviction(const Pod& pod, std::string_view why);
   // Follows up the evictions that the host asked for, and that were withdrawn with their pods' binds.
   void ResumeEvictions();
+  // The host has just said that it has succeeded or failed.
+  void AfterFinishing(const Pod& pod) {
+    for (PodObserver* observer : observers_) observer->AfterFinishing(pod);
+  }
   // The pod is gone.
   void Remove(const Pod& pod, std::string_view why);
 

@@ -91,7 +91,7 @@ absl::Status Scheduler::Evict(const ObjectRef& pod, std::string_view if_uid) {
   return runtime_->Write([&](core::Core& core) { return core.Evict(pod, if_uid); });
 }
 
-absl::Status Scheduler::Cordon(std::string_view node, bool unschedulable) {
+absl::Status Scheduler::Cordon(std::string_view node, bool unschedulable, std::string_view /*by*/) {
   return runtime_->Write([&](core::Core& core) { return core.Cordon(node, unschedulable); });
 }
 

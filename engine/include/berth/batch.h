@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -121,6 +122,44 @@ struct SetOptions {
   bool keep_edits = false;
 };
 
+enum class PodPhase { kRunning, kSucceeded, kFailed };
+
+// What a kubelet would say of a pod besides its phase. Each report takes the place of the last.
+struct PodHealth {
+  struct Container {
+    std::string name;
+    int restarts = 0;
+    // Set if it has ended, and is not running again.
+    std::optional<int> exit_code;
+    // Set if it is running again: how its last run ended.
+    std::optional<int> last_exit_code;
+    // For either of those, such as "OOMKilled".
+    std::string reason;
+  };
+
+  bool ready = false;
+  // Those that have neither restarted nor ended may be left out.
+  std::vector<Container> containers;
+};
+
+struct EditOptions {
+  // If set, the commit fails unless the object has this UID.
+  std::string if_uid;
+  // Without this, giving a label or annotation another value than it has is Aborted.
+  bool overwrite = true;
+};
+
+// In place of a name, lifts a cordon or taint whoever has set it.
+inline constexpr std::string_view kAnyone = "*";
+
+struct TaintOptions {
+  // Who sets or lifts it. Empty: Options::host.
+  std::string by;
+  // As kubectl without --overwrite: another value for a taint that is there is Aborted, and lifting one that is not
+  // there is NotFound.
+  bool strict = false;
+};
+
 // Changes that commit together or not at all. Objects may refer to each other in any order. Not thread-safe.
 class Batch {
  public:
@@ -148,6 +187,25 @@ class Batch {
   // The first kDone or kRefused is final. Settling a closed effect changes nothing. The first 1 KiB of
   // `reason` is kept.
   void Settle(EffectId id, Outcome outcome, std::string reason = {});
+
+  // The rest are as the Scheduler's calls of these names, and are checked by the commit. Each works on the object as
+  // the store and the batch's earlier changes leave it.
+
+  // A report on a pod that is gone, has another UID or has no bind is passed over: see CommitResult::stale.
+  void SetPhase(ObjectRef pod, std::string uid, PodPhase phase, std::string message = {});
+  void Report(ObjectRef pod, std::string uid, PodPhase phase, PodHealth health, std::string message = {});
+  // The stored budgets must allow all of the batch's evictions together.
+  void Evict(ObjectRef pod, std::string if_uid = {});
+  void Patch(ObjectRef object, std::string merge_patch, std::string if_uid = {});
+  void Label(ObjectRef object, std::string key, std::optional<std::string> value, EditOptions options = {});
+  void Annotate(ObjectRef object, std::string key, std::optional<std::string> value, EditOptions options = {});
+  void Taint(std::string node, std::string taint, TaintOptions options = {});
+  void Untaint(std::string node, std::string taint, TaintOptions options = {});
+  void Cordon(std::string node, bool unschedulable = true, std::string by = {});
+  void Scale(ObjectRef workload, int replicas);
+  void PauseRollout(ObjectRef deployment, bool paused = true);
+  void RestartRollout(ObjectRef workload);
+  void UndoRollout(ObjectRef workload, int64_t to_revision = 0);
 
   bool empty() const;
   // What Apply has added, in order.
@@ -177,6 +235,8 @@ struct CommitResult {
   std::vector<ObjectRef> terminating;
   // Those of the deleted and terminating objects that SetOptions::prune has chosen.
   std::vector<ObjectRef> pruned;
+  // The pods whose reports were passed over. Whatever still runs under such a report's UID is not berth's.
+  std::vector<ObjectRef> stale;
 };
 
 }  // namespace berth

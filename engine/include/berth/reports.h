@@ -26,6 +26,8 @@ struct Query {
   std::string namespace_name;
   // As for kubectl -l.
   std::string label_selector;
+  // If set, only the pods that are assumed or bound there, or have finished there.
+  std::string node;
 };
 
 enum class PodState {
@@ -64,6 +66,10 @@ struct PodStatus {
   std::string reason;
   // It is bound to a node that is gone or has been replaced, and may or may not be running. `message` says what to do.
   bool lost = false;
+  // Its containers and sidecars; whether they are all ready; and how often they have restarted in all.
+  int containers = 0;
+  bool ready = false;
+  int restarts = 0;
 };
 
 struct NodeUsage {
@@ -83,6 +89,8 @@ struct NodeUsage {
   bool fenced = false;
   // Its pods have been granted more of some resource than it now has.
   bool overcommitted = false;
+  // Who must lift a cordon before it takes pods again. Empty if there is none, or a manifest has made it.
+  std::vector<std::string> cordoned_by;
 };
 
 struct GroupStatus {

@@ -29,6 +29,7 @@
 #include "berth/batch.h"
 #include "berth/plugin.h"
 #include "berth/reports.h"
+#include "berth/runnable.h"
 
 namespace berth {
 
@@ -113,6 +114,8 @@ struct Options {
 
   // Gives what Scheduler::Fork would: every call works as usual, and no file is changed or made. It needs no lock.
   bool dry_run = false;
+  // For a visitor: its `configuration` takes the place of the stored one, for the store's host too.
+  bool store_configuration = false;
 
   // Lets the `berth` program change the store while this Scheduler has it, through a Unix socket in `directory` that
   // only this user and root can use. The host must then step by Start or by the descriptor, to hear of such changes.
@@ -128,26 +131,6 @@ struct StepResult {
   // In a dry run, the plugins whose Reserve, Permit, PreBind and PostBind were left out, and the extenders whose bind
   // was. A real step may differ if one of them objects.
   std::vector<std::string> not_called;
-};
-
-enum class PodPhase { kRunning, kSucceeded, kFailed };
-
-// What a kubelet would say of a pod besides its phase. Each report takes the place of the last.
-struct PodHealth {
-  struct Container {
-    std::string name;
-    int restarts = 0;
-    // Set if it has ended, and is not running again.
-    std::optional<int> exit_code;
-    // Set if it is running again: how its last run ended.
-    std::optional<int> last_exit_code;
-    // For either of those, such as "OOMKilled".
-    std::string reason;
-  };
-
-  bool ready = false;
-  // Those that have neither restarted nor ended may be left out.
-  std::vector<Container> containers;
 };
 
 // A template that a Deployment, StatefulSet or DaemonSet has had.
@@ -185,6 +168,8 @@ struct DrainOptions {
   bool force = false;
   // Evict pods that have an emptyDir volume too, whose data is then lost.
   bool delete_emptydir_data = false;
+  // Whose cordon it is. Empty: Options::host.
+  std::string by;
 };
 
 struct BackupOptions {
@@ -270,6 +255,19 @@ class Scheduler {
   absl::Status Report(const ObjectRef& pod, std::string_view uid, PodPhase phase, const PodHealth& health,
                       std::string_view message = {});
 
+  // These change a part of an object as it is when they commit, so they undo nobody's change to the rest.
+  // The patch is JSON or YAML, and is merged as RFC 7386 says: null removes a field, and a list replaces the list.
+  absl::Status Patch(const ObjectRef& object, std::string_view merge_patch, std::string_view if_uid = {});
+  // Without a value, removes it.
+  absl::Status Label(const ObjectRef& object, std::string_view key, std::optional<std::string> value,
+                     const EditOptions& options = {});
+  absl::Status Annotate(const ObjectRef& object, std::string_view key, std::optional<std::string> value,
+                        const EditOptions& options = {});
+  // `taint` is "key=value:effect" or "key:effect"; Untaint also takes "key", for every effect. The taint lasts, through
+  // updates of the Node, until all who have set it have lifted it. Anyone may lift one that a manifest gave.
+  absl::Status Taint(std::string_view node, std::string_view taint, const TaintOptions& options = {});
+  absl::Status Untaint(std::string_view node, std::string_view taint, const TaintOptions& options = {});
+
   // These edit a workload's manifest, as `kubectl scale` and `kubectl rollout` do. InvalidArgument: its kind has no
   // such thing. FailedPrecondition: a paused Deployment is neither restarted nor undone.
   absl::Status Scale(const ObjectRef& workload, int replicas);
@@ -281,7 +279,8 @@ class Scheduler {
   // Asks for an evict effect; a pod that holds no room is deleted at once. Aborted: its budget forbids it.
   // Here and below, an `if_uid` that is not empty must be the pod's; else Aborted.
   absl::Status Evict(const ObjectRef& pod, std::string_view if_uid = {});
-  absl::Status Cordon(std::string_view node, bool unschedulable = true);
+  // A node stays cordoned until all who have cordoned it have lifted that. `by` is as in TaintOptions.
+  absl::Status Cordon(std::string_view node, bool unschedulable = true, std::string_view by = {});
   // Cordons the node, and evicts what budgets allow. DaemonSet and mirror pods stay.
   absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options = {});
 
@@ -299,12 +298,20 @@ class Scheduler {
   absl::Status Reject(const ObjectRef& pod, std::string_view plugin, std::string_view reason,
                       std::string_view if_uid = {});
 
+  // Has the pods that this plugin of the host's has rejected tried again, after a change that only it can see. Open
+  // does so for every plugin. NotFound: there is no such plugin.
+  absl::Status Wake(std::string_view plugin);
+
   // Deciding.
 
   // Schedules until nothing can move, or for `max_attempts`. A pod that fits nowhere is a result, not an error.
   // `now` must be on the clock of Options::clock, which the short form reads.
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts = SIZE_MAX);
   absl::StatusOr<StepResult> Step();
+
+  // For an event loop: a file descriptor that is readable while a Step is due: at first, after any thread's change, and
+  // once `again_in` has passed. Poll it and call Step; do not read or close it. It lasts as long as the Scheduler.
+  absl::StatusOr<int> Descriptor();
 
   // Steps on a thread that sleeps until there is work, and has signals blocked. An error is the handler's last call.
   // Effects that a handler drops by throwing stay in OpenEffects.
@@ -333,6 +340,10 @@ class Scheduler {
   // Those that the host may act on, by id.
   absl::StatusOr<std::vector<Effect>> OpenEffects() const;
   absl::StatusOr<PodStatus> GetPodStatus(const ObjectRef& pod) const;
+  // What a kubelet would start: the pod with its variables, files and volumes looked up, a Secret's values among them.
+  // FailedPrecondition names all that is missing. Aborted: `uid` is set, and is not the pod's.
+  absl::StatusOr<RunnablePod> Resolve(const ObjectRef& pod, std::string_view uid,
+                                      const ResolveOptions& options = {}) const;
   // Much cheaper than List, since it reads no manifest. `query.kind` is ignored.
   absl::StatusOr<std::vector<PodStatus>> ListPodStatus(const Query& query = {}) const;
   absl::StatusOr<std::vector<NodeUsage>> ListNodeUsage() const;
