@@ -72,6 +72,11 @@ constexpr Kind kKnownKinds[] = {
     Interpreted({"CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", ""}, fb::Body::CsiStorageCapacity,
                 kAboutStorage | kWatched),
     // The first release only kept these, so a stored one may have no body.
+    Interpreted({"PodGroup.scheduling.run.ai", "scheduling.run.ai/v2alpha2", "podgroups", "pg"}, fb::Body::PodGroup,
+                kReadByAdmission | kWatched),
+    Interpreted({"ResourceQuota", "v1", "resourcequotas", "quota"}, fb::Body::ResourceQuota),
+    Interpreted({"VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", "", kClusterScoped},
+                fb::Body::VolumeAttachment, kWatched),
     Interpreted({"CronJob", "batch/v1", "cronjobs", "cj"}, fb::Body::CronJob),
     Interpreted({"LimitRange", "v1", "limitranges", "limits"}, fb::Body::LimitRange),
 
@@ -103,7 +108,6 @@ constexpr Kind kKnownKinds[] = {
      kClusterScoped},
     {"ResourceClaim", "resource.k8s.io/v1", "resourceclaims", ""},
     {"ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates", ""},
-    {"ResourceQuota", "v1", "resourcequotas", "quota"},
     {"ResourceSlice", "resource.k8s.io/v1", "resourceslices", "", kClusterScoped},
     {"Role", "rbac.authorization.k8s.io/v1", "roles", ""},
     {"RoleBinding", "rbac.authorization.k8s.io/v1", "rolebindings", ""},
@@ -115,14 +119,13 @@ constexpr Kind kKnownKinds[] = {
      kClusterScoped},
     {"ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", "",
      kClusterScoped},
-    {"VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", "", kClusterScoped},
     {"VolumeAttributesClass", "storage.k8s.io/v1", "volumeattributesclasses", "vac", kClusterScoped},
 };
 
 bool IsBuiltInGroup(std::string_view group) {
   return group.empty() || group == "extensions" || group == "events.k8s.io" ||
          std::ranges::any_of(kKnownKinds, [&](const Kind& known) {
-           return known.family != Family::kPodGroups && ApiGroupOf(known.api_version) == group;
+           return !known.has_group_in_name() && ApiGroupOf(known.api_version) == group;
          });
 }
 
@@ -173,7 +176,7 @@ std::string_view ApiGroupOf(std::string_view api_version) {
 
 std::string_view CurrentApiVersion(std::string_view canonical_kind) {
   const Kind* known = FindKind(canonical_kind);
-  return known && known->family != Family::kPodGroups ? known->api_version : std::string_view();
+  return known && !known->has_group_in_name() ? known->api_version : std::string_view();
 }
 
 std::string CanonicalKind(std::string_view api_version, std::string_view kind) {

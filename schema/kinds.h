@@ -14,6 +14,8 @@ namespace berth::schema {
 struct Kind {
   // As a manifest spells it: `kind` without its group.
   constexpr std::string_view name() const { return kind.substr(0, kind.find('.')); }
+  // True of custom resources, and of every PodGroup.
+  constexpr bool has_group_in_name() const { return kind != name(); }
 
   // See CanonicalKind.
   std::string_view kind;
@@ -65,5 +67,8 @@ std::string RecordKey(std::string_view canonical_kind, std::string_view namespac
 
 // "Kind/namespace/name"; the namespace of a cluster-scoped object is empty.
 std::string ManifestKey(std::string_view canonical_kind, std::string_view namespace_name, std::string_view name);
+
+// The name that Volcano gives the PodGroup of the pods whose controller has this UID.
+inline std::string VolcanoGroupOf(std::string_view owner_uid) { return "podgroup-" + std::string(owner_uid); }
 
 }  // namespace berth::schema

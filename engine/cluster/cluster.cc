@@ -101,6 +101,9 @@ void Cluster::IndexObject(const StoredObject& object, int delta) {
 void Cluster::CountShape(const Shape& shape, int delta) {
   if (shape.spec().resize() != fb::Resize::None) resizing_shapes_ += delta;
   const auto count = [&](std::string_view key) { Tally(label_readers_, ToAbsl(key), delta); };
+  const fb::Membership& membership = OrEmpty(shape.spec().group());
+  if (membership.implied() != nullptr || membership.dialect() == fb::Dialect::Kai) later_gang_shapes_ += delta;
+  if (const flatbuffers::String* key = OrEmpty(membership.implied()).topology_key()) count(View(key));
   for (const fb::Label* label : Each(shape.spec().node_selector())) count(View(label->key()));
   const fb::NodeSelector& required = OrEmpty(OrEmpty(OrEmpty(shape.spec().affinity()).node_affinity()).required());
   for (const fb::NodeSelectorTerm* term : Each(required.node_selector_terms())) {

@@ -65,6 +65,8 @@ class Cluster {
   const PodsByArrival& PodsMounting(std::string_view claim_key) const;
   const Group* FindGroup(std::string_view key) const;
   bool has_groups() const { return !groups_.empty(); }
+  // Whether some pod joins a gang in a way that builds of format 1 do not know.
+  bool has_later_gangs() const { return later_gang_shapes_ > 0; }
   int64_t lost_pods() const { return lost_pods_; }
   bool has_resizes() const { return resizing_shapes_ > 0; }
   // What the node's pods have been granted of a resource: what they count as, less the growth that has to wait.
@@ -170,6 +172,7 @@ class Cluster {
   std::map<int32_t, int> placed_by_priority_;
   absl::flat_hash_map<const NodeInfo*, int> naglfar_hosts_;
   int64_t resizing_shapes_ = 0;
+  int64_t later_gang_shapes_ = 0;
   int64_t lost_pods_ = 0;
   size_t trial_steps_ = 0;
 };

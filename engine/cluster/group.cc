@@ -62,9 +62,19 @@ const StoredObject* FindPodGroup(const Catalog& catalog, const Group& group) {
       const StoredObject* volcano = find("scheduling.volcano.sh");
       return volcano != nullptr ? volcano : find("scheduling.incubator.k8s.io");
     }
+    case fb::Dialect::Kai: {
+      // The first release kept these unread.
+      const StoredObject* kai = find("scheduling.run.ai");
+      return kai != nullptr && (*kai)->body_type() == fb::Body::PodGroup ? kai : nullptr;
+    }
     default:
       return find("scheduling.k8s.io");
   }
+}
+
+const fb::PodGroup* SpecOf(const Catalog& catalog, const Group& group) {
+  if (const StoredObject* object = FindPodGroup(catalog, group)) return &object->body<fb::PodGroup>();
+  return group.members.empty() ? nullptr : (*group.members.rbegin())->shape->spec().group()->implied();
 }
 
 std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_view subgroup) {
@@ -89,8 +99,8 @@ std::optional<GroupRules> RulesOf(const fb::PodGroup& pod_group, std::string_vie
 }
 
 std::optional<GroupRules> RulesOf(const Catalog& catalog, const Pod& pod) {
-  const StoredObject* object = pod.group == nullptr ? nullptr : FindPodGroup(catalog, *pod.group);
-  return object == nullptr ? std::nullopt : RulesOf(object->body<fb::PodGroup>(), SubgroupOf(pod));
+  const fb::PodGroup* spec = pod.group == nullptr ? nullptr : SpecOf(catalog, *pod.group);
+  return spec == nullptr ? std::nullopt : RulesOf(*spec, SubgroupOf(pod));
 }
 
 bool GoesTogether(const Catalog& catalog, const Pod& pod) {

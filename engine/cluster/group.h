@@ -54,6 +54,8 @@ bool HasOwnMembers(const Group& group, std::string_view subgroup);
 
 // Null if it does not exist yet.
 const StoredObject* FindPodGroup(const Catalog& catalog, const Group& group);
+// That object's spec, or else what the group's newest member declares in its place. Null if there is neither.
+const fb::PodGroup* SpecOf(const Catalog& catalog, const Group& group);
 
 // A group or subgroup, with what it inherits.
 struct GroupRules {

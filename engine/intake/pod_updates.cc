@@ -23,8 +23,11 @@ std::unique_ptr<fb::PodSpecT> WithDefaults(const cluster::Shape& shape) {
   if (spec->affinity == nullptr) spec->affinity = std::make_unique<fb::AffinityT>();
   // How long a taint is tolerated may change.
   for (const auto& toleration : spec->tolerations) toleration->toleration_seconds.reset();
-  // A record of an earlier reader lacks this, and the manifests are compared too.
-  for (const auto& volume : spec->volumes) volume->claim_read_only = false;
+  // A record of an earlier reader lacks these, and the manifests are compared too.
+  for (const auto& volume : spec->volumes) {
+    volume->claim_read_only = false;
+    volume->cloud_disk.reset();
+  }
   std::ranges::sort(spec->node_selector, {}, [](const auto& label) { return std::tie(label->key, label->value); });
   return spec;
 }

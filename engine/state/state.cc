@@ -63,11 +63,14 @@ std::string State::GateOn(const Pod& pod) const {
 }
 
 bool State::NeedsSecondFormat(const StoredObject& object) const {
+  if (object->body_type() == fb::Body::ResourceQuota || object.body<fb::PodGroup>().dialect() == fb::Dialect::Kai)
+    return true;
   return object->body_type() == fb::Body::CronJob || object->body_type() == fb::Body::LimitRange ||
          (settings_.workload_controllers && object.body<fb::Workload>().needs_second_format());
 }
 
 uint32_t State::FormatNeeded() const {
+  if (cluster_.has_later_gangs()) return 2;
   // Builds of format 1 call a deprovision damage, would never finish a deletion, and have no wall clock.
   const bool second = effects_.has_deprovisions() || notes_.HasAny(kDeleting) || timers_.First(Clock::kWall) != nullptr;
   // They would put pods on a fenced node, count a resized pod by its spec, and leave a move half done.

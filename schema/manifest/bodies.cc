@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "schema/base/text.h"
 #include "schema/kinds.h"
@@ -74,7 +75,7 @@ void ReadPod(const BodySource& source) {
   auto& pod = source.Read<fb::PodT>("Pod");
   Checker& checker = source.mapper.checker();
   if (!checker.ok()) return;
-  CompletePodSpec(source.manifest["spec"], *source.object.metadata, checker, *pod.spec);
+  CompletePodSpec(source.manifest, *source.object.metadata, checker, *pod.spec);
   const std::string_view ready = ConditionOf(source.manifest, "Ready");
   pod.unready = !ready.empty() && ready != "True";
   pod.ready = ready == "True";
@@ -103,6 +104,16 @@ void ReadVolume(const BodySource& source) {
     volume.storage_class_name = source.mapper.checker().Name(beta, kPathSegment);
   }
   if (volume.reclaim_policy == fb::ReclaimPolicy::Unset) volume.reclaim_policy = fb::ReclaimPolicy::Retain;
+  ReadCloudDisk(source.manifest, volume);
+}
+
+void ReadService(const BodySource& source) {
+  auto& service = source.Read<fb::ServiceT>("Service");
+  const Value& spec = source.manifest["spec"];
+  service.load_balancer = spec["type"].text == "LoadBalancer";
+  if (!service.load_balancer && spec["type"].text != "NodePort") return;
+  const bool only_given = service.load_balancer && spec["allocateLoadBalancerNodePorts"].text == "false";
+  for (const Value& port : spec["ports"]) service.node_ports += only_given && port["nodePort"].is_null() ? 0 : 1;
 }
 
 void ReadClaim(const BodySource& source) {
@@ -189,7 +200,15 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
     case fb::Body::Workload:
       return ReadWorkload(object.kind, api_version, manifest, mapper, AddBody<fb::WorkloadT>(object));
     case fb::Body::PodGroup:
-      return ReadPodGroup(ApiGroupOf(api_version), manifest, mapper, AddBody<fb::PodGroupT>(object));
+      if (kind->family == Family::kPodGroups)
+        return ReadPodGroup(api_version, manifest, mapper, AddBody<fb::PodGroupT>(object));
+      return ReadLaterKind<fb::PodGroupT>(source, std::bind_front(ReadPodGroup, api_version));
+    case fb::Body::ResourceQuota:
+      return ReadLaterKind<fb::ResourceQuotaT>(source, ReadResourceQuota);
+    case fb::Body::VolumeAttachment:
+      return ReadLaterKind<fb::VolumeAttachmentT>(source, [](const Value& from, Mapper& with, auto& attachment) {
+        with.Read("VolumeAttachment", from, attachment);
+      });
     case fb::Body::CronJob:
       return ReadLaterKind<fb::CronJobT>(source, ReadCronJob);
     case fb::Body::LimitRange:
@@ -204,8 +223,7 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
       source.Read<fb::CsiStorageCapacityT>("CsiStorageCapacity");
       return;
     case fb::Body::Service:
-      source.Read<fb::ServiceT>("Service");
-      return;
+      return ReadService(source);
     case fb::Body::PriorityClass:
       source.Read<fb::PriorityClassT>("PriorityClass");
       return;

@@ -18,8 +18,17 @@ void ReadRolloutPolicy(std::string_view kind, std::string_view api_version, cons
 void ReadJobPolicy(const Value& job, Checker& checker, fb::WorkloadT& workload);
 void ReadCronJob(const Value& manifest, Mapper& mapper, fb::CronJobT& cron_job);
 void ReadLimitRange(const Value& manifest, Mapper& mapper, fb::LimitRangeT& range);
-void ReadPodGroup(std::string_view api_group, const Value& manifest, Mapper& mapper, fb::PodGroupT& group);
-void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
+void ReadResourceQuota(const Value& manifest, Mapper& mapper, fb::ResourceQuotaT& quota);
+void ReadPodGroup(std::string_view api_version, const Value& manifest, Mapper& mapper, fb::PodGroupT& group);
+// The gang that a workload declares, by an annotation or in a Job's spec.scheduling; or null.
+std::unique_ptr<fb::PodGroupT> GangOfWorkload(const Value& manifest, const fb::WorkloadT& workload, Checker& checker);
+// `from` is a pod or a template. Null if it is in no group.
+std::unique_ptr<fb::MembershipT> MembershipOf(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker);
+// `volume` is one of a pod's, or a PersistentVolume's spec. Null unless it is an in-tree plugin's disk.
+std::unique_ptr<fb::CloudDiskT> CloudDiskOf(const Value& volume);
+void ReadCloudDisk(const Value& manifest, fb::PersistentVolumeT& volume);
+// `pod` is a pod or a template.
+void CompletePodSpec(const Value& pod, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
 // Notes what a pod's status says that its containers have, where that is not what they request.
 void ReadResize(const Value& status, Mapper& mapper, fb::PodSpecT& spec);
 void CompleteResources(const Value& from, Checker& checker, fb::PodSpecT& spec);

@@ -1,6 +1,7 @@
-// A LimitRange, with the defaults that follow from its bounds.
+// What limits a namespace: a LimitRange, with the defaults that follow from its bounds, and a ResourceQuota.
 #include <algorithm>
 
+#include "schema/base/spelling.h"
 #include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
 
@@ -24,7 +25,75 @@ void CheckOrdered(const Value& item, std::string_view low_field, const Amounts& 
   }
 }
 
+constexpr std::string_view kPodResources = "pods cpu memory requests.cpu requests.memory limits.cpu limits.memory";
+constexpr std::string_view kOtherResources =
+    "ephemeral-storage requests.ephemeral-storage limits.ephemeral-storage requests.storage persistentvolumeclaims "
+    "configmaps secrets services services.nodeports services.loadbalancers replicationcontrollers resourcequotas";
+
+bool IsStandardInQuota(std::string_view name) {
+  return IsOneOf(name, kPodResources) || IsOneOf(name, kOtherResources) || name.starts_with("hugepages-") ||
+         name.starts_with("requests.hugepages-");
+}
+
+void CheckQuotaResource(const Value& amount, const fb::ResourceQuotaT& quota, Checker& checker) {
+  const std::string_view name = amount.key;
+  if (!IsStandardInQuota(name)) {
+    if (name.find('/') == std::string_view::npos) {
+      checker.FailKey(amount, Cat("is not a resource that a quota can limit",
+                                  Suggestion(name, Cat(kPodResources, " ", kOtherResources))));
+    } else if (!name.starts_with("count/") && !name.starts_with("requests.") &&
+               name.find(".storageclass.storage.k8s.io/") == std::string_view::npos &&
+               name.find("deviceclass.resource.k8s.io/") == std::string_view::npos) {
+      checker.Warn(amount, "limits nothing, as in Kubernetes: an extended resource is named requests.NAME");
+    }
+    return;
+  }
+  for (const auto& scope : quota.scopes) {
+    const std::string_view allowed = scope->scope_name == fb::QuotaScope::BestEffort ? "pods"
+                                     : scope->scope_name == fb::QuotaScope::VolumeAttributesClass
+                                         ? "persistentvolumeclaims requests.storage"
+                                         : kPodResources;
+    if (!IsOneOf(name, allowed))
+      checker.FailKey(amount, Cat("cannot be limited with the scope ", fb::EnumNameQuotaScope(scope->scope_name)));
+  }
+}
+
+void CheckScopeRequirement(const Value& from, Checker& checker) {
+  const bool by_name = IsOneOf(checker.Require(from, "scopeName").text, "PriorityClass VolumeAttributesClass");
+  const auto op =
+      checker.Choice(checker.Require(from, "operator"), by_name ? "In NotIn Exists DoesNotExist" : "Exists");
+  if (op == "In" || op == "NotIn") {
+    checker.Require(from, "values");
+  } else if (from["values"].size > 0) {
+    checker.Fail(from["values"], Cat("must be empty when the operator is ", op));
+  }
+}
+
 }  // namespace
+
+void ReadResourceQuota(const Value& manifest, Mapper& mapper, fb::ResourceQuotaT& quota) {
+  Checker& checker = mapper.checker();
+  const Value& spec = manifest["spec"];
+  mapper.Read("ResourceQuota", manifest, quota);
+  for (const Value& requirement : spec["scopeSelector"]["matchExpressions"])
+    CheckScopeRequirement(requirement, checker);
+  for (const Value& name : checker.List(spec["scopes"])) {
+    const auto* found = std::ranges::find(fb::EnumValuesQuotaScope(), name.text, fb::EnumNameQuotaScope);
+    if (found == std::end(fb::EnumValuesQuotaScope()))
+      return checker.Fail(name, Cat(Quote(name.text), " is not a scope"));
+    fb::ScopeRequirementT& scope = *quota.scopes.emplace_back(std::make_unique<fb::ScopeRequirementT>());
+    scope.scope_name = *found;
+    scope.op = fb::Operator::Exists;
+  }
+  const auto has = [&](fb::QuotaScope scope) {
+    return std::ranges::count(quota.scopes, scope, &fb::ScopeRequirementT::scope_name) > 0;
+  };
+  if ((has(fb::QuotaScope::Terminating) && has(fb::QuotaScope::NotTerminating)) ||
+      (has(fb::QuotaScope::BestEffort) && has(fb::QuotaScope::NotBestEffort))) {
+    checker.Fail(spec, "has scopes that exclude each other");
+  }
+  for (const Value& amount : spec["hard"]) CheckQuotaResource(amount, quota, checker);
+}
 
 void ReadLimitRange(const Value& manifest, Mapper& mapper, fb::LimitRangeT& range) {
   Checker& checker = mapper.checker();

@@ -45,7 +45,7 @@ Strictness StrictnessOf(const ReadOptions& options) {
 // "; did you mean Pod?", if `word` looks like a kind that berth interprets.
 std::string InterpretedKindLike(std::string_view word) {
   for (const Kind& known : KnownKinds()) {
-    if (known.body == fb::Body::NONE || known.family == Family::kPodGroups) continue;
+    if (known.body == fb::Body::NONE || known.has_group_in_name()) continue;
     if (std::string hint = Suggestion(word, known.kind); !hint.empty()) return hint;
   }
   return {};
@@ -55,7 +55,7 @@ std::string InterpretedKindLike(std::string_view word) {
 // looked for, since Kubernetes has kinds that berth does not know, and some of them are spelt much like those it does.
 std::string KnownKindLike(std::string_view word) {
   for (const Kind& known : KnownKinds()) {
-    if (known.family == Family::kPodGroups) continue;
+    if (known.has_group_in_name()) continue;
     if (absl::EqualsIgnoreCase(ToAbsl(word), ToAbsl(known.name())) ||
         absl::EqualsIgnoreCase(ToAbsl(word), ToAbsl(known.plural))) {
       return Cat("; did you mean ", known.name(), "?");
@@ -197,7 +197,7 @@ class ManifestReader {
       checker_.Fail(manifest, "apiVersion",
                     Cat("there is no ", type.kind, " in ", type.api_version, "; use ", CurrentApiVersion(type.kind)));
     } else if (type.kind == "PodGroup") {
-      if (FamilyOf(canonical_kind) == Family::kPodGroups) return;
+      if (FindKind(canonical_kind) != nullptr) return;
       checker_.Warn(manifest["apiVersion"], "is not a PodGroup dialect that berth knows; the object is only kept");
     } else if (!known) {
       std::string hint = canonical_kind == type.kind ? InterpretedKindLike(type.kind) : "";

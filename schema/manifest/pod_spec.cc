@@ -53,37 +53,29 @@ std::unique_ptr<fb::InlineDiskT> InlineDiskOf(const Value& volume, Checker& chec
   return nullptr;
 }
 
-std::unique_ptr<fb::MembershipT> MembershipOf(const Value& spec, const fb::ObjectMetaT& metadata, Checker& checker) {
-  const auto find = [](const Labels& labels, std::string_view key) {
-    const std::string* value = FindLabel(labels, key);
-    return value ? std::string_view(*value) : std::string_view();
-  };
-  const std::pair<fb::Dialect, std::string_view> claims[] = {
-      {fb::Dialect::Kubernetes, checker.Name(checker.Mapping(spec["schedulingGroup"])["podGroupName"], kDnsSubdomain)},
-      {fb::Dialect::Naglfar, find(metadata.labels, "naglfar/podgroup")},
-      {fb::Dialect::Naglfar, find(metadata.annotations, "naglfar/podgroup")},
-      {fb::Dialect::SchedulerPlugins, find(metadata.labels, "scheduling.x-k8s.io/pod-group")},
-      {fb::Dialect::SchedulerPluginsOld, find(metadata.labels, "pod-group.scheduling.sigs.k8s.io")},
-      {fb::Dialect::Volcano, find(metadata.annotations, "scheduling.k8s.io/group-name")},
-  };
-  if (!spec["schedulingGroup"].is_null()) checker.Require(spec, "schedulingGroup.podGroupName");
-  for (const auto& [dialect, path] : claims) {
-    if (path.empty()) continue;
-    auto membership = std::make_unique<fb::MembershipT>();
-    membership->dialect = dialect;
-    membership->path = path;
-    if (dialect == fb::Dialect::Volcano) {
-      membership->role = find(metadata.annotations, "volcano.sh/task-spec");
-      if (membership->role.empty()) membership->role = find(metadata.labels, "volcano.sh/task-spec");
+// What kube-scheduler's NodeDeclaredFeatures infers from a spec.
+std::vector<std::string> RequiredFeatures(const Value& spec) {
+  bool restarts_all = false;
+  bool has_mount_options = false;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Value& container : spec[list]) {
+      for (const Value& rule : container["restartPolicyRules"])
+        restarts_all |= rule["action"].text == "RestartAllContainers";
+      for (const Value& mount : container["volumeMounts"]) has_mount_options |= mount["bindMountOptions"].size > 0;
     }
-    return membership;
   }
-  return nullptr;
+  std::vector<std::string> features;
+  if (restarts_all) features.emplace_back("RestartAllContainersOnContainerExits");
+  if (spec["hostNetwork"].is_true() && spec["hostUsers"].text == "false")
+    features.emplace_back("UserNamespacesHostNetworkSupport");
+  if (has_mount_options) features.emplace_back("VolumeBindMountOptions");
+  return features;
 }
 
 }  // namespace
 
-void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec) {
+void CompletePodSpec(const Value& pod, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec) {
+  const Value& from = pod["spec"];
   checker.AsApiServer([&] {
     CompleteResources(from, checker, spec);
     if (spec.host_network) {
@@ -96,6 +88,7 @@ void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker
     fb::VolumeT& volume = *spec.volumes[i];
     const Value& source = from["volumes"].item(i);
     volume.disk = InlineDiskOf(source, checker);
+    volume.cloud_disk = CloudDiskOf(source);
     if (volume.ephemeral) CompleteClaimTemplate(source["ephemeral"]["volumeClaimTemplate"], checker, *volume.ephemeral);
   }
   // A term without a preference is an empty one, which no node matches.
@@ -104,7 +97,13 @@ void CompletePodSpec(const Value& from, const fb::ObjectMetaT& metadata, Checker
       if (!term->preference) term->preference = std::make_unique<fb::NodeSelectorTermT>();
     }
   }
-  spec.group = MembershipOf(from, metadata, checker);
+  spec.group = MembershipOf(pod, metadata, checker);
+  spec.has_deadline = !from["activeDeadlineSeconds"].is_null();
+  spec.required_features = RequiredFeatures(from);
+  if (const Value& reference = from["workloadRef"]; !reference.is_null() && spec.group == nullptr) {
+    spec.unsupported = "spec.workloadRef";
+    checker.Warn(reference, "is not supported, so the pod will wait; name a PodGroup in spec.schedulingGroup");
+  }
 }
 
 }  // namespace berth::schema

@@ -311,12 +311,13 @@ constexpr TableRule kTableRules[] = {
     {"ContainerImage", CheckContainerImage},
     {"ContainerPort", CheckContainerPort, true, "name"},
     {"CronJob", nullptr, false, "jobTemplate"},
+    {"CsiDriver", nullptr, false, "", "preventPodSchedulingIfMissing"},
     {"CsiNodeDriver", CheckCsiNodeDriver},
     {"CsiStorageCapacity", CheckCsiStorageCapacity},
     {"LabelSelector", CheckLabelSelector, true},
     {"LimitRangeItem", nullptr, true},
     {"Named", CheckNamed},
-    {"Node", CheckNode},
+    {"Node", CheckNode, false, "", "declaredFeatures"},
     {"NodeAffinity", nullptr, true},
     {"NodeSelector", CheckNodeSelector, true},
     {"NodeSelectorTerm", CheckNodeSelectorTerm, true},
@@ -332,6 +333,7 @@ constexpr TableRule kTableRules[] = {
     {"PreferredSchedulingTerm", CheckPreferredTerm, true},
     {"PriorityClass", CheckPriorityClass},
     {"Requirement", CheckRequirement, true},
+    {"ResourceQuota", nullptr, false, "scopes"},
     {"ResourceRequirements", CheckResourceRequirements, true, "claims"},
     {"RuntimeClass", CheckRuntimeClass},
     {"StorageClass", CheckStorageClass},
@@ -345,7 +347,7 @@ constexpr TableRule kTableRules[] = {
     {"Workload", CheckWorkload, false,
      "strategy updateStrategy minReadySeconds progressDeadlineSeconds revisionHistoryLimit activeDeadlineSeconds "
      "persistentVolumeClaimRetentionPolicy ttlSecondsAfterFinished backoffLimitPerIndex maxFailedIndexes "
-     "podFailurePolicy successPolicy podReplacementPolicy managedBy"},
+     "podFailurePolicy successPolicy podReplacementPolicy managedBy scheduling"},
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ void ReadWorkload(std::string_view kind, std::string_view api_version, const Val
 
   fb::PodTemplateT& pod = *workload.pod_template;
   if (!pod.metadata) pod.metadata = std::make_unique<fb::ObjectMetaT>();
-  CompletePodSpec(spec["template"]["spec"], *pod.metadata, checker, *pod.spec);
+  CompletePodSpec(spec["template"], *pod.metadata, checker, *pod.spec);
   CheckRestartPolicy(kind, spec["template"]["spec"], checker);
   workload.template_json = JsonOf(spec["template"]);
   for (size_t i = 0; i < workload.volume_claim_templates.size(); ++i) {
@@ -81,6 +81,8 @@ void ReadWorkload(std::string_view kind, std::string_view api_version, const Val
   } else {
     ReadRolloutPolicy(kind, api_version, spec, checker, workload);
   }
+  if (checker.Forgives([&] { workload.gang = GangOfWorkload(manifest, workload, checker); })) workload.gang.reset();
+  workload.needs_second_format |= workload.gang != nullptr;
   workload.has_failed = kind == "Job" && ConditionOf(manifest, "Failed") == "True";
   workload.finished = workload.has_failed || (kind == "Job" && ConditionOf(manifest, "Complete") == "True");
 }

@@ -136,7 +136,7 @@ TEST(Kinds, ResolveAsInKubectl) {
   EXPECT_THAT(ResolveKind("jobs.batch.volcano.sh", stored), ElementsAre("Job.batch.volcano.sh"));
   EXPECT_THAT(ResolveKind("proxies", stored), ElementsAre("Proxy.example.com"));
   EXPECT_THAT(ResolveKind("pg.scheduling.volcano.sh", stored), ElementsAre("PodGroup.scheduling.volcano.sh"));
-  EXPECT_EQ(ResolveKind("podgroups", stored).size(), 6);
+  EXPECT_EQ(ResolveKind("podgroups", stored).size(), 7);
   for (const char* word : {"", "pods.apps", "nothing"}) EXPECT_THAT(ResolveKind(word, stored), IsEmpty()) << word;
 }
 

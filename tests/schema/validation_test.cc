@@ -153,8 +153,7 @@ TEST(Warnings, SpareRealFields) {
         WorkloadText("batch/v1", "Job", "scheduling: {}, manualSelector: false", "restartPolicy: Never"),
         ObjectText("v1", "Node", "status: {declaredFeatures: [], features: {}}"),
         ObjectText("storage.k8s.io/v1", "CSIDriver", "spec: {preventPodSchedulingIfMissing: true}"),
-        ObjectText("scheduling.k8s.io/v1beta1", "PodGroup",
-                   "spec: {schedulingPolicy: {basic: {}}, parentCompositePodGroupName: p, workloadRef: {}}"),
+        ObjectText("scheduling.k8s.io/v1beta1", "PodGroup", "spec: {schedulingPolicy: {basic: {}}, workloadRef: {}}"),
         ObjectText("v1", "Namespace", "spec: {finalizers: []}, status: {phase: Active}")}) {
     EXPECT_THAT(ReadAll(text).warnings, IsEmpty()) << text;
   }

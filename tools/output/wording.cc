@@ -107,7 +107,7 @@ std::string VolumeLocation(const Json& volume) {
 }
 
 bool IsPodGroupKind(std::string_view kind) {
-  return kind == "PodGroup" || schema::FamilyOf(kind) == Family::kPodGroups;
+  return kind == "PodGroup" || (kind.starts_with("PodGroup.") && schema::FindKind(kind) != nullptr);
 }
 
 bool IsPending(const PodStatus& pod) { return pod.state <= PodState::kGated; }

@@ -33,8 +33,8 @@ bool IsBoundAtMinimum(const cluster::Group& group, const cluster::GroupRules& ru
 
 std::optional<cluster::GroupRules> RulesOfSubgroup(const State& state, const cluster::Group& group,
                                                    std::string_view subgroup) {
-  const StoredObject* object = group.members.empty() ? nullptr : FindPodGroup(state.catalog(), group);
-  return object == nullptr ? std::nullopt : cluster::RulesOf(object->body<fb::PodGroup>(), subgroup);
+  const fb::PodGroup* spec = group.members.empty() ? nullptr : SpecOf(state.catalog(), group);
+  return spec == nullptr ? std::nullopt : cluster::RulesOf(*spec, subgroup);
 }
 
 // What decides a gang's next phase. "Own" members name this very group, and not one below it.

@@ -1,0 +1,76 @@
+// A volume of an in-tree plugin, as the CSI driver that has taken it over sees it.
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+
+#include "schema/base/text.h"
+#include "schema/in_tree_plugins.h"
+#include "schema/manifest/bodies.h"
+
+namespace berth::schema {
+namespace {
+
+constexpr std::string_view kZone = "topology.kubernetes.io/zone";
+constexpr std::string_view kRegion = "topology.kubernetes.io/region";
+constexpr std::string_view kBetaZone = "failure-domain.beta.kubernetes.io/zone";
+constexpr std::string_view kBetaRegion = "failure-domain.beta.kubernetes.io/region";
+
+// Returns whether any requirement had that key.
+bool RenameKey(fb::NodeSelectorT& selector, std::string_view from, std::string_view to) {
+  bool found = false;
+  for (const auto& term : selector.node_selector_terms) {
+    for (const auto& requirement : term->match_expressions) {
+      if (requirement->key != from) continue;
+      requirement->key = to;
+      found = true;
+    }
+  }
+  return found;
+}
+
+// A zone in the affinity counts before one in the labels, and the present label before the beta one.
+std::unique_ptr<fb::NodeSelectorT> TranslateAffinity(const fb::NodeSelectorT* affinity, const Value& labels,
+                                                     std::string_view zone_label) {
+  auto translated = affinity ? std::make_unique<fb::NodeSelectorT>(*affinity) : std::make_unique<fb::NodeSelectorT>();
+  if (RenameKey(*translated, kZone, zone_label)) return translated;
+  const bool beta_affinity = RenameKey(*translated, kBetaZone, zone_label);
+  const bool beta = beta_affinity || labels[kZone].is_null();
+  if (!beta_affinity) {
+    fb::RequirementT zones;
+    zones.key = zone_label;
+    zones.values = absl::StrSplit(ToAbsl(labels[beta ? kBetaZone : kZone].text), "__", absl::SkipEmpty());
+    if (zones.values.empty()) return nullptr;
+    auto& terms = translated->node_selector_terms;
+    if (terms.empty()) terms.push_back(std::make_unique<fb::NodeSelectorTermT>());
+    for (const auto& term : terms) term->match_expressions.push_back(std::make_unique<fb::RequirementT>(zones));
+  }
+  if (beta) RenameKey(*translated, kBetaRegion, kRegion);
+  return translated;
+}
+
+}  // namespace
+
+std::unique_ptr<fb::CloudDiskT> CloudDiskOf(const Value& volume) {
+  for (const InTreePlugin& plugin : kInTreePlugins) {
+    std::string_view id = volume[plugin.source][plugin.id_field].text;
+    if (id.empty()) continue;
+    // It may be written "aws://zone/vol-123".
+    if (plugin.kind == fb::CloudDiskKind::Aws) id = id.substr(id.rfind('/') + 1);
+    auto disk = std::make_unique<fb::CloudDiskT>();
+    disk->kind = plugin.kind;
+    disk->handle = id;
+    return disk;
+  }
+  return nullptr;
+}
+
+void ReadCloudDisk(const Value& manifest, fb::PersistentVolumeT& volume) {
+  volume.cloud_disk = CloudDiskOf(manifest["spec"]);
+  if (volume.cloud_disk == nullptr) return;
+  const InTreePlugin& plugin = *std::ranges::find(kInTreePlugins, volume.cloud_disk->kind, &InTreePlugin::kind);
+  if (plugin.zone_label.empty()) return;
+  volume.cloud_disk->node_affinity =
+      TranslateAffinity(volume.node_affinity.get(), manifest["metadata"]["labels"], plugin.zone_label);
+}
+
+}  // namespace berth::schema
