@@ -88,8 +88,13 @@ Batch::~Batch() = default;
 absl::Status Batch::Apply(std::string_view manifests, const ApplyOptions& options) {
   BatchContents& contents = BatchContents::Of(*this);
   const size_t before = contents.changes.size();
-  const schema::ReadOptions how{options.source, options.default_namespace, options.keep_secrets,
-                                options.validation == Validation::kStrict, options.validation == Validation::kTrusted};
+  const bool trusted = options.validation == Validation::kTrusted;
+  const schema::ReadOptions how{.source = options.source,
+                                .default_namespace = options.default_namespace,
+                                .keep_secrets = options.keep_secrets,
+                                .strict = options.validation == Validation::kStrict,
+                                .stored = trusted,
+                                .accepted = trusted};
   // Should memory run out part of the way, the objects that were read until then must not be committed alone.
   const absl::Status earlier = contents.first_error;
   contents.first_error.Update(absl::Status(absl::StatusCode::kInternal, ""));

@@ -67,6 +67,10 @@ Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
     effect.claim = {"PersistentVolumeClaim", std::string(namespace_name), std::string(name)};
   }
   effect.epoch = epoch;
+  if (open.preemptor) {
+    const auto [namespace_name, name] = SplitKey(open.preemptor.text());
+    effect.preemptor = {"Pod", std::string(namespace_name), std::string(name)};
+  }
   effect.repeat = open.repeat;
   effect.sent = open.sent;
   effect.created = std::chrono::system_clock::time_point(std::chrono::seconds(open.time));

@@ -73,6 +73,8 @@ struct Effect {
   std::string volume;
   // StoreInfo::epoch, which each restore raises. A node that has seen a higher one should refuse this effect.
   uint32_t epoch = 0;
+  // kEvict with kPreempted: the pod for which the room is made.
+  ObjectRef preemptor;
 };
 
 enum class Outcome {
