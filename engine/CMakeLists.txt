@@ -16,14 +16,17 @@ berth_room(controllers controllers USES intake)
 berth_room(budgets_controller controllers/budgets COLD USES controllers preemption)
 berth_room(gangs_controller controllers/gangs USES base controllers gang lifecycle)
 berth_room(volumes_controller controllers/volumes USES cluster controllers intake volumes)
-berth_room(workloads_controller controllers/workloads COLD USES base cluster controllers intake json manifest schema state)
+berth_room(workloads_controller controllers/workloads COLD USES base cluster controllers intake json manifest schema
+           state)
 berth_room(cron_controller controllers/cron COLD USES base controllers workloads_controller)
 berth_room(nodes_controller controllers/nodes COLD USES cluster controllers)
 berth_room(resize_controller controllers/resize COLD USES controllers)
 berth_room(rebalance_controller controllers/rebalance COLD USES cluster controllers framework preemption state
            workloads_controller)
-berth_room(report report USES api base controllers gangs_controller json lifecycle schema state volumes
+berth_room(edits edits COLD USES api base intake manifest schema state workloads_controller)
+berth_room(resolve resolve COLD USES base json state)
+berth_room(report report USES api base controllers gangs_controller json lifecycle resolve schema state volumes
            workloads_controller)
-berth_room(core core USES api base budgets_controller cron_controller intake lifecycle nodes_controller plugins queue
-           rebalance_controller report resize_controller schema volumes_controller workloads_controller)
+berth_room(core core USES api base budgets_controller cron_controller edits intake lifecycle nodes_controller plugins
+           queue rebalance_controller report resize_controller schema volumes_controller workloads_controller)
 berth_room(runtime runtime USES base core json manifest report schema storage storage_repair storage_rocks)

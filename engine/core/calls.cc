@@ -1,5 +1,6 @@
 // The host's changes: each is checked as a whole, then made, then followed up.
 #include "engine/core/core.h"
+#include "engine/edits/small_changes.h"
 #include "engine/intake/eviction.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
@@ -44,12 +45,13 @@ void Core::Settle(const BatchContents::Settle& settle) {
 
 absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
   BERTH_ASSIGN_OR_RETURN(const intake::Delivery delivery, intake_.sets().Plan(batch));
+  BERTH_ASSIGN_OR_RETURN(const int unedited, edits::Prepare(state_, intake_.admission(), batch));
   BERTH_RETURN_IF_ERROR(intake_.admission().Check(batch));
   intake_.sets().Begin(delivery);
   std::stable_partition(batch.changes.begin(), batch.changes.end(), IsReadByAdmission);
 
   CommitResult result{
-      .unchanged = delivery.left_alone, .warnings = std::move(batch.warnings), .pruned = delivery.pruned};
+      .unchanged = delivery.left_alone + unedited, .warnings = std::move(batch.warnings), .pruned = delivery.pruned};
   std::vector<BatchContents::Settle> for_controllers;
   // With their UIDs.
   std::map<ObjectRef, std::string> asked_to_go;
@@ -67,6 +69,8 @@ absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
       } else {
         asked_to_go.emplace(ref, *state_.UidOf(ref.kind, ref.namespace_name, ref.name));
       }
+    } else if (!std::holds_alternative<BatchContents::Settle>(change)) {
+      edits::Make(change, state_, lifecycle_, intake_, result);
     } else {
       auto& settle = std::get<BatchContents::Settle>(change);
       const state::OpenEffect* effect = state_.effects().Find(settle.id);
@@ -109,14 +113,6 @@ absl::Status Core::SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase
                    [&](const cluster::Pod& found) { return intake_.SetPhase(found, phase, message, health); });
 }
 
-absl::Status Core::EditWorkload(const ObjectRef& ref, const workloads::Edit& edit) {
-  BERTH_ASSIGN_OR_RETURN(const ObjectRef found, intake_.admission().Resolve(ref));
-  BERTH_ASSIGN_OR_RETURN(schema::Manifest edited, workloads::Edited(state_, found, edit));
-  BatchContents batch;
-  batch.changes.emplace_back(BatchContents::Apply{std::move(edited)});
-  return Apply(std::move(batch)).status();
-}
-
 absl::Status Core::Evict(const ObjectRef& pod, std::string_view if_uid) {
   return ChangePod(pod, if_uid, [&](const cluster::Pod& found) { return intake::Evict(state_, lifecycle_, found); });
 }
@@ -129,10 +125,19 @@ absl::Status Core::EndWait(const ObjectRef& pod, std::string_view if_uid, std::s
   });
 }
 
-absl::Status Core::Cordon(std::string_view node, bool unschedulable) {
-  BERTH_RETURN_IF_ERROR(intake_.Cordon(node, unschedulable));
+absl::Status Core::Wake(std::string_view plugin) {
+  for (const framework::HostPlugin* host : state_.framework().profiles.front()->hosts) {
+    if (host->traits().name != plugin) continue;
+    WakeForPlugins(host->traits().wake_on & cluster::kHostPluginsWoken);
+    return absl::OkStatus();
+  }
+  return absl::NotFoundError(Cat("the host has no plugin \"", plugin, "\""));
+}
+
+void Core::WakeForPlugins(cluster::Events plugins) {
+  journal_.BeginTurn();
+  for (const cluster::Pod* pod : state_.queue().WaitingFor(plugins)) lifecycle_.Wake(*pod);
   Converge();
-  return absl::OkStatus();
 }
 
 absl::StatusOr<DrainResult> Core::Drain(std::string_view node, const DrainOptions& options) {

@@ -13,7 +13,6 @@
 #include "engine/api/settings.h"
 #include "engine/controllers/nodes/node_controller.h"
 #include "engine/controllers/rebalance/move_controller.h"
-#include "engine/controllers/workloads/rollout.h"
 #include "engine/report/reporter.h"
 
 namespace berth::core {
@@ -103,10 +102,7 @@ class Core {
   absl::StatusOr<CommitResult> Apply(BatchContents batch);
   absl::Status SetPhase(const ObjectRef& pod, std::string_view uid, PodPhase phase, std::string_view message,
                         const PodHealth* health = nullptr);
-  // Applies a stored workload's manifest again, as `edit` leaves it.
-  absl::Status EditWorkload(const ObjectRef& ref, const workloads::Edit& edit);
   absl::Status Evict(const ObjectRef& pod, std::string_view if_uid);
-  absl::Status Cordon(std::string_view node, bool unschedulable);
   absl::StatusOr<DrainResult> Drain(std::string_view node, const DrainOptions& options);
   // Returns whether IdleMs may have become shorter, although nothing was written.
   absl::StatusOr<bool> Heartbeat(std::string_view node);
@@ -115,6 +111,9 @@ class Core {
   // Without a `rejection`, allows.
   absl::Status EndWait(const ObjectRef& pod, std::string_view if_uid, std::string_view plugin,
                        std::optional<std::string_view> rejection);
+  absl::Status Wake(std::string_view plugin);
+  // Wakes the pods that the host's plugins with these bits have rejected.
+  void WakeForPlugins(cluster::Events plugins = cluster::kHostPluginsWoken);
   void Resume();
   // Upgrading: Reread for every stored manifest, and then FinishUpgrade.
   void Reread(std::string_view key, std::string_view manifest, UpgradeResult& result);

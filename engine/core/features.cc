@@ -1,6 +1,7 @@
 // Where a feature is registered. A new controller is a folder under engine/controllers, and a line here.
 #include "engine/controllers/budgets/budget_controller.h"
 #include "engine/controllers/cron/cron_controller.h"
+#include "engine/controllers/nodes/failing_nodes.h"
 #include "engine/controllers/resize/resize_controller.h"
 #include "engine/controllers/volumes/volume_controller.h"
 #include "engine/controllers/workloads/workload_controller.h"
@@ -23,6 +24,7 @@ void Core::AddFeatures() {
   controllers_.push_back(controllers::MakeWorkloadController(wiring_));
   if (state_.settings().workload_controllers) {
     nodes_ = Add<controllers::NodeController>(controllers_, wiring_, visiting_);
+    controllers_.push_back(controllers::MakeFailingNodeController(wiring_));
     moves_ = Add<controllers::MoveController>(controllers_, wiring_);
   }
   controllers_.push_back(controllers::MakeResizeController(wiring_));

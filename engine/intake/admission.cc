@@ -88,7 +88,7 @@ absl::Status Admission::CheckConditions(BatchContents& batch) const {
       if (!apply->if_uid.empty() && uid != apply->if_uid) return Conflict(ref, uid, apply->if_uid);
       if (!uid || !object.metadata->uid.empty()) uid = object.metadata->uid;
       if (std::ranges::count(kinds, object.kind) == 0) kinds.push_back(object.kind);
-    } else {
+    } else if (std::holds_alternative<BatchContents::Delete>(change)) {
       auto& erase = std::get<BatchContents::Delete>(change);
       std::vector<ObjectRef> matches;
       const std::vector<std::string> candidates = schema::ResolveKind(erase.object.kind, kinds);
@@ -123,8 +123,8 @@ Proposal Admission::Survey(const BatchContents& batch) const {
       } else if (effect->type == fb::EffectType::Bind && settle->outcome == Outcome::kRefused) {
         released.insert(Cat("Pod/", effect->pod->key));
       }
-    } else {
-      const schema::Manifest& manifest = std::get<BatchContents::Apply>(change).manifest;
+    } else if (const auto* apply = std::get_if<BatchContents::Apply>(&change)) {
+      const schema::Manifest& manifest = apply->manifest;
       const fb::ObjectMetaT& metadata = *manifest.object->metadata;
       const auto uid = state_.UidOf(manifest.object->kind, metadata.namespace_name, metadata.name);
       if (!uid || (!metadata.uid.empty() && metadata.uid != *uid)) continue;

@@ -85,15 +85,31 @@ std::vector<DrainResult::Blocked> Stranded(const state::State& state, std::vecto
 
 }  // namespace
 
-absl::Status Evict(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod) {
-  if (!pod.may_be_running()) {
-    lifecycle.Remove(pod, "evicted");
-    return absl::OkStatus();
+absl::Status CheckEvictions(const state::State& state, std::span<const Pod* const> evicted,
+                            std::span<const Pod* const> unavailable) {
+  std::set<const Pod*> counted;
+  std::vector<const Pod*> pods;
+  for (const Pod* pod : evicted) {
+    if (!pod->may_be_running() || counted.contains(pod)) continue;
+    std::ranges::copy_if(EvictedWith(state, *pod), std::back_inserter(pods),
+                         [&](const Pod* each) { return counted.insert(each).second; });
   }
   Budgets budgets = BudgetsForEviction(state);
-  const std::vector<const Pod*> pods = EvictedWith(state, pod);
-  if (const std::string refusal = SpendFor(budgets, pods); !refusal.empty()) return absl::AbortedError(refusal);
-  for (const Pod* each : pods) lifecycle.Evict(*each, fb::EvictReason::Requested);
+  for (const Pod* pod : unavailable) {
+    if (counted.insert(pod).second) budgets.Spend(*pod);
+  }
+  const std::string refusal = SpendFor(budgets, pods);
+  return refusal.empty() ? absl::OkStatus() : absl::AbortedError(refusal);
+}
+
+void EvictRegardless(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod) {
+  if (!pod.may_be_running()) return lifecycle.Remove(pod, "evicted");
+  for (const Pod* each : EvictedWith(state, pod)) lifecycle.Evict(*each, fb::EvictReason::Requested);
+}
+
+absl::Status Evict(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod) {
+  BERTH_RETURN_IF_ERROR(CheckEvictions(state, std::array{&pod}));
+  EvictRegardless(state, lifecycle, pod);
   return absl::OkStatus();
 }
 
@@ -111,7 +127,7 @@ absl::StatusOr<DrainResult> Drain(const state::State& state, lifecycle::Lifecycl
       }
     }
   }
-  BERTH_RETURN_IF_ERROR(intake.Cordon(node, true));
+  BERTH_RETURN_IF_ERROR(intake.Cordon(node, true, options.by));
 
   Budgets budgets = BudgetsForEviction(state);
   DrainResult result;

@@ -8,7 +8,12 @@ namespace berth::intake {
 
 // Aborted: a budget forbids it, and nothing was changed.
 absl::Status Evict(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod);
+// Evict in two steps, for several pods. The `unavailable` ones count as gone already.
+absl::Status CheckEvictions(const state::State& state, std::span<const Pod* const> evicted,
+                            std::span<const Pod* const> unavailable = {});
+void EvictRegardless(const state::State& state, lifecycle::Lifecycle& lifecycle, const Pod& pod);
 
+// `options.by` has been filled in.
 absl::StatusOr<DrainResult> Drain(const state::State& state, lifecycle::Lifecycle& lifecycle, Intake& intake,
                                   std::string_view node, const DrainOptions& options);
 

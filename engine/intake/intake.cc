@@ -3,6 +3,7 @@
 #include "engine/intake/defaults.h"
 #include "engine/intake/happenings.h"
 #include "engine/intake/namespaces.h"
+#include "engine/intake/node_marks.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 
@@ -180,8 +181,13 @@ void Intake::KeepOmitted(const StoredObject* old, bool names_uid, fb::ObjectT& o
   if (fb::NodeT* node = object.body.AsNode()) {
     node->slot = old == nullptr ? state_.cluster().nodes().FirstFreeSlot() : old->body<fb::Node>().slot();
     node->cordoned = old != nullptr && old->body<fb::Node>().cordoned() && node->unschedulable.value_or(true);
-    if (node->cordoned) node->unschedulable = true;
+    if (node->cordoned) {
+      node->unschedulable = true;
+      for (const flatbuffers::String* holder : Each(old->body<fb::Node>().cordoned_by()))
+        node->cordoned_by.push_back(holder->str());
+    }
     if (state_.settings().workload_controllers) KeepTroubles(old, object.digest, *node);
+    if (old != nullptr) KeepHeldTaints(old->body<fb::Node>(), *node);
   } else if (fb::PersistentVolumeT* volume = object.body.AsPersistentVolume()) {
     const fb::PersistentVolume& before =
         old != nullptr ? old->body<fb::PersistentVolume>() : OrEmpty<fb::PersistentVolume>(nullptr);
@@ -234,24 +240,26 @@ void Intake::KeepTroubles(const StoredObject* old, uint64_t digest, fb::NodeT& n
   });
 }
 
-absl::Status Intake::Cordon(std::string_view name, bool unschedulable) {
+absl::Status Intake::Cordon(std::string_view name, bool unschedulable, std::string_view by) {
   const cluster::NodeInfo* node = state_.cluster().nodes().Find(name);
   if (node == nullptr) return absl::NotFoundError(Cat("Node ", name, " not found"));
-  const bool unfences = !unschedulable && (node->spec().troubles() & schema::kFenced) != 0;
-  if (node->spec().cordoned() == unschedulable && node->spec().unschedulable().value_or(false) == unschedulable &&
-      !unfences) {
-    return absl::OkStatus();
-  }
   const std::unique_ptr<fb::ObjectT> object(node->object->UnPack());
-  object->body.AsNode()->unschedulable = unschedulable;
-  object->body.AsNode()->cordoned = unschedulable;
-  // A node from a cluster's dump has this taint of its own.
-  std::erase_if(object->body.AsNode()->taints,
-                [](const auto& taint) { return taint->key == schema::kUnschedulableTaint; });
-  if (unfences) object->body.AsNode()->troubles &= ~schema::kFenced;
+  ChangeCordon(unschedulable, by, *object->body.AsNode());
   const std::optional<Happening> happening = WhatUpdateDoes(&node->object, *object);
   journal_.PutObject(*object);
   if (happening) journal_.AddHistory(node->object, happening->event, happening->detail);
+  return absl::OkStatus();
+}
+
+absl::Status Intake::Taint(const BatchContents::Taint& change) {
+  const cluster::NodeInfo* node = state_.cluster().nodes().Find(change.node);
+  if (node == nullptr) return absl::NotFoundError(Cat("Node ", change.node, " not found"));
+  const std::unique_ptr<fb::ObjectT> object(node->object->UnPack());
+  BERTH_RETURN_IF_ERROR(ChangeTaints(change, *object->body.AsNode()));
+  if (journal_.PutObject(*object)) {
+    journal_.AddHistory(node->object, change.lift ? "untainted" : "tainted",
+                        Cat(change.taint, change.options.by == kAnyone ? "" : ", by " + change.options.by));
+  }
   return absl::OkStatus();
 }
 

@@ -31,7 +31,9 @@ class Intake {
   std::vector<std::string> EndBatch();
 
   absl::Status SetPhase(const Pod& pod, PodPhase phase, std::string_view message, const PodHealth* health);
-  absl::Status Cordon(std::string_view name, bool unschedulable);
+  // In both, `by` has been filled in.
+  absl::Status Cordon(std::string_view name, bool unschedulable, std::string_view by);
+  absl::Status Taint(const BatchContents::Taint& change);
 
   // The pod, which is bound, has certainly stopped. It is pending again, under the same UID.
   void Requeue(const Pod& pod);
@@ -74,6 +76,9 @@ class Intake {
   bool class_applied_ = false;
   std::set<std::string> groups_reprioritised_;
 };
+
+// InvalidArgument if the report does not suit the pod's containers.
+absl::Status CheckHealth(const Pod& pod, const PodHealth& health);
 
 // Refuses what an API server would in an update of a pod that has a node.
 absl::Status CheckPodUpdates(const state::State& state, Intake& intake, const Proposal& proposal);

@@ -79,6 +79,8 @@ absl::StatusOr<cluster::Trouble> TroubleOf(const Pod& pod, const PodHealth& heal
 
 }  // namespace
 
+absl::Status CheckHealth(const Pod& pod, const PodHealth& health) { return TroubleOf(pod, health).status(); }
+
 // Admission happens once: for as long as an update names the same classes, one that has changed or gone since makes no
 // difference.
 void Intake::AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, const Pod* old,
@@ -156,6 +158,7 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
     return Applied::kUnchanged;
   }
 
+  const bool was_unfinished = old != nullptr && !old->finished();
   const bool reshaped = old != nullptr && (old->shape != record.shape || old->missing_class != record.missing_class);
   const std::optional<Happening> news =
       old != nullptr && !state_.behind_api_server() ? WhatReportSays(*old, record) : std::nullopt;
@@ -164,6 +167,7 @@ Intake::Applied Intake::ApplyPod(schema::Manifest& manifest) {
   const Pod& pod = *state_.cluster().FindPod(key);
   if (old != nullptr) FollowUpdate(pod);
   if (news) journal_.AddHistory(pod, news->event, pod.assigned_node().text(), news->detail);
+  if (was_unfinished && pod.finished()) lifecycle_.AfterFinishing(pod);
   if (reshaped) lifecycle_.Wake(pod);
   // It asked for other resources than the pod now wants.
   if (pod.shape->spec().resize() != fb::Resize::InProgress) journal_.DeleteEffect(state_.effects().ResizeOf(pod));
@@ -225,6 +229,7 @@ absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view m
   if (const std::optional<Happening> news = WhatReportSays(pod, record))
     journal_.AddHistory(pod, news->event, pod.assigned_node().text(), news->detail);
   if (record != static_cast<const cluster::PodRecord&>(pod)) journal_.PutPod(pod.key, record);
+  if (pod.finished()) lifecycle_.AfterFinishing(pod);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // Reading a stored object again, with a reader that knows more than the one that stored it.
 #include "engine/intake/intake.h"
+#include "engine/intake/node_marks.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 
@@ -17,6 +18,14 @@ void KeepDecisions(const StoredObject& stored, fb::ObjectT& fresh) {
   if (fb::NodeT* node = fresh.body.AsNode()) {
     node->slot = old->body.AsNode()->slot;
     node->cordoned = old->body.AsNode()->cordoned;
+    node->cordoned_by = old->body.AsNode()->cordoned_by;
+    // Untaint leaves the manifest as it is.
+    std::erase_if(node->taints, [&](const auto& taint) {
+      return std::ranges::none_of(old->body.AsNode()->taints, [&](const auto& kept) {
+        return kept->key == taint->key && kept->effect == taint->effect;
+      });
+    });
+    KeepHeldTaints(stored.body<fb::Node>(), *node);
     node->unschedulable = old->body.AsNode()->unschedulable;
     node->troubles = old->body.AsNode()->troubles;
     node->evicting = old->body.AsNode()->evicting;

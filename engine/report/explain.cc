@@ -123,11 +123,12 @@ Explanation Reporter::Explain(schema::Manifest manifest, const ExplainOptions& o
   fb::ObjectT& object = *manifest.object;
   // Where a pod is now does not confine it, but the node that a template names does.
   const bool pinned = object.body.type == fb::Body::Workload;
+  const std::string ordinal = pinned ? Cat("-", object.body.AsWorkload()->first_ordinal) : "";
   if (pinned) TurnIntoPod(state_, object);
   const fb::ObjectMetaT& metadata = *object.metadata;
   Pod pod{parts_.intake.Admit(object, nullptr, pinned)};
   pod.key = Cat(metadata.namespace_name, "/", metadata.name.empty() ? metadata.generate_name : metadata.name);
-  if (object.kind == "StatefulSet" && state_.cluster().FindPod(pod.key + "-0") != nullptr) pod.key += "-0";
+  if (object.kind == "StatefulSet" && state_.cluster().FindPod(pod.key + ordinal) != nullptr) pod.key += ordinal;
   pod.uid = metadata.uid;
   // It stands in for a stored pod of its name.
   cluster::Trial trial(state_.cluster());

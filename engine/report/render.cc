@@ -100,7 +100,7 @@ void RenderResize(const fb::PodSpec& spec, Json& status) {
 void RenderTaints(const fb::Node& node, Json& json) {
   const std::vector<Json> given = json.At("spec").At("taints").items();
   Json taints = Json::Array();
-  schema::ForEachTaint(node, [&](std::string_view key, std::string_view /*value*/, fb::TaintEffect effect) {
+  schema::ForEachTaint(node, [&](std::string_view key, std::string_view value, fb::TaintEffect effect) {
     const std::string_view name = fb::EnumNameTaintEffect(effect);
     const auto is_it = [&](const Json& taint) {
       return taint.At("key").text() == key && taint.At("effect").text() == name;
@@ -109,9 +109,22 @@ void RenderTaints(const fb::Node& node, Json& json) {
     const auto found = std::ranges::find_if(given, is_it);
     // `spec.unschedulable` says as much.
     if (found == given.end() && key == schema::kUnschedulableTaint) return;
-    taints.Append(found != given.end() ? *found : Json::Object({{"key", key}, {"effect", name}}));
+    Json& taint = taints.Append(found != given.end() ? *found : Json::Object({{"key", key}, {"effect", name}}));
+    if (taint.At("value").text() != value) taint["value"] = value;
   });
   if (!taints.items().empty() || !given.empty()) json["spec"]["taints"] = std::move(taints);
+}
+
+// Kubernetes has no field for who has set a cordon or taint. One that came back with a manifest is stale.
+void RenderHolders(const fb::Node& node, Json& json) {
+  if (!json.At("status").At("berth").is_null()) json["status"].Erase("berth");
+  for (const flatbuffers::String* holder : Each(node.cordoned_by()))
+    json["status"]["berth"]["cordonedBy"].Append(View(holder));
+  for (const fb::Taint* taint : Each(node.taints())) {
+    const std::string name = Cat(View(taint->key()), ":", fb::EnumNameTaintEffect(taint->effect()));
+    for (const flatbuffers::String* holder : Each(taint->held_by()))
+      json["status"]["berth"]["taintedBy"][name].Append(View(holder));
+  }
 }
 
 void RenderPod(const fb::PodRecord& pod, std::string_view node, const PodStatus* pending, Json& json) {
@@ -174,6 +187,7 @@ void RenderObject(const StoredObject& object, Json& json) {
   if (object->body_type() == fb::Body::Node) {
     if (const auto cordoned = object.body<fb::Node>().unschedulable()) json["spec"]["unschedulable"] = *cordoned;
     RenderTaints(object.body<fb::Node>(), json);
+    RenderHolders(object.body<fb::Node>(), json);
   } else if (object->body_type() == fb::Body::PersistentVolume) {
     RenderVolume(object.body<fb::PersistentVolume>(), json);
   } else if (object->body_type() == fb::Body::PersistentVolumeClaim) {

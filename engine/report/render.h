@@ -18,6 +18,8 @@ namespace berth::report {
 struct Listing {
   // Of manifest keys, in order.
   std::vector<std::string> prefixes;
+  // Whole manifest keys, in order, in place of those.
+  std::vector<std::string> keys;
   // The pods that are not simply bound or finished.
   std::map<std::string, PodStatus, std::less<>> pods;
   // What controllers add to `status`.

@@ -1,6 +1,7 @@
 #include "engine/report/reporter.h"
 
 #include "engine/controllers/workloads/rollout.h"
+#include "engine/resolve/resolve.h"
 #include "schema/base/status_macros.h"
 #include "schema/kinds.h"
 #include "schema/labels.h"
@@ -33,6 +34,22 @@ bool NeedsStatus(const Pod& pod) {
   return !pod.finished() && (!pod.bound() || pod.evict_effect != 0 || cluster::IsLost(pod));
 }
 
+bool IsWhereAsked(const Pod& pod, const Query& query) {
+  return (query.node.empty() || pod.assigned_node().text() == query.node) &&
+         (query.namespace_name.empty() || pod.namespace_name() == query.namespace_name);
+}
+
+void CountContainers(const Pod& pod, PodStatus& status) {
+  status.containers = static_cast<int>(Each(pod.shape->spec().containers()).size());
+  for (const fb::Container* container : Each(pod.shape->spec().init_containers()))
+    status.containers += container->restart_policy() == fb::RestartPolicy::Always ? 1 : 0;
+  status.ready =
+      pod.bound() && !pod.finished() && !pod.unready && pod.node != nullptr && !pod.node->down && !cluster::IsLost(pod);
+  int64_t restarts = 0;
+  for (const fb::ContainerStatus* container : Each(pod.trouble->containers())) restarts += container->restarts();
+  status.restarts = static_cast<int>(std::min<int64_t>(restarts, INT32_MAX));
+}
+
 }  // namespace
 
 Reporter::Reporter(const Parts& parts) : parts_(parts), state_(parts.state) {
@@ -43,6 +60,7 @@ PodStatus Reporter::StatusOf(const Pod& pod) const {
   PodStatus status{state::RefOf(pod), pod.uid, StateOf(pod), std::string(pod.assigned_node().text())};
   if (pod.nominated != nullptr) status.nominated_node = pod.nominated->name.text();
   status.priority = pod.priority();
+  CountContainers(pod, status);
   if (const fb::Membership* membership = pod.shape->spec().group()) status.group = View(membership->path());
   if (pod.entry != nullptr) {
     status.attempts = static_cast<int>(std::min<uint32_t>(pod.entry->attempts, INT32_MAX));
@@ -69,11 +87,16 @@ absl::StatusOr<PodStatus> Reporter::StatusOfPod(const ObjectRef& ref) const {
   return StatusOf(*pod);
 }
 
-std::vector<PodStatus> Reporter::StatusOfPods(std::string_view namespace_name,
-                                              const fb::LabelSelectorT& selector) const {
+absl::StatusOr<RunnablePod> Reporter::Resolve(const ObjectRef& ref, std::string_view uid,
+                                              const ResolveOptions& options) const {
+  BERTH_ASSIGN_OR_RETURN(const Pod* pod, parts_.intake.admission().FindPod(ref, uid));
+  return resolve::Resolve(state_, *pod, options);
+}
+
+std::vector<PodStatus> Reporter::StatusOfPods(const Query& query, const fb::LabelSelectorT& selector) const {
   std::vector<std::pair<std::string_view, const Pod*>> pods;
   state_.cluster().ForEachPod([&](const Pod& pod) {
-    if (!namespace_name.empty() && pod.namespace_name() != namespace_name) return;
+    if (!IsWhereAsked(pod, query)) return;
     if (schema::Selects(selector, pod.shape->record().labels())) pods.emplace_back(pod.key, &pod);
   });
   std::ranges::sort(pods);
@@ -101,6 +124,8 @@ std::vector<NodeUsage> Reporter::UsageOfNodes() const {
     NodeUsage& usage = usages.emplace_back();
     usage.name = node->name.text();
     usage.unschedulable = state_.cluster().nodes().unschedulable().contains(node->slot);
+    for (const flatbuffers::String* holder : Each(node->spec().cordoned_by()))
+      usage.cordoned_by.push_back(holder->str());
     usage.not_ready = (node->spec().troubles() & schema::kNotReady) != 0;
     usage.unreachable = (node->spec().troubles() & schema::kUnreachable) != 0;
     schema::ForEachTaint(node->spec(), [&](std::string_view key, std::string_view, fb::TaintEffect) {
@@ -179,6 +204,16 @@ Listing Reporter::ListingOf(const Query& query) const {
   std::vector<std::string> kinds;
   if (!query.kind.empty()) kinds = schema::ResolveKind(query.kind, state_.catalog().Kinds());
   Listing listing;
+  if (!query.node.empty()) {
+    if (!query.kind.empty() && std::ranges::count(kinds, "Pod") == 0) return listing;
+    state_.cluster().ForEachPod([&](const Pod& pod) {
+      if (!IsWhereAsked(pod, query)) return;
+      const std::string& key = listing.keys.emplace_back(Cat("Pod/", pod.key));
+      if (NeedsStatus(pod)) listing.pods.emplace(key, StatusOf(pod));
+    });
+    std::ranges::sort(listing.keys);
+    return listing;
+  }
   for (const std::string& kind : kinds) {
     const bool narrow = !query.namespace_name.empty() && schema::IsNamespaced(kind);
     listing.prefixes.push_back(narrow ? Cat(kind, "/", query.namespace_name, "/") : kind + "/");

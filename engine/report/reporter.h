@@ -28,8 +28,9 @@ class Reporter {
   explicit Reporter(const Parts& parts);
 
   absl::StatusOr<PodStatus> StatusOfPod(const ObjectRef& ref) const;
-  // An empty namespace is every one.
-  std::vector<PodStatus> StatusOfPods(std::string_view namespace_name, const fb::LabelSelectorT& selector) const;
+  // `selector` is the query's.
+  std::vector<PodStatus> StatusOfPods(const Query& query, const fb::LabelSelectorT& selector) const;
+  absl::StatusOr<RunnablePod> Resolve(const ObjectRef& ref, std::string_view uid, const ResolveOptions& options) const;
   absl::StatusOr<std::vector<Revision>> RevisionsOf(const ObjectRef& workload) const;
   absl::StatusOr<RolloutStatus> StatusOfRollout(const ObjectRef& workload) const;
   std::vector<NodeUsage> UsageOfNodes() const;

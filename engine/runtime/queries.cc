@@ -48,6 +48,10 @@ absl::Status Scheduler::ForEach(const Query& query, const std::function<absl::St
       BERTH_ASSIGN_OR_RETURN(std::optional<Object> object, RenderFrom(*snapshot, listing, key, manifest, selector));
       return object ? visit(*std::move(object)) : absl::OkStatus();
     };
+    for (const std::string& key : listing.keys) {
+      BERTH_ASSIGN_OR_RETURN(const std::optional<std::string> manifest, snapshot->Get(Family::kManifests, key));
+      if (manifest) BERTH_RETURN_IF_ERROR(render(key, *manifest));
+    }
     for (const std::string& prefix : listing.prefixes)
       BERTH_RETURN_IF_ERROR(snapshot->Scan(Family::kManifests, prefix, render));
     return absl::OkStatus();
@@ -107,10 +111,15 @@ absl::StatusOr<PodStatus> Scheduler::GetPodStatus(const ObjectRef& pod) const {
   return runtime_->Read([&](const Reporter& reporter) { return reporter.StatusOfPod(pod); });
 }
 
+absl::StatusOr<RunnablePod> Scheduler::Resolve(const ObjectRef& pod, std::string_view uid,
+                                               const ResolveOptions& options) const {
+  return runtime_->Read([&](const Reporter& reporter) { return reporter.Resolve(pod, uid, options); });
+}
+
 absl::StatusOr<std::vector<PodStatus>> Scheduler::ListPodStatus(const Query& query) const {
   return runtime_->Read([&](const Reporter& reporter) -> absl::StatusOr<std::vector<PodStatus>> {
     BERTH_ASSIGN_OR_RETURN(const fb::LabelSelectorT selector, schema::ParseLabelSelector(query.label_selector));
-    return reporter.StatusOfPods(query.namespace_name, selector);
+    return reporter.StatusOfPods(query, selector);
   });
 }
 

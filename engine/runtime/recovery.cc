@@ -101,6 +101,27 @@ absl::Status TryConfiguration(const Options& options) {
       .status();
 }
 
+// For a configuration that the host has not given, and so knows nothing of.
+absl::Status BlameStoredConfiguration(const absl::Status& status, const Settings& stored, const Options& options) {
+  Settings without = SettingsFor(options, stored);
+  without.configuration.clear();
+  std::vector<std::string> unheeded;
+  if (!MakeCore(nullptr, without, options, unheeded, unheeded).ok()) return status;
+  std::string lacking;
+  for (const std::string& name : stored.host_plugins) {
+    if (std::ranges::count_if(options.plugins, [&](const auto& plugin) { return plugin->name() == name; }) == 0 &&
+        std::ranges::count(without.host_plugins, name) == 0) {
+      lacking += Cat(lacking.empty() ? "" : ", ", "\"", name, "\"");
+    }
+  }
+  if (!lacking.empty())
+    lacking = Cat("That run had plugins which this host lacks, as after a firmware rollback: ", lacking, ". ");
+  return absl::InvalidArgumentError(Cat(
+      "the configuration that an earlier run stored in ", options.directory, " cannot be used: ", status.message(),
+      ". ", lacking, "To clear it, open with Options::configuration set to \"\", or run `berth configure --clear --db ",
+      options.directory, "`"));
+}
+
 absl::Status LoadRecords(const storage::Reader& store, core::Core& core) {
   for (size_t index = 0; index < kRecoveredFamilyCount; ++index) {
     const auto family = static_cast<Family>(index);
@@ -174,7 +195,11 @@ absl::Status Runtime::RecoverCore(const core::Header* parent) {
     std::vector<std::string> missing;
     {
       const Lock lock(mutex_);
-      BERTH_ASSIGN_OR_RETURN(loaded, MakeCore(store_.get(), settings, options_, warnings, missing, parent != nullptr));
+      absl::StatusOr<core::Core::Scoped> made =
+          MakeCore(store_.get(), settings, options_, warnings, missing, parent != nullptr);
+      if (!made.ok() && *stored && !options_.configuration)
+        return BlameStoredConfiguration(made.status(), **stored, options_);
+      BERTH_ASSIGN_OR_RETURN(loaded, std::move(made));
     }
     // This calls no plugin and takes most of the time, so a fork does not hold up its parent with it.
     BERTH_RETURN_IF_ERROR(WithNextStep(LoadRecords(*store_, *loaded), options_.directory));
@@ -195,7 +220,11 @@ absl::Status Runtime::RecoverCore(const core::Header* parent) {
     Publish();
     if (reads_only) return absl::OkStatus();
     if (info().paused) Log(LogLevel::kInfo, "the store was restored, and decides nothing until Resume");
-    core_->BeginWriting(schema::StableHash(Cat(now.wall.time_since_epoch().count())), own && settings != *stored);
+    const bool stores_settings = own || (options_.store_configuration && *stored);
+    core_->BeginWriting(schema::StableHash(Cat(now.wall.time_since_epoch().count())),
+                        stores_settings && settings != *stored);
+    // What a plugin knows, such as a battery's charge, may have changed while the host was away.
+    if (own && parent == nullptr && !options_.plugins.empty()) core_->WakeForPlugins();
     return CommitAll();
   } catch (const std::exception& exception) {
     core::Core::Abandon(loaded.release());

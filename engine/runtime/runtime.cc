@@ -87,7 +87,7 @@ absl::Status Runtime::Abandon(const std::exception& exception) noexcept {
 }
 
 void Runtime::PublishFailure() noexcept {
-  loop_.Rouse();
+  Rouse();
   const Lock lock(published_mutex_);
   has_failed_ = true;
   published_.notify_all();
@@ -102,7 +102,7 @@ absl::Status Runtime::Commit() {
     if (!status.ok()) return Fail(std::move(status));
     Observe(commit_latency_, std::chrono::steady_clock::now() - start);
     core_->Advance();
-    loop_.Rouse();
+    Rouse();
   }
   Publish();
   return absl::OkStatus();
@@ -155,6 +155,7 @@ absl::StatusOr<StepResult> Runtime::StepOnce(Time now, size_t& attempts_left, bo
     BERTH_RETURN_IF_ERROR(Commit());
     StepResult result{.effects = core_->TakeOffers(), .not_called = core_->not_called()};
     if (const std::optional<int64_t> idle_ms = core_->IdleMs()) result.again_in = milliseconds(*idle_ms);
+    alarm_.Set(result.again_in);
     more = attempts_left > 0 ? result.again_in == milliseconds(0) : core_->IsTimerDue();
     return result;
   } catch (const std::exception& exception) {
@@ -205,6 +206,12 @@ absl::StatusOr<StepResult> Runtime::Step(Time now, size_t max_attempts) try {
   // Effects that were taken to be offered are lost with it, and only Open offers them again.
   const Lock lock(mutex_);
   return Abandon(exception);
+}
+
+absl::StatusOr<int> Runtime::Descriptor() {
+  const Lock lock(mutex_);
+  BERTH_RETURN_IF_ERROR(CheckWritable());
+  return alarm_.Descriptor();
 }
 
 absl::Status Runtime::Start(Scheduler::Handler handler) {

@@ -6,6 +6,7 @@
 
 #include "berth/scheduler.h"
 #include "engine/core/core.h"
+#include "engine/runtime/alarm.h"
 #include "engine/runtime/loop.h"
 #include "schema/base/status_macros.h"
 #include "storage/store.h"
@@ -61,7 +62,12 @@ class Runtime {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Start(Scheduler::Handler handler) ABSL_LOCKS_EXCLUDED(mutex_);
   void Stop() { loop_.Stop(); }
-  void RouseLoop() { loop_.Rouse(); }
+  absl::StatusOr<int> Descriptor() ABSL_LOCKS_EXCLUDED(mutex_);
+  // Tells the loop's thread and the descriptor that a step is due. Only under the lock.
+  void Rouse() {
+    loop_.Rouse();
+    alarm_.Ring();
+  }
 
   // As of the last call that has ended, so that they wait for no step and no extender.
   Metrics metrics() const ABSL_LOCKS_EXCLUDED(published_mutex_);
@@ -70,6 +76,7 @@ class Runtime {
   // Returns when the last commit is another, or the scheduler has failed.
   void AwaitCommitAfter(uint64_t commit, std::chrono::milliseconds longest) const ABSL_LOCKS_EXCLUDED(published_mutex_);
 
+  const std::string& host() const { return options_.host; }
   bool has_log() const { return static_cast<bool>(options_.log); }
   void Log(LogLevel level, std::string_view message) const;
   Time Now() const { return options_.clock(); }
@@ -116,6 +123,8 @@ class Runtime {
   // Why this visitor must not schedule for the store's host.
   absl::Status cannot_schedule_ ABSL_GUARDED_BY(mutex_);
   Metrics::Histogram commit_latency_ ABSL_GUARDED_BY(mutex_);
+  // Used under `mutex_`.
+  Alarm alarm_;
   // Set by recovery.
   uint64_t boot_ = 0;
   bool has_binders_ = false;

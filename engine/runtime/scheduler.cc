@@ -17,7 +17,11 @@ Scheduler::Scheduler(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runt
 Scheduler::~Scheduler() { Stop(); }
 
 absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
-  return runtime_->Write([&](core::Core& core) { return core.Apply(std::move(BatchContents::Of(batch))); });
+  return runtime_->Write([&](core::Core& core) {
+    BatchContents& contents = BatchContents::Of(batch);
+    if (contents.author.empty()) contents.author = runtime_->host();
+    return core.Apply(std::move(contents));
+  });
 }
 
 absl::StatusOr<CommitResult> Scheduler::Deliver(const std::string& folder, std::string set,
@@ -71,39 +75,25 @@ absl::Status Scheduler::Report(const ObjectRef& pod, std::string_view uid, PodPh
   return runtime_->Write([&](core::Core& core) { return core.SetPhase(pod, uid, phase, message, &health); });
 }
 
-absl::Status Scheduler::Scale(const ObjectRef& workload, int replicas) {
-  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Scale{replicas}); });
-}
-
-absl::Status Scheduler::PauseRollout(const ObjectRef& deployment, bool paused) {
-  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(deployment, workloads::Pause{paused}); });
-}
-
-absl::Status Scheduler::RestartRollout(const ObjectRef& workload) {
-  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Restart{}); });
-}
-
-absl::Status Scheduler::UndoRollout(const ObjectRef& workload, int64_t to_revision) {
-  return runtime_->Write([&](core::Core& core) { return core.EditWorkload(workload, workloads::Undo{to_revision}); });
-}
-
 absl::Status Scheduler::Evict(const ObjectRef& pod, std::string_view if_uid) {
   return runtime_->Write([&](core::Core& core) { return core.Evict(pod, if_uid); });
 }
 
-absl::Status Scheduler::Cordon(std::string_view node, bool unschedulable, std::string_view /*by*/) {
-  return runtime_->Write([&](core::Core& core) { return core.Cordon(node, unschedulable); });
-}
-
 absl::StatusOr<DrainResult> Scheduler::Drain(std::string_view node, const DrainOptions& options) {
-  return runtime_->Write([&](core::Core& core) { return core.Drain(node, options); });
+  if (options.by == kAnyone)
+    return absl::InvalidArgumentError("a node is drained by someone in particular, not by \"*\"");
+  return runtime_->Write([&](core::Core& core) {
+    DrainOptions named = options;
+    named.by = options.by.empty() ? runtime_->host() : Abridged(options.by);
+    return core.Drain(node, named);
+  });
 }
 
 absl::Status Scheduler::Heartbeat(std::string_view node) {
   return runtime_->Write([&](core::Core& core) {
     const absl::StatusOr<bool> first = core.Heartbeat(node);
     // Nothing is committed, and the loop may be asleep with no time to wake at.
-    if (first.value_or(false)) runtime_->RouseLoop();
+    if (first.value_or(false)) runtime_->Rouse();
     return first.status();
   });
 }
@@ -125,6 +115,10 @@ absl::Status Scheduler::Reject(const ObjectRef& pod, std::string_view plugin, st
   return runtime_->Write([&](core::Core& core) { return core.EndWait(pod, if_uid, plugin, reason); });
 }
 
+absl::Status Scheduler::Wake(std::string_view plugin) {
+  return runtime_->Write([&](core::Core& core) { return core.Wake(plugin); });
+}
+
 absl::Status Scheduler::Resume() {
   return runtime_->Write([](core::Core& core) {
     core.Resume();
@@ -134,6 +128,9 @@ absl::Status Scheduler::Resume() {
 
 absl::StatusOr<StepResult> Scheduler::Step(Time now, size_t max_attempts) { return runtime_->Step(now, max_attempts); }
 absl::StatusOr<StepResult> Scheduler::Step() { return Step(runtime_->Now()); }
+absl::StatusOr<int> Scheduler::Descriptor() {
+  return Contain([&] { return runtime_->Descriptor(); });
+}
 absl::Status Scheduler::Start(Handler handler) {
   return Contain([&] { return runtime_->Start(std::move(handler)); });
 }

@@ -130,12 +130,8 @@ RolloutStatus JudgeStatefulSet(int64_t wanted, int64_t partition, const Json& st
 
 }  // namespace
 
-absl::StatusOr<schema::Manifest> Edited(const State& state, const ObjectRef& ref, const Edit& edit) {
-  BERTH_ASSIGN_OR_RETURN(const std::string stored, state.cluster().manifests().Read(ManifestKeyOf(ref)));
-  BERTH_ASSIGN_OR_RETURN(Json manifest, Json::Parse(stored));
-  BERTH_RETURN_IF_ERROR(std::visit(Editor{state, ref, manifest}, edit));
-  manifest["metadata"]["name"] = ref.name;
-  return schema::ReadManifest(manifest, {.source = "edit", .default_namespace = ref.namespace_name, .stored = true});
+absl::Status EditManifest(const State& state, const ObjectRef& ref, const Edit& edit, Json& manifest) {
+  return std::visit(Editor{state, ref, manifest}, edit);
 }
 
 absl::StatusOr<std::vector<Revision>> HistoryOf(const State& state, const ObjectRef& ref) {

@@ -5,12 +5,12 @@
 
 #include "berth/scheduler.h"
 #include "engine/state/state.h"
-#include "schema/manifest/manifest.h"
+#include "schema/json/json.h"
 
 namespace berth::workloads {
 
 struct Scale {
-  int replicas;
+  int64_t replicas;
 };
 struct Pause {
   bool paused;
@@ -21,8 +21,8 @@ struct Undo {
 };
 using Edit = std::variant<Scale, Pause, Restart, Undo>;
 
-// The workload's manifest with that change.
-absl::StatusOr<schema::Manifest> Edited(const state::State& state, const ObjectRef& ref, const Edit& edit);
+// Only Undo needs the workload to be stored.
+absl::Status EditManifest(const state::State& state, const ObjectRef& ref, const Edit& edit, schema::Json& manifest);
 
 absl::StatusOr<std::vector<Revision>> HistoryOf(const state::State& state, const ObjectRef& ref);
 // `status` is what the controller gives the workload.
