@@ -32,6 +32,11 @@ constexpr Kind PodGroupKind(std::string_view name, std::string_view api_version,
   return Interpreted(kind, fb::Body::PodGroup, kReadByAdmission | kWatched);
 }
 
+constexpr Kind QueueKind(Kind kind, std::string_view older_versions = {}) {
+  kind.older_versions = older_versions;
+  return Interpreted(kind, fb::Body::Queue, kWatched);
+}
+
 constexpr Kind kKnownKinds[] = {
     Interpreted({"Pod", "v1", "pods", "po", kNamespaced, Family::kPods}, fb::Body::Pod, kWatched),
     Interpreted({"Node", "v1", "nodes", "no", kClusterScoped, Family::kNodes}, fb::Body::Node, kWatched),
@@ -79,6 +84,13 @@ constexpr Kind kKnownKinds[] = {
                 fb::Body::VolumeAttachment, kWatched),
     Interpreted({"CronJob", "batch/v1", "cronjobs", "cj"}, fb::Body::CronJob),
     Interpreted({"LimitRange", "v1", "limitranges", "limits"}, fb::Body::LimitRange),
+    QueueKind({"ClusterQueue.kueue.x-k8s.io", "kueue.x-k8s.io/v1beta2", "clusterqueues", "cq", kClusterScoped},
+              "v1beta1"),
+    QueueKind({"Cohort.kueue.x-k8s.io", "kueue.x-k8s.io/v1beta2", "cohorts", "", kClusterScoped}, "v1beta1 v1alpha1"),
+    QueueKind({"ElasticQuota.scheduling.x-k8s.io", "scheduling.x-k8s.io/v1alpha1", "elasticquotas", "eq"}),
+    QueueKind({"LocalQueue.kueue.x-k8s.io", "kueue.x-k8s.io/v1beta2", "localqueues", "lq"}, "v1beta1"),
+    QueueKind({"Queue.scheduling.run.ai", "scheduling.run.ai/v2", "queues", "", kClusterScoped}),
+    QueueKind({"Queue.scheduling.volcano.sh", "scheduling.volcano.sh/v1beta1", "queues", "q", kClusterScoped}),
 
     // Kept, but not interpreted.
     {"APIService", "apiregistration.k8s.io/v1", "apiservices", "", kClusterScoped},
@@ -193,7 +205,7 @@ std::vector<std::string> ResolveKind(std::string_view word, const std::vector<st
     if (WordMeans(lower, known)) kinds.emplace_back(known.kind);
   }
   // As in kubectl, "job" is Kubernetes' own, even beside a custom Job.
-  if (!kinds.empty()) return kinds;
+  if (!kinds.empty() && !FindKind(kinds.front())->has_group_in_name()) return kinds;
   for (const std::string& kind : stored) {
     if (WordMeans(lower, {kind}) && std::ranges::find(kinds, kind) == kinds.end()) kinds.push_back(kind);
   }
@@ -224,7 +236,9 @@ std::string RecordKey(std::string_view canonical_kind, std::string_view namespac
 }
 
 std::string ManifestKey(std::string_view canonical_kind, std::string_view namespace_name, std::string_view name) {
-  return Cat(canonical_kind, "/", IsNamespaced(canonical_kind) ? namespace_name : std::string_view(), "/", name);
+  const Kind* known = FindKind(canonical_kind);
+  const bool keeps_namespace = !known || known->namespaced || known->body == fb::Body::Queue;
+  return Cat(canonical_kind, "/", keeps_namespace ? namespace_name : std::string_view(), "/", name);
 }
 
 }  // namespace berth::schema

@@ -49,7 +49,7 @@ std::string CanonicalKind(std::string_view api_version, std::string_view kind);
 // "apps" for "apps/v1"; empty for "v1".
 std::string_view ApiGroupOf(std::string_view api_version);
 
-// The current apiVersion of one of Kubernetes' own kinds; empty for a PodGroup and for any other.
+// The current apiVersion of one of Kubernetes' own kinds; empty for any other.
 std::string_view CurrentApiVersion(std::string_view canonical_kind);
 
 // Which canonical kinds a user means by `word`: singular, plural or short, in any case, with or without the group.
@@ -65,7 +65,8 @@ Family FamilyOf(std::string_view canonical_kind);
 // "name" in kNodes and kPvs, "namespace/name" in kPods and kPvcs, and the manifest key elsewhere.
 std::string RecordKey(std::string_view canonical_kind, std::string_view namespace_name, std::string_view name);
 
-// "Kind/namespace/name"; the namespace of a cluster-scoped object is empty.
+// "Kind/namespace/name"; the namespace of a cluster-scoped object is empty. The first release gave every queue a
+// namespace, which stays in its key until Upgrade moves it.
 std::string ManifestKey(std::string_view canonical_kind, std::string_view namespace_name, std::string_view name);
 
 // The name that Volcano gives the PodGroup of the pods whose controller has this UID.

@@ -213,6 +213,10 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
       return ReadLaterKind<fb::CronJobT>(source, ReadCronJob);
     case fb::Body::LimitRange:
       return ReadLaterKind<fb::LimitRangeT>(source, ReadLimitRange);
+    case fb::Body::Queue:
+      return ReadLaterKind<fb::QueueT>(source, [&](const Value& from, Mapper& reader, fb::QueueT& queue) {
+        ReadQueue(object.kind, from, reader, queue);
+      });
     case fb::Body::CsiNode:
       source.Read<fb::CsiNodeT>("CsiNode");
       return;

@@ -28,6 +28,7 @@ std::unique_ptr<fb::MembershipT> MembershipOf(const Value& from, const fb::Objec
 std::unique_ptr<fb::CloudDiskT> CloudDiskOf(const Value& volume);
 void ReadCloudDisk(const Value& manifest, fb::PersistentVolumeT& volume);
 // `pod` is a pod or a template.
+void ReadQueue(std::string_view kind, const Value& manifest, Mapper& mapper, fb::QueueT& queue);
 void CompletePodSpec(const Value& pod, const fb::ObjectMetaT& metadata, Checker& checker, fb::PodSpecT& spec);
 // Notes what a pod's status says that its containers have, where that is not what they request.
 void ReadResize(const Value& status, Mapper& mapper, fb::PodSpecT& spec);

@@ -199,6 +199,9 @@ class ManifestReader {
     } else if (type.kind == "PodGroup") {
       if (FindKind(canonical_kind) != nullptr) return;
       checker_.Warn(manifest["apiVersion"], "is not a PodGroup dialect that berth knows; the object is only kept");
+    } else if (canonical_kind == "ResourceFlavor.kueue.x-k8s.io") {
+      for (const Value& member : manifest["spec"])
+        checker_.Warn(member, "is not honoured: a pod may go to any node, whatever its queue's flavors");
     } else if (!known) {
       std::string hint = canonical_kind == type.kind ? InterpretedKindLike(type.kind) : "";
       if (hint.empty() && !checker_.stored()) {
