@@ -16,11 +16,6 @@ if(PROJECT_IS_TOP_LEVEL)
   # -O3 is slower to compile, and the hot loops are vectorised by hand.
   string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-  find_program(BERTH_CCACHE ccache)
-  if(BERTH_CCACHE)
-    # Without this setting, ccache keeps nothing that uses a precompiled header.
-    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${BERTH_CCACHE})
-  endif()
 endif()
 
 include(tools/cmake/dependencies.cmake)

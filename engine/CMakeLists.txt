@@ -29,4 +29,5 @@ berth_room(report report USES api base controllers gangs_controller json lifecyc
            workloads_controller)
 berth_room(core core USES api base budgets_controller cron_controller edits intake lifecycle nodes_controller plugins
            queue rebalance_controller report resize_controller schema volumes_controller workloads_controller)
-berth_room(runtime runtime USES base core json manifest report schema storage storage_repair storage_rocks)
+berth_room(operators operators COLD USES api base json)
+berth_room(runtime runtime USES base core json manifest operators report schema storage storage_repair storage_rocks)

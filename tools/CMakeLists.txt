@@ -1,6 +1,6 @@
 option(BERTH_WITH_HTTP "Give the berth program HTTP extenders and `kube`, which need libcurl" ON)
 
-foreach(room metrics http extender kube output report records cli)
+foreach(room metrics http extender kube output report records target cli)
   add_subdirectory(${room})
 endforeach()
 

@@ -92,6 +92,8 @@ struct BatchContents {
   std::vector<Change> changes;
   // Whose cordons and taints it sets and lifts, where a change names nobody. Empty: Options::host of who commits it.
   std::string author;
+  // It comes through the host from an operator, who like a visitor cannot know that a pod has stopped.
+  bool from_visitor = false;
   std::vector<std::string> warnings;
   int skipped_secrets = 0;
   absl::Status first_error;

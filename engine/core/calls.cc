@@ -47,8 +47,11 @@ absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
   BERTH_ASSIGN_OR_RETURN(const intake::Delivery delivery, intake_.sets().Plan(batch));
   BERTH_ASSIGN_OR_RETURN(const int unedited, edits::Prepare(state_, intake_.admission(), batch));
   BERTH_RETURN_IF_ERROR(intake_.admission().Check(batch));
+  intake_.BeginBatch(batch);
   intake_.sets().Begin(delivery);
-  std::stable_partition(batch.changes.begin(), batch.changes.end(), IsReadByAdmission);
+  // Partitioning copies the whole batch aside, and most have nothing to move.
+  if (!std::ranges::is_partitioned(batch.changes, IsReadByAdmission))
+    std::stable_partition(batch.changes.begin(), batch.changes.end(), IsReadByAdmission);
 
   CommitResult result{
       .unchanged = delivery.left_alone + unedited, .warnings = std::move(batch.warnings), .pruned = delivery.pruned};

@@ -85,7 +85,7 @@ Json Intake::StoredJson(std::string_view key) const {
 }
 
 bool Intake::Delete(const BatchContents::Delete& erase) {
-  const bool evicts = (visiting_ || erase.cascaded) && !erase.options.force;
+  const bool evicts = (visiting_ || from_visitor_ || erase.cascaded) && !erase.options.force;
   const bool gone = deletion_.Request(erase.object, evicts ? Deletion::Manner::kEvictIt : Deletion::Manner::kItIsGone);
   if (!gone) terminating_.insert(erase.object);
   return gone;

@@ -23,6 +23,7 @@ class Intake {
   Deletion& deletion() { return deletion_; }
   AppliedSets& sets() { return sets_; }
 
+  void BeginBatch(const BatchContents& batch) { from_visitor_ = batch.from_visitor; }
   // The same name with a new UID replaces the object, as soon as that has gone.
   Applied Apply(schema::Manifest manifest);
   // Returns whether it is gone.
@@ -73,6 +74,7 @@ class Intake {
   // Of the batch under way.
   std::vector<std::string> warnings_;
   std::set<ObjectRef> terminating_;
+  bool from_visitor_ = false;
   bool class_applied_ = false;
   std::set<std::string> groups_reprioritised_;
 };

@@ -287,6 +287,7 @@ void Intake::ReadmitPod(const Pod& pod) {
 }
 
 std::vector<std::string> Intake::EndBatch() {
+  from_visitor_ = false;
   cluster::Cluster::PodsByArrival pods;
   if (std::exchange(class_applied_, false)) {
     pods = state_.cluster().PodsWhere([](const Pod& pod) { return static_cast<bool>(pod.missing_class); });

@@ -58,8 +58,7 @@ void Loop::StopAllAtExit() {
   const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
   for (Loop* loop : started.loops) {
     Lock lock(loop->mutex_);
-    loop->run_ += loop->run_ % 2;
-    loop->changed_.notify_all();
+    loop->AskToEnd();
     while (loop->ended_run_ != loop->run_ && loop->running_ != std::this_thread::get_id()) {
       if (loop->changed_.wait_until(lock.native(), deadline) == std::cv_status::timeout) break;
     }
@@ -141,16 +140,20 @@ void Loop::Rouse() {
   changed_.notify_all();
 }
 
+void Loop::AskToEnd() {
+  if (run_ % 2 == 0) return;
+  ++run_;
+  changed_.notify_all();
+  if (interrupt_) interrupt_();
+}
+
 void Loop::Stop() {
   std::thread thread;
   {
     Lock lock(mutex_);
     // The handler may start another loop before it returns.
     while (true) {
-      if (run_ % 2 == 1) {
-        ++run_;
-        changed_.notify_all();
-      }
+      AskToEnd();
       if (running_ == std::this_thread::get_id()) return;
       if (ended_run_ == run_) break;
       changed_.wait(lock.native());

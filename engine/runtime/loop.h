@@ -1,5 +1,5 @@
-// The thread of Scheduler::Start. It takes no signal, and never aborts its host: not when that exits without closing,
-// nor when the handler ends the thread.
+// The thread of Scheduler::Start, or the one that serves operators. It takes no signal, and never aborts its host: not
+// when that exits without closing, nor when the handler ends the thread.
 #pragma once
 
 #include <absl/status/status.h>
@@ -24,6 +24,9 @@ class Loop {
   };
   using Turn = std::function<Next()>;
 
+  Loop() = default;
+  // For turns that block: `interrupt` is called, on any thread, to have the one under way end.
+  explicit Loop(std::function<void()> interrupt) : interrupt_(std::move(interrupt)) {}
   ~Loop();
 
   // Runs `turn` again and again. It may call any of these three.
@@ -35,8 +38,10 @@ class Loop {
 
  private:
   void Run(const Turn& turn, uint64_t run) ABSL_LOCKS_EXCLUDED(mutex_);
+  void AskToEnd() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   static void StopAllAtExit();
 
+  const std::function<void()> interrupt_;
   std::atomic<bool> was_started_ = false;
   Mutex mutex_;
   std::condition_variable changed_;

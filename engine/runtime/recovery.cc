@@ -281,7 +281,9 @@ absl::StatusOr<std::unique_ptr<Scheduler>> Scheduler::Open(Options options) try 
     }
   }
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<storage::Store> store, OpenStoreFor(options));
-  return Runtime::Recover(std::move(options), std::move(store));
+  BERTH_ASSIGN_OR_RETURN(auto scheduler, Runtime::Recover(std::move(options), std::move(store)));
+  BERTH_RETURN_IF_ERROR(scheduler->runtime_->ServeOperators(*scheduler));
+  return scheduler;
 } catch (const std::bad_alloc&) {
   return NoMemory();
 } catch (const std::exception& exception) {

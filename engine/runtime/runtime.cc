@@ -214,6 +214,14 @@ absl::StatusOr<int> Runtime::Descriptor() {
   return alarm_.Descriptor();
 }
 
+absl::Status Runtime::ServeOperators(Scheduler& scheduler) {
+  const bool has_lock =
+      options_.mode != OpenMode::kReadOnly && options_.mode != OpenMode::kInMemory && !options_.dry_run;
+  if (!options_.serve_operators || !has_lock) return absl::OkStatus();
+  BERTH_ASSIGN_OR_RETURN(operators_, OperatorService::Start(scheduler, options_));
+  return absl::OkStatus();
+}
+
 absl::Status Runtime::Start(Scheduler::Handler handler) {
   if (!handler) return absl::InvalidArgumentError("Start needs a handler");
   {

@@ -8,6 +8,7 @@
 #include "engine/core/core.h"
 #include "engine/runtime/alarm.h"
 #include "engine/runtime/loop.h"
+#include "engine/runtime/operator_service.h"
 #include "schema/base/status_macros.h"
 #include "storage/store.h"
 
@@ -62,6 +63,9 @@ class Runtime {
   absl::StatusOr<StepResult> Step(Time now, size_t max_attempts) ABSL_LOCKS_EXCLUDED(mutex_);
   absl::Status Start(Scheduler::Handler handler) ABSL_LOCKS_EXCLUDED(mutex_);
   void Stop() { loop_.Stop(); }
+  // Options::serve_operators. The service calls `scheduler`, so that must end it before it is destroyed.
+  absl::Status ServeOperators(Scheduler& scheduler);
+  void StopServing() { operators_.reset(); }
   absl::StatusOr<int> Descriptor() ABSL_LOCKS_EXCLUDED(mutex_);
   // Tells the loop's thread and the descriptor that a step is due. Only under the lock.
   void Rouse() {
@@ -136,6 +140,7 @@ class Runtime {
   StoreInfo info_ ABSL_GUARDED_BY(published_mutex_);
 
   Loop loop_;
+  std::unique_ptr<OperatorService> operators_;
 };
 
 int64_t WallMs(Time time);

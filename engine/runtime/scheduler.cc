@@ -13,8 +13,11 @@ absl::Status LogWarnings(const Runtime& runtime, const absl::StatusOr<CommitResu
 }  // namespace
 
 Scheduler::Scheduler(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
-// The handler may call this Scheduler until it has stopped.
-Scheduler::~Scheduler() { Stop(); }
+// Operators and the handler may call this Scheduler until they have been stopped.
+Scheduler::~Scheduler() {
+  runtime_->StopServing();
+  Stop();
+}
 
 absl::StatusOr<CommitResult> Scheduler::Commit(Batch batch) {
   return runtime_->Write([&](core::Core& core) {

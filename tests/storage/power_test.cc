@@ -209,6 +209,42 @@ TEST(PowerLoss, ACopyAppearsWholeOrNotAtAll) {
   }
 }
 
+TEST(PowerLoss, AReplacedBackupIsTheOldOneOrTheNew) {
+  FaultyDisk first;
+  auto store = OpenOn(first, Mode::kCreateIfMissing).value();
+  std::mt19937 random(1);
+  ASSERT_OK(store->Commit(One(Family::kPods, "gone", "1")));
+  ASSERT_OK(Copy(*store, "/backup", {}, CopyKind::kBackup));
+  const Contents before = ReadAll(*store).value();
+  RecordBatch change = RandomBatch(random);
+  change.Delete(Family::kPods, "gone");
+  ASSERT_OK(store->RaiseFormat(2));
+  ASSERT_OK(store->Commit(change));
+  store.reset();
+
+  for (int count = 1;; ++count) {
+    FaultyDisk disk(count);
+    disk.SetFiles(first.files());
+    const auto replace = [&] {
+      return OpenOn(disk, Mode::kReadOnly)
+          .value()
+          ->TakeSnapshot()
+          .value()
+          ->CopyTo("/backup", {}, CopyKind::kBackup, [](const Reader&) { return absl::OkStatus(); });
+    };
+    const StoreOptions backup = {.directory = "/backup", .mode = Mode::kReadOnly, .file_system = disk.file_system()};
+    disk.FailAtSync(count);
+    const absl::Status replaced = replace();
+    disk.Reboot();
+    const Contents found = ReadAll(*OpenStore(backup).value()).value();
+    ASSERT_TRUE(found == After(before, change) || (!replaced.ok() && found == before)) << count;
+    ASSERT_OK(replace());
+    ASSERT_TRUE(ReadAll(*OpenStore(backup).value()).value() == After(before, change)) << count;
+    ASSERT_EQ(OpenStore(backup).value()->format_version(), 2);
+    if (replaced.ok()) break;
+  }
+}
+
 TEST(PowerLoss, NoCommitOutlastsTheRaisedFormatThatItNeeds) {
   const Start start = Prepared(TwoShortRuns);
   bool reached_the_end = false;

@@ -7,4 +7,5 @@ add_custom_command(
   COMMAND ${BERTH_FLATC} --cpp --binary --schema --bfbs-gen-embed --bfbs-builtins -I ${berth_SOURCE_DIR}/schema
           -o ${out} ${CMAKE_CURRENT_SOURCE_DIR}/reflected.fbs
   DEPENDS reflected.fbs ${berth_SOURCE_DIR}/schema/records.fbs ${berth_SOURCE_DIR}/schema/objects.fbs)
-target_sources(berth_record_json PRIVATE ${out}/reflected_bfbs_generated.h)
+add_custom_target(berth_reflected DEPENDS ${out}/reflected_bfbs_generated.h)
+add_dependencies(berth_generated berth_reflected)

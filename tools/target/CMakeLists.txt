@@ -1,0 +1,1 @@
+berth_room(target . COLD USES base operators LINKS berth_runtime)
