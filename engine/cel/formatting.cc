@@ -31,14 +31,17 @@ bool AppendPlain(const Value& value, bool nested, std::string& out) {
   if (value.is(Kind::kList)) {
     out += '[';
     for (const Value& item : value.items()) {
-      if (!AppendPlain(item, true, out += std::exchange(separator, ", "))) return false;
+      out += std::exchange(separator, ", ");
+      if (!AppendPlain(item, true, out)) return false;
     }
     out += ']';
   } else if (value.is(Kind::kMap)) {
     out += '{';
     for (const auto& [key, item] : value.entries()) {
-      AppendPlain(key, true, out += std::exchange(separator, ", "));
-      if (!AppendPlain(item, true, out += ':')) return false;
+      out += std::exchange(separator, ", ");
+      AppendPlain(key, true, out);
+      out += ':';
+      if (!AppendPlain(item, true, out)) return false;
     }
     out += '}';
   } else if (value.is(Kind::kNull)) {

@@ -1,4 +1,7 @@
 // Device selectors: the parser, the checker, and the evaluation of whatever they accept.
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
 #include "engine/cel/selector.h"
 #include "schema/base/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -9,10 +12,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view text = fuzz::AsText(data, size);
   const absl::StatusOr<cel::Selector> selector = cel::Selector::Compile(text);
   if (!selector.ok()) {
-    const std::string message(selector.status().message());
-    unsigned line = 0;
-    unsigned column = 0;
-    Expect(std::sscanf(message.c_str(), "%u:%u: ", &line, &column) == 2, "a refusal gives a line and a column");
+    const std::string_view message = ToStd(selector.status().message());
+    const std::vector<std::string> parts = absl::StrSplit(ToAbsl(message), ':');
+    size_t line = 0;
+    size_t column = 0;
+    Expect(parts.size() >= 3 && absl::SimpleAtoi(parts[0], &line) && absl::SimpleAtoi(parts[1], &column),
+           "a refusal gives a line and a column");
     Expect(line >= 1 && column >= 1 && line + column <= size + 2, "the place is in the expression");
     fuzz::ExpectPrintable(message);
     return 0;
