@@ -12,6 +12,8 @@ Profile* Framework::ProfileOf(const cluster::Shape& shape) const {
 
 std::optional<Rejection> Framework::PreEnqueue(const cluster::Pod& pod) const {
   if (pod.missing_class) return Rejection{Cat(pod.missing_class.text(), " not found")};
+  if (const flatbuffers::String* field = pod.shape->spec().unsupported())
+    return Rejection{Cat(View(field), " is not supported")};
   if (Each(pod.shape->spec().resource_claims()).size() > 0) {
     return Rejection{"spec.resourceClaims: device claims are not supported"};
   }

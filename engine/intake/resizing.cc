@@ -33,6 +33,7 @@ void PlanResize(const fb::PodSpec& before, fb::PodSpecT& spec) {
   if (old.size() != now.size()) return;
   const bool same_wish = std::ranges::equal(old, now, AreSame, &fb::ContainerT::resources, &fb::ContainerT::resources);
   if (same_wish && before.resize() == fb::Resize::None) return;
+  spec.node_deferred = same_wish && before.node_deferred();
 
   // The host may have carried out the last wish already.
   const bool overtaken = !same_wish && before.resize() == fb::Resize::InProgress;
@@ -49,6 +50,7 @@ void PlanResize(const fb::PodSpec& before, fb::PodSpecT& spec) {
 
 void ForgetGrants(fb::PodSpecT& spec) {
   for (fb::ContainerT* container : ContainersOf(spec)) container->granted.reset();
+  spec.node_deferred = false;
 }
 
 bool EraseResize(schema::Json& manifest) {

@@ -19,6 +19,7 @@ std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluste
   plugins.emplace_back(MakeInterPodAffinity(args), 2);
   plugins.emplace_back(MakeNodeResourcesBalancedAllocation(cluster, args), 1);
   plugins.emplace_back(MakeImageLocality(), 1);
+  plugins.emplace_back(MakeNodeDeclaredFeatures(), 0);
   plugins.emplace_back(MakeNaglfarScheduler(), 1);
   return plugins;
 }

@@ -24,6 +24,7 @@ std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluste
                                                                  bool runs_workloads);
 
 PluginPtr MakeNodeUnschedulable();
+PluginPtr MakeNodeDeclaredFeatures();
 PluginPtr MakeNodeName();
 PluginPtr MakeTaintToleration();
 PluginPtr MakeNodeAffinity(const Args& args);

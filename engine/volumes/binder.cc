@@ -1,6 +1,9 @@
 #include "engine/volumes/binder.h"
 
+#include <absl/strings/str_split.h>
+
 #include "engine/cluster/node_selection.h"
+#include "schema/in_tree_plugins.h"
 
 namespace berth::volumes {
 namespace {
@@ -56,6 +59,24 @@ NodeSet NodesWithCapacity(cluster::Cluster& cluster, const fb::StorageClass& sto
     const int64_t largest = capacity.maximum_volume_size().value_or(capacity.capacity().value_or(-1));
     if (View(capacity.storage_class_name()) == claim.class_name() && largest >= claim.spec().storage()) {
       nodes |= NodesMatching(cluster, capacity.node_topology());
+    }
+  });
+  return nodes;
+}
+
+// A node that has handed an in-tree plugin's disks to its CSI driver is matched by that driver's labels.
+NodeSet NodesReaching(cluster::Cluster& cluster, const Volume& bound) {
+  NodeSet nodes = NodesMatching(cluster, bound.spec().node_affinity());
+  const fb::CloudDisk* disk = bound.spec().cloud_disk();
+  const schema::InTreePlugin* plugin = schema::PluginOf(disk);
+  if (plugin == nullptr || disk->node_affinity() == nullptr) return nodes;
+  const NodeSet translated = NodesMatching(cluster, disk->node_affinity());
+  cluster.catalog().ForEach("CSINode/", [&](const StoredObject& csi_node) {
+    const cluster::NodeInfo* node = cluster.nodes().Find(csi_node.name());
+    const auto migrated = FindLabel(csi_node.metadata().annotations(), "storage.alpha.kubernetes.io/migrated-plugins");
+    if (node == nullptr || !migrated) return;
+    for (const absl::string_view name : absl::StrSplit(ToAbsl(*migrated), ',')) {
+      if (ToStd(name) == plugin->name) nodes.Assign(node->slot, translated.contains(node->slot));
     }
   });
   return nodes;
@@ -136,7 +157,7 @@ std::string PodVolumes::Classify(const cluster::Pod& pod, const fb::Volume& volu
 
   if (claim->is_bound()) {
     if (const Volume* bound = cache_.FindVolume(claim->volume_name())) {
-      reachable_ &= NodesMatching(cluster_, bound->spec().node_affinity());
+      reachable_ &= NodesReaching(cluster_, *bound);
     } else {
       missing_volume_ = true;
     }

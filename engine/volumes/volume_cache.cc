@@ -133,7 +133,18 @@ void VolumeCache::Release(std::string_view namespace_name, const cluster::Promis
   promises_.erase(promised);
 }
 
-cluster::Events VolumeCache::ObjectChanged(const StoredObject& object, bool /*removed*/) {
+cluster::Events VolumeCache::ObjectChanged(const StoredObject& object, bool removed) {
+  if (View(object->kind()) == "VolumeAttachment") {
+    const std::string name(object.name());
+    const auto old = attachment_nodes_.extract(name);
+    if (old) attachments_.erase({old.mapped(), name});
+    if (!removed) {
+      const std::string node(View(object.body<fb::VolumeAttachment>().node_name()));
+      attachment_nodes_[name] = node;
+      attachments_[{node, name}] = &object;
+    }
+    return old && (removed || old.mapped() != attachment_nodes_[name]) ? cluster::kVolumesChanged : 0;
+  }
   const schema::Kind* kind = schema::FindKind(View(object->kind()));
   return kind != nullptr && kind->about_storage ? cluster::kVolumesChanged : 0;
 }
@@ -146,6 +157,15 @@ void VolumeCache::ForEachClaimHelped(std::string_view target, absl::FunctionRef<
   if (volume->spec().claim_ref() != nullptr) return visit(volume->ClaimKey());
   for (const std::string& key : unbound_) {
     if (FindClaim(key)->class_name() == View(volume->spec().storage_class_name())) visit(key);
+  }
+}
+
+void VolumeCache::ForEachAttachment(std::string_view node,
+                                    absl::FunctionRef<void(std::string_view, const Volume&)> visit) const {
+  if (attachments_.empty()) return;
+  for (auto at = attachments_.lower_bound({std::string(node), ""}); at != attachments_.end() && at->first.first == node; ++at) {
+    const auto& attachment = at->second->body<fb::VolumeAttachment>();
+    if (const Volume* volume = FindVolume(View(attachment.volume_name()))) visit(View(attachment.attacher()), *volume);
   }
 }
 

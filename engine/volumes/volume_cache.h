@@ -89,6 +89,9 @@ class VolumeCache final : public cluster::Ledger {
   // Null if there is none.
   const fb::StorageClass* ClassOf(const Claim& claim) const;
 
+  // The volumes that VolumeAttachments put on the node, each with its attacher.
+  void ForEachAttachment(std::string_view node, absl::FunctionRef<void(std::string_view, const Volume&)> visit) const;
+
   // The keys of the claims that are not bound.
   const std::set<std::string>& unbound_claims() const { return unbound_; }
 
@@ -117,6 +120,9 @@ class VolumeCache final : public cluster::Ledger {
   absl::node_hash_map<std::string, FreeVolumes> free_;
   std::set<std::pair<std::string, std::string>> claims_by_volume_name_;
   std::set<std::string> unbound_;
+  // VolumeAttachments: the node of each by its name, and each by its node and name.
+  std::map<std::string, std::string> attachment_nodes_;
+  std::map<std::pair<std::string, std::string>, const StoredObject*> attachments_;
 };
 
 // Whether the volume's claimRef is this very claim, and not an earlier one of its name.

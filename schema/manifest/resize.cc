@@ -11,6 +11,10 @@ bool AreEqual(const Amounts& a, const Amounts& b) {
                             [](const auto& x, const auto& y) { return x->name == y->name && x->value == y->value; });
 }
 
+bool HasCondition(const Value& status, std::string_view type) {
+  return std::ranges::any_of(status["conditions"], [&](const Value& condition) { return condition["type"].text == type; });
+}
+
 fb::Resize StageOf(const Value& status) {
   fb::Resize stage = fb::Resize::Deferred;
   for (const Value& condition : status["conditions"]) {
@@ -53,6 +57,7 @@ void ReadResize(const Value& status, Mapper& mapper, fb::PodSpecT& spec) {
       granted->limits = mapper.ReadAmounts(reported["resources"]["limits"]);
       container.granted = std::move(granted);
       spec.resize = StageOf(status);
+      spec.node_deferred = spec.resize == fb::Resize::Deferred && HasCondition(status, "PodResizePending");
     }
   }
 }

@@ -52,7 +52,7 @@ class ResizeController final : public Controller {
       const int64_t growth = amount - has.Of(resource);
       if (growth <= 0) continue;
       const int64_t allocatable = pod.node->resource(resource).allocatable;
-      if (amount > allocatable) return fb::Resize::Infeasible;
+      if (amount > allocatable && !pod.shape->spec().node_deferred()) return fb::Resize::Infeasible;
       if (cluster.Granted(*pod.node, resource) + growth > allocatable) verdict = fb::Resize::Deferred;
     }
     return verdict;
