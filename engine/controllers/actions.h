@@ -28,7 +28,7 @@ class Actions {
     journal_.PutObject(*object);
   }
 
-  void Requeue(const cluster::Pod& pod) { intake_.Requeue(pod); }
+  void Requeue(const cluster::Pod& pod, std::string_view why) { intake_.Requeue(pod, why); }
   void SetResize(const cluster::Pod& pod, fb::Resize resize) { intake_.SetResize(pod, resize); }
 
   // Effects other than binds and evictions.

@@ -37,6 +37,7 @@ void Core::Settle(const BatchContents::Settle& settle) {
         *effect->pod, "refused",
         Cat("bind to ", effect->node.text(), " was refused", settle.reason.empty() ? "" : ": ", settle.reason));
   } else if (effect->type == fb::EffectType::Evict) {
+    if (done && gangs_->TakesBack(*effect->pod)) return intake_.Requeue(*effect->pod, "its gang was broken");
     done ? lifecycle_.Remove(*effect->pod, "evicted") : lifecycle_.RefuseEviction(*effect->pod, settle.reason);
   } else {
     wiring_.settlements.at(effect->type)(settle.id, done, settle.reason);

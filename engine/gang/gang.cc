@@ -7,15 +7,30 @@ namespace {
 
 bool IsPlaced(const Pod& pod) { return pod.node != nullptr && !pod.terminating(); }
 
-bool IsCredited(const Pod& pod) {
-  return pod.phase == fb::PodPhase::Succeeded && pod.group->dialect == fb::Dialect::Volcano;
-}
-
 std::string_view RoleOf(const Pod& pod) { return View(OrEmpty(pod.shape->spec().group()).role()); }
 
 }  // namespace
 
-Census::Census(const cluster::Group& group, std::string_view subgroup) {
+bool Credit::IsOfThisRun(const Pod& member) {
+  const auto owner_of = [](const Pod& pod) -> const fb::OwnerReference& {
+    return OrEmpty(pod.shape->record().owner());
+  };
+  if (!began_) {
+    for (const Pod* pod : group_.members) {
+      const fb::OwnerReference& owner = owner_of(*pod);
+      if (pod->finished() || !owners_.insert(View(owner.uid())).second) continue;
+      const StoredObject* workload = catalog_.Find(View(owner.kind()), group_.namespace_name, View(owner.name()));
+      began_ =
+          std::min(began_.value_or(INT64_MAX), workload == nullptr ? 0 : workload->metadata().creation_timestamp());
+    }
+    began_ = began_.value_or(0);
+  }
+  return owners_.contains(View(owner_of(member).uid())) ||
+         std::max({member.creation_time, member.bound_time, member.start_time.value_or(0)}) >= *began_;
+}
+
+Census::Census(const cluster::Catalog& catalog, const cluster::Group& group, std::string_view subgroup) {
+  Credit is_credited(catalog, group);
   for (const Pod* pod : MembersWithin(group, subgroup)) {
     const bool gated = pod->pending() && !pod->queue;
     members += !pod->finished() && !pod->terminating() && !gated ? 1 : 0;
@@ -24,7 +39,7 @@ Census::Census(const cluster::Group& group, std::string_view subgroup) {
     nominated += pod->nominated != nullptr ? 1 : 0;
     succeeded += pod->phase == fb::PodPhase::Succeeded ? 1 : 0;
     failed += pod->phase == fb::PodPhase::Failed ? 1 : 0;
-    credited += IsCredited(*pod) ? 1 : 0;
+    credited += is_credited(*pod) ? 1 : 0;
   }
 }
 
@@ -46,9 +61,10 @@ Gang::Gang(framework::Framework& framework, const Pod& pod)
 
 void Gang::AddNeeds() {
   const std::vector<const Pod*> members = MembersWithin(group_, subgroup_);
+  Credit is_credited(framework_.cluster.catalog(), group_);
   const auto add = [&](std::string label, int minimum, bool conditional, auto includes) {
     const auto placed = std::ranges::count_if(
-        members, [&](const Pod* pod) { return (IsPlaced(*pod) || IsCredited(*pod)) && includes(*pod); });
+        members, [&](const Pod* pod) { return (IsPlaced(*pod) || is_credited(*pod)) && includes(*pod); });
     for (Member& member : waiting_) {
       if (!needs_.empty() && includes(*member.pod)) member.counts_toward.push_back(needs_.size());
     }
@@ -85,6 +101,8 @@ std::string Gang::Title() const {
 
 std::string Gang::Obstacle() const {
   if (!rules_) return Title() + " not found";
+  if (const flatbuffers::String* field = rules_->pod_group->unsupported())
+    return Cat(Title(), ": ", View(field), " is not supported");
   for (size_t i = 0; i < needs_.size(); ++i) {
     const Need& need = needs_[i];
     const auto members = need.placed + std::ranges::count_if(waiting_, [&](const Member& member) {
@@ -124,7 +142,7 @@ std::string Gang::MissingResources() const {
 }
 
 bool Gang::minimum_placed() const {
-  return rules_ &&
+  return rules_ && rules_->pod_group->unsupported() == nullptr &&
          std::ranges::all_of(needs_, [](const Need& need) { return need.conditional || need.placed >= need.minimum; });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,27 @@ using cluster::NodeInfo;
 using cluster::NodeSet;
 using cluster::Pod;
 
+// Tells the members whose success counts toward a minimum. A PodGroup may serve one Job after another, so a pod does
+// not count if it ran before the workloads of all the unfinished members were made.
+class Credit {
+ public:
+  Credit(const cluster::Catalog& catalog, const cluster::Group& group) : catalog_(catalog), group_(group) {}
+
+  bool operator()(const Pod& member) { return member.phase == fb::PodPhase::Succeeded && IsOfThisRun(member); }
+
+ private:
+  bool IsOfThisRun(const Pod& member);
+
+  const cluster::Catalog& catalog_;
+  const cluster::Group& group_;
+  // Found on first use: the UIDs of those workloads, and when the first was made.
+  std::set<std::string_view> owners_;
+  std::optional<int64_t> began_;
+};
+
 // How the members of a group, or of one subgroup and those below it, stand.
 struct Census {
-  Census(const cluster::Group& group, std::string_view subgroup);
+  Census(const cluster::Catalog& catalog, const cluster::Group& group, std::string_view subgroup);
 
   // Not finished, and not on their way out.
   int members = 0;
@@ -63,6 +82,8 @@ class Gang {
   // What the cluster lacks of the group's minResources; or empty.
   std::string MissingResources() const;
   bool minimum_placed() const;
+  // With only as many waiting members as the minimums need.
+  Gang Minimum() const;
 
   const std::vector<Need>& needs() const { return needs_; }
   // Those that are in the queue, in order of arrival.

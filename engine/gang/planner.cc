@@ -53,6 +53,14 @@ bool AnyOutranks(const cluster::Cluster& cluster, const Gang& gang) {
   });
 }
 
+// A service runs until someone stops it, so waiting for its room could keep all the rest idle for ever.
+bool WillLeave(const Pod& pod, const Pod& waiting) {
+  const std::string_view kind = View(OrEmpty(pod.shape->record().owner()).kind());
+  if (kind == "DaemonSet") return false;
+  return pod.terminating() || pod.priority() < waiting.priority() ||
+         (kind != "Deployment" && kind != "ReplicaSet" && kind != "StatefulSet" && kind != "ReplicationController");
+}
+
 }  // namespace
 
 Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Preemptor& preemptor,
@@ -105,7 +113,7 @@ Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Pre
 
 std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& gang) {
   Domains domains = DomainsFor(framework.cluster, gang);
-  const cluster::Group* group = gang.waiting().front().pod->group;
+  const Pod& first = *gang.waiting().front().pod;
   const cluster::NodeTable& nodes = framework.cluster.nodes();
   int budget = kBacktrackBudget;
   // Prefer the domain where the gang holds nominations already; then the roomiest, where it will wait least.
@@ -119,7 +127,7 @@ std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& ga
       if (from_what_fits_now) search.SeatWhatHelps();
       for (const cluster::Slot slot : domain.value_or(nodes.all())) {
         for (const Pod* pod : std::vector<const Pod*>(nodes.at(slot).pods)) {
-          if (pod->group != group && !pod->shape->IsOwnedBy("DaemonSet")) seating.trial().Unplace(*pod);
+          if (pod->group != first.group && WillLeave(*pod, first)) seating.trial().Unplace(*pod);
         }
       }
       if (from_what_fits_now) {
@@ -127,7 +135,7 @@ std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& ga
       } else {
         Search(framework, gang, seating, domain, budget).SeatMinimum();
       }
-      if (seating.Satisfied()) return seating.seats();
+      if (seating.Satisfied() && gang.MissingResources().empty()) return seating.seats();
     }
   }
   return {};

@@ -32,8 +32,8 @@ struct Plan {
 Plan PlanGang(framework::Framework& framework, const Gang& gang, preemption::Preemptor& preemptor,
               const preemption::Budgets& budgets);
 
-// Where a starving gang should wait for room: where members fit now, and for the rest where they would once other
-// pods have gone. Empty if it could not fit even then.
+// Where a starving gang should wait for room: where members fit now, and for the rest where they would once the
+// pods that can end have. Empty if it could not fit even then.
 std::vector<Seat> PlanCollection(framework::Framework& framework, const Gang& gang);
 
 }  // namespace berth::gang

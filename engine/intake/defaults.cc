@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "engine/cluster/group.h"
+#include "schema/kinds.h"
 
 namespace berth::intake {
 namespace {
@@ -59,7 +60,7 @@ void Merge(const flatbuffers::Vector<flatbuffers::Offset<Table>>* offered, List<
 
 const fb::PodGroup* PodGroupOver(const cluster::Catalog& catalog, std::string_view namespace_name,
                                  const fb::PodSpecT& spec) {
-  if (spec.group == nullptr || !spec.priority_class_name.empty()) return nullptr;
+  if (spec.group == nullptr) return nullptr;
   const StoredObject* object =
       FindPodGroup(catalog, cluster::Group{{}, spec.group->dialect, std::string(namespace_name), spec.group->path});
   return object == nullptr ? nullptr : &object->body<fb::PodGroup>();
@@ -110,9 +111,30 @@ std::string InheritFromGroup(const cluster::Catalog& catalog, std::string_view n
   if (group.priority()) {
     spec.priority = group.priority();
   } else if (!View(group.priority_class_name()).empty()) {
+    // An API server writes the usual policy into every pod, so that must not outweigh the class's.
+    if (group.preemption_policy() == fb::PreemptionPolicy::Unset &&
+        spec.preemption_policy != fb::PreemptionPolicy::Never)
+      spec.preemption_policy = fb::PreemptionPolicy::Unset;
     return TakePriorityOf(catalog, View(group.priority_class_name()), spec);
   }
   return {};
+}
+
+void JoinGangOfOwner(const cluster::Catalog& catalog, const fb::ObjectMetaT& metadata, fb::PodSpecT& spec) {
+  if (spec.group != nullptr && !spec.group->from_owner) return;
+  spec.group.reset();
+  for (const auto& owner : metadata.owner_references) {
+    const StoredObject* workload =
+        owner->controller ? catalog.Find(owner->kind, metadata.namespace_name, owner->name) : nullptr;
+    const fb::PodGroup* gang = workload == nullptr ? nullptr : workload->body<fb::Workload>().gang();
+    if (gang == nullptr || workload->uid() != owner->uid) continue;
+    spec.group = std::make_unique<fb::MembershipT>();
+    spec.group->dialect = gang->dialect();
+    spec.group->path = gang->dialect() == fb::Dialect::Volcano ? schema::VolcanoGroupOf(owner->uid)
+                                                               : Cat(owner->name, "-", owner->uid.substr(0, 8));
+    spec.group->implied.reset(gang->UnPack());
+    spec.group->from_owner = true;
+  }
 }
 
 bool GiveDefaultClass(const cluster::Catalog& catalog, fb::ClaimSpecT& spec) {

@@ -13,8 +13,11 @@ namespace berth::intake {
 std::string ResolvePriority(const cluster::Catalog& catalog, fb::PodSpecT& spec);
 // Adds the class's overhead, node selector and tolerations.
 std::string ResolveRuntimeClass(const cluster::Catalog& catalog, fb::PodSpecT& spec);
-// A member that names no class of its own takes its PodGroup's priority and preemption policy.
+// A member takes its PodGroup's priority and preemption policy, whatever class it names itself.
 std::string InheritFromGroup(const cluster::Catalog& catalog, std::string_view namespace_name, fb::PodSpecT& spec);
+
+// A pod that names no group joins the gang that its workload declares, if any.
+void JoinGangOfOwner(const cluster::Catalog& catalog, const fb::ObjectMetaT& metadata, fb::PodSpecT& spec);
 
 // Whether InheritFromGroup has anything to give.
 bool InheritsPriority(const cluster::Catalog& catalog, std::string_view namespace_name, const fb::PodSpecT& spec);

@@ -168,6 +168,11 @@ Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
       !GivesSamePriority(created ? OrEmpty<fb::PodGroup>(nullptr) : old->body<fb::PodGroup>(), *group)) {
     groups_reprioritised_.insert(cluster::GroupKey(group->dialect, metadata.namespace_name, metadata.name));
   }
+  if (const fb::WorkloadT* workload = object.body.AsWorkload()) {
+    const fb::PodGroup* before = created ? nullptr : old->body<fb::Workload>().gang();
+    const std::unique_ptr<fb::PodGroupT> declared(before == nullptr ? nullptr : before->UnPack());
+    if (!PackAlike(declared.get(), workload->gang.get())) workloads_regrouped_.insert(metadata.uid);
+  }
   const std::optional<Happening> happening =
       journal_.IsSubjectOfHistory(key) ? WhatUpdateDoes(old, object) : std::nullopt;
   if (created || (*old)->digest() != object.digest) journal_.PutManifest(key, manifest.json);

@@ -28,7 +28,8 @@ class Intake {
   Applied Apply(schema::Manifest manifest);
   // Returns whether it is gone.
   bool Delete(const BatchContents::Delete& erase);
-  // Admits again the pods that wait for a class, or whose PodGroup gives them another priority. Returns the warnings.
+  // Admits again the pods that wait for a class, whose PodGroup gives them another priority, or whose workload
+  // declares another gang. Returns the warnings.
   std::vector<std::string> EndBatch();
 
   absl::Status SetPhase(const Pod& pod, PodPhase phase, std::string_view message, const PodHealth* health);
@@ -37,7 +38,7 @@ class Intake {
   absl::Status Taint(const BatchContents::Taint& change);
 
   // The pod, which is bound, has certainly stopped. It is pending again, under the same UID.
-  void Requeue(const Pod& pod);
+  void Requeue(const Pod& pod, std::string_view why);
   // With None, the pod counts by its spec again, and its status no longer speaks of a resize.
   void SetResize(const Pod& pod, fb::Resize resize);
 
@@ -77,6 +78,8 @@ class Intake {
   bool from_visitor_ = false;
   bool class_applied_ = false;
   std::set<std::string> groups_reprioritised_;
+  // By UID.
+  std::set<std::string> workloads_regrouped_;
 };
 
 // InvalidArgument if the report does not suit the pod's containers.

@@ -86,6 +86,7 @@ absl::Status CheckHealth(const Pod& pod, const PodHealth& health) { return Troub
 void Intake::AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, const Pod* old,
                         cluster::PodRecord& record) {
   const cluster::Catalog& catalog = state_.catalog();
+  JoinGangOfOwner(catalog, metadata, spec);
   const fb::PodSpec* admitted = old != nullptr && !old->missing_class ? &old->shape->spec() : nullptr;
   const bool same_class = admitted != nullptr && spec.priority_class_name == View(admitted->priority_class_name());
   const bool inherited =
@@ -233,7 +234,7 @@ absl::Status Intake::SetPhase(const Pod& pod, PodPhase phase, std::string_view m
   return absl::OkStatus();
 }
 
-void Intake::Requeue(const Pod& pod) {
+void Intake::Requeue(const Pod& pod, std::string_view why) {
   const std::string node(pod.assigned_node().text());
   journal_.DeleteEffect(pod.evict_effect);
   SetResize(pod, fb::Resize::None);
@@ -251,7 +252,7 @@ void Intake::Requeue(const Pod& pod) {
   manifest["spec"].Erase("nodeName");
   manifest.Erase("status");
   journal_.PutManifest(Cat("Pod/", pod.key), manifest.ToJson());
-  journal_.AddHistory(pod, "requeued", node, "its node was fenced");
+  journal_.AddHistory(pod, "requeued", node, why);
 }
 
 void Intake::SetResize(const Pod& pod, fb::Resize resize) {
@@ -277,6 +278,7 @@ void Intake::ReadmitPod(const Pod& pod) {
   if (pod.missing_class) {
     AdmitShape(metadata, *spec, nullptr, record);
   } else {
+    JoinGangOfOwner(state_.catalog(), metadata, *spec);
     const std::string missing = InheritFromGroup(state_.catalog(), metadata.namespace_name, *spec);
     record.missing_class = state_.cluster().symbols().InternOptional(missing);
     record.shape = MakeShape(state_.cluster(), builder_, metadata, *spec);
@@ -295,6 +297,9 @@ std::vector<std::string> Intake::EndBatch() {
   for (const std::string& key : std::exchange(groups_reprioritised_, {})) {
     if (const cluster::Group* group = state_.cluster().FindGroup(key))
       pods.insert(group->members.begin(), group->members.end());
+  }
+  for (const std::string& uid : std::exchange(workloads_regrouped_, {})) {
+    for (const Pod* pod : state_.cluster().PodsOwnedBy(uid)) pods.insert(pod);
   }
   for (const Pod* pod : pods) ReadmitPod(*pod);
   terminating_.clear();

@@ -62,7 +62,22 @@ absl::StatusOr<bool> Intake::Reread(std::string_view key, std::string_view json)
     fb::NodeT* node = fresh.body.AsNode();
     if (node != nullptr && state_.settings().workload_controllers) KeepTroubles(nullptr, 0, *node);
     KeepDecisions(*state_.FindObject(key), fresh);
-    return journal_.PutObject(fresh);
+    const bool changed = journal_.PutObject(fresh);
+    // Its pods may have been read before it, or by a release that let a pod's own class outrank its group's.
+    cluster::Cluster::PodsByArrival pods;
+    if (const fb::WorkloadT* workload = fresh.body.AsWorkload(); workload != nullptr && workload->gang != nullptr)
+      pods = state_.cluster().PodsOwnedBy(fresh.metadata->uid);
+    if (const fb::PodGroupT* spec = fresh.body.AsPodGroup()) {
+      if (const auto* group =
+              state_.cluster().FindGroup(cluster::GroupKey(spec->dialect, ref.namespace_name, ref.name))) {
+        for (const Pod* pod : group->members) {
+          if (spec->dialect == fb::Dialect::Kai || pod->shape->spec().priority_class_name() != nullptr)
+            pods.insert(pod);
+        }
+      }
+    }
+    for (const Pod* pod : pods) ReadmitPod(*pod);
+    return changed;
   }
   const Pod& pod = *state_.cluster().FindPod(SplitKey(key).second);
   fb::PodSpecT& spec = *fresh.body.AsPod()->spec;

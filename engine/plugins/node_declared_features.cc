@@ -6,7 +6,8 @@ namespace {
 
 class NodeDeclaredFeatures : public framework::Plugin {
  public:
-  NodeDeclaredFeatures() : Plugin({.name = "NodeDeclaredFeatures", .wake_on = cluster::kAnyNodeChanged, .filters = true}) {}
+  NodeDeclaredFeatures()
+      : Plugin({.name = "NodeDeclaredFeatures", .wake_on = cluster::kAnyNodeChanged, .filters = true}) {}
 
   Status PreFilter(Context& context) override {
     if (Each(context.spec().required_features()).size() == 0) return Status::Skip();

@@ -19,8 +19,10 @@ class NodeVolumeLimits : public framework::Plugin {
     required_.clear();
     for (const auto& [driver, volume] : wanted_) {
       const StoredObject* object = context.cluster.catalog().Find("CSIDriver", "", driver);
-      if (object != nullptr && object->body<fb::CsiDriver>().prevent_pod_scheduling_if_missing() && !required_.contains(driver))
-        required_[driver] = context.Say(Status::kUnschedulable, Cat(driver, " CSI driver is not installed on the node"));
+      if (object != nullptr && object->body<fb::CsiDriver>().prevent_pod_scheduling_if_missing() &&
+          !required_.contains(driver))
+        required_[driver] =
+            context.Say(Status::kUnschedulable, Cat(driver, " CSI driver is not installed on the node"));
     }
     return wanted_.empty() ? Status::Skip() : Status();
   }
@@ -29,7 +31,8 @@ class NodeVolumeLimits : public framework::Plugin {
     const StoredObject* csi_node = context.cluster.catalog().Find("CSINode", "", node.name.text());
     const auto& drivers = Each(csi_node == nullptr ? nullptr : csi_node->body<fb::CsiNode>().drivers());
     for (const auto& required : required_) {
-      if (std::none_of(drivers.begin(), drivers.end(), [&](const auto* own) { return View(own->name()) == required.first; }))
+      if (std::none_of(drivers.begin(), drivers.end(),
+                       [&](const auto* own) { return View(own->name()) == required.first; }))
         return required.second;
     }
     if (drivers.size() == 0) return {};

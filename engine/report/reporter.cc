@@ -148,6 +148,7 @@ std::vector<GroupStatus> Reporter::StatusOfGroups() const {
     if (object->body_type() != fb::Body::PodGroup) return;
     std::ranges::move(parts_.gangs.StatusOfGroup(object), std::back_inserter(statuses));
   });
+  std::ranges::move(parts_.gangs.StatusOfImpliedGroups(), std::back_inserter(statuses));
   return statuses;
 }
 

@@ -157,7 +157,8 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
     if (dialect == fb::Dialect::Naglfar) changes_.wake.events |= cluster::kPoliciesChanged;
   }
   // Default spread reads a workload's selector, which cannot change.
-  const bool inert = body == fb::Body::NONE || body == fb::Body::PodGroup || body == fb::Body::CronJob || body == fb::Body::ResourceQuota || body == fb::Body::VolumeAttachment;
+  const bool inert = body == fb::Body::NONE || body == fb::Body::PodGroup || body == fb::Body::CronJob ||
+                     body == fb::Body::ResourceQuota || body == fb::Body::VolumeAttachment;
   const bool is_policy = body == fb::Body::Workload ? old == nullptr || !object : !inert;
 
   // Naglfar's queue order reads the PodGroup.

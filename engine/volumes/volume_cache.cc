@@ -163,7 +163,8 @@ void VolumeCache::ForEachClaimHelped(std::string_view target, absl::FunctionRef<
 void VolumeCache::ForEachAttachment(std::string_view node,
                                     absl::FunctionRef<void(std::string_view, const Volume&)> visit) const {
   if (attachments_.empty()) return;
-  for (auto at = attachments_.lower_bound({std::string(node), ""}); at != attachments_.end() && at->first.first == node; ++at) {
+  for (auto at = attachments_.lower_bound({std::string(node), ""}); at != attachments_.end() && at->first.first == node;
+       ++at) {
     const auto& attachment = at->second->body<fb::VolumeAttachment>();
     if (const Volume* volume = FindVolume(View(attachment.volume_name()))) visit(View(attachment.attacher()), *volume);
   }

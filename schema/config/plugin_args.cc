@@ -136,8 +136,9 @@ void ReadNaglfarArgs(const Value& args, Checker& checker, GangArgs& gang) {
 
 void ReadCoschedulingArgs(const Value& args, Checker& checker, GangArgs& gang) {
   WarnOfOtherArgs(args, "permitWaitingTimeSeconds", checker);
-  if (const auto seconds = checker.Integer(args["permitWaitingTimeSeconds"], 0))
-    gang.schedule_timeout_ms = *seconds * 1000;
+  // Zero stands for the default there.
+  if (const int64_t seconds = checker.Integer(args["permitWaitingTimeSeconds"], 0).value_or(0); seconds > 0)
+    gang.schedule_timeout_ms = seconds * 1000;
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ bool AreEqual(const Amounts& a, const Amounts& b) {
 }
 
 bool HasCondition(const Value& status, std::string_view type) {
-  return std::ranges::any_of(status["conditions"], [&](const Value& condition) { return condition["type"].text == type; });
+  return std::ranges::any_of(status["conditions"],
+                             [&](const Value& condition) { return condition["type"].text == type; });
 }
 
 fb::Resize StageOf(const Value& status) {

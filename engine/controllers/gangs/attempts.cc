@@ -103,14 +103,16 @@ std::optional<bool> GangController::WouldFailAgain(const Pod& pod) const {
 
 void GangController::Place(const Gang& gang, const gang::Plan& plan) {
   if (const std::optional<framework::Rejection> objection = actions_.pods().Assume(plan.seats)) {
-    return Fail(gang, {.kind = objection->error ? Kind::kError : Kind::kFail,
-                       .message = objection->message,
-                       .wake_on = objection->wake_on});
+    return Fail(gang,
+                {.kind = objection->error ? Kind::kError : Kind::kFail,
+                 .message = objection->message,
+                 .wake_on = objection->wake_on},
+                /*lacks_room=*/false);
   }
   ++metrics_.attempts_scheduled;
 }
 
-void GangController::Fail(const Gang& gang, const gang::Plan& plan) {
+void GangController::Fail(const Gang& gang, const gang::Plan& plan, bool lacks_room) {
   const std::vector<const Pod*> members = OwnMembers(gang);
   if (plan.kind == Kind::kError) {
     ++metrics_.attempts_error;
@@ -131,7 +133,11 @@ void GangController::Fail(const Gang& gang, const gang::Plan& plan) {
       actions_.pods().Evict(*victim, fb::EvictReason::Preempted, plan.seats.front().pod);
   }
   if (plan.kind == Kind::kFail) {
-    Collect(gang);
+    if (lacks_room) {
+      Collect(gang);
+    } else if (states_.WaitOf(gang.key()) == GangWait::kCollecting) {
+      StopCollecting(gang.key());
+    }
     // Wake other pods before parking this gang, so that its own released nominations do not wake it.
     actions_.WakeWaitingPods();
   }
@@ -167,22 +173,49 @@ std::optional<gang::SeatShortage> GangController::ShortageOf(const Gang& gang, c
 void GangController::Collect(const Gang& gang) {
   const GangWait wait = states_.WaitOf(gang.key());
   if (wait == GangWait::kNone) return states_.SetWait(gang.key(), GangWait::kWaiting, kStarvationMs);
-  if (wait == GangWait::kWaiting || (wait == GangWait::kStarving && !states_.Collector().empty())) return;
-
-  const std::vector<gang::Seat> seats = PlanCollection(state_.framework(), gang);
-  if (seats.empty()) {
-    if (wait == GangWait::kCollecting) StopCollecting(gang.key());
-    return;
+  const std::vector<gang::Seat> seats =
+      MayCollect(gang.key()) ? PlanCollection(state_.framework(), gang) : std::vector<gang::Seat>();
+  if (wait == GangWait::kCollecting) return seats.empty() ? StopCollecting(gang.key()) : HoldRoom(gang, seats);
+  const auto takes_turn = [&](const std::string& elder) { return GiveTurn(elder); };
+  if (!seats.empty() && std::ranges::none_of(states_.Starving(states_.StarvingSince(gang.key())), takes_turn))
+    return HoldRoom(gang, seats);
+  for (const Pod* pod : OwnMembers(gang)) {
+    if (pod->nomination_cause == fb::NominationCause::Starvation) DropNomination(*pod);
   }
+}
+
+bool GangController::GiveTurn(const std::string& key) {
+  const std::vector<const Pod*> members = MembersOf(key);
+  const auto waiting = std::ranges::find_if(members, [&](const Pod* pod) {
+    return pod->queue && SubgroupOf(*pod) == GangKey(key).subgroup && !state_.framework().PreEnqueue(*pod);
+  });
+  const std::optional<Gang> gang = waiting == members.end() ? std::nullopt : GangOf(**waiting);
+  if (!gang || !gang->Obstacle().empty() || Plan(*gang).kind != Kind::kFail) return false;
+  const std::vector<gang::Seat> seats = PlanCollection(state_.framework(), *gang);
+  if (seats.empty()) return false;
+  HoldRoom(*gang, seats);
+  actions_.RevisitGroup(GangKey(key).group);
+  return true;
+}
+
+void GangController::HoldRoom(const Gang& gang, const std::vector<gang::Seat>& seats) {
   std::set<const Pod*> seated;
   for (const gang::Seat& seat : seats) {
     seated.insert(seat.pod);
+    // Two that collect the same room would keep it from each other for ever.
+    std::vector<const Pod*> rivals = seat.node->nominated;
+    std::ranges::sort(rivals, cluster::ByArrival());
+    for (const Pod* rival : rivals) {
+      if (rival->nomination_cause != fb::NominationCause::Overtaken) continue;
+      actions_.pods().ClearNomination(*rival);
+      actions_.pods().Wake(*rival);
+    }
     actions_.pods().Nominate(seat, fb::NominationCause::Starvation);
   }
   for (const gang::Member& member : gang.waiting()) {
     if (!seated.contains(member.pod)) actions_.pods().ClearNomination(*member.pod);
   }
-  states_.SetWait(gang.key(), GangWait::kCollecting, TimeoutOf(*seats.front().pod));
+  states_.SetWait(gang.key(), GangWait::kCollecting);
 }
 
 }  // namespace berth::controllers

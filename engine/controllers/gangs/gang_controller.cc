@@ -19,16 +19,27 @@ bool IsShort(const State& state, const cluster::Group& group, const std::optiona
   return HasRoles(rules) && !Gang(state.framework(), **group.members.begin()).minimum_placed();
 }
 
-bool IsBoundAtMinimum(const cluster::Group& group, const cluster::GroupRules& rules, const gang::Census& census) {
+bool IsBoundAtMinimum(const State& state, const cluster::Group& group, const cluster::GroupRules& rules,
+                      const gang::Census& census) {
   if (census.bound == 0 || census.bound + census.credited < rules.min_member) return false;
   const auto& roles = Each(rules.pod_group->role_minimums());
+  gang::Credit is_credited(state.catalog(), group);
   return std::all_of(roles.begin(), roles.end(), [&](const fb::RoleMinimum* role) {
     return role->min_member() <= std::ranges::count_if(group.members, [&](const Pod* pod) {
              const bool runs = pod->node != nullptr && pod->bound() && !pod->terminating();
-             return (runs || pod->phase == fb::PodPhase::Succeeded) &&
-                    View(pod->shape->spec().group()->role()) == View(role->role());
+             return (runs || is_credited(*pod)) && View(pod->shape->spec().group()->role()) == View(role->role());
            });
   });
+}
+
+bool RunsToCompletion(const Pod& pod) {
+  const fb::RestartPolicy policy = pod.shape->spec().restart_policy();
+  return policy == fb::RestartPolicy::Never || policy == fb::RestartPolicy::OnFailure;
+}
+
+std::string_view ParentOf(std::string_view path) {
+  const size_t dot = path.rfind('.');
+  return path.substr(0, dot == std::string_view::npos ? 0 : dot);
 }
 
 std::optional<cluster::GroupRules> RulesOfSubgroup(const State& state, const cluster::Group& group,
@@ -72,7 +83,8 @@ GangController::GangController(Wiring& wiring, preemption::Preemptor& preemptor,
     : Controller(wiring), preemptor_(preemptor), metrics_(metrics) {
   wiring.OnTimer(kGangTimeout, std::bind_front(&GangController::TimeOut, this));
   wiring.OnTimer(kGangStarves, std::bind_front(&GangController::Starve, this));
-  wiring.OnTimer(kGangStopsCollecting, std::bind_front(&GangController::StopCollecting, this));
+  wiring.OnTimer(kGangBreaks, std::bind_front(&GangController::Break, this));
+  actions_.pods().AddObserver(*this);
 }
 
 void GangController::Reconcile(const Changes& changes) {
@@ -115,8 +127,7 @@ void GangController::Review(const std::string& group_key, const std::set<std::st
             states_.WaitOf(key) != GangWait::kNone)
           subgroups.emplace(path);
         if (path.empty()) break;
-        const size_t dot = path.rfind('.');
-        path = path.substr(0, dot == std::string_view::npos ? 0 : dot);
+        path = ParentOf(path);
       }
     }
   }
@@ -134,7 +145,7 @@ void GangController::Review(const std::string& group_key, const std::set<std::st
 void GangController::ReviewSubgroup(const cluster::Group& group, const std::string& subgroup) {
   const std::string key = Gang::KeyOf(group, subgroup);
   const std::optional<cluster::GroupRules> rules = RulesOfSubgroup(state_, group, subgroup);
-  const gang::Census census(group, subgroup);
+  const gang::Census census(state_.catalog(), group, subgroup);
   const std::vector<const Pod*> members = MembersWithin(group, subgroup);
   const auto any_own = [&](auto test) {
     return std::ranges::any_of(members, [&](const Pod* pod) { return test(*pod) && SubgroupOf(*pod) == subgroup; });
@@ -142,7 +153,7 @@ void GangController::ReviewSubgroup(const cluster::Group& group, const std::stri
   const Standing standing{
       .has_rules = rules.has_value(),
       .is_short = IsShort(state_, group, rules, census),
-      .bound_at_minimum = rules && IsBoundAtMinimum(group, *rules, census),
+      .bound_at_minimum = rules && IsBoundAtMinimum(state_, group, *rules, census),
       .placed = census.placed,
       .bound = census.bound,
       .holds_room = any_own([](const Pod& pod) { return pod.nominated != nullptr || pod.node != nullptr; }),
@@ -152,11 +163,13 @@ void GangController::ReviewSubgroup(const cluster::Group& group, const std::stri
   const GangPhase phase = NextPhase(states_.PhaseOf(key), standing);
   states_.SetPhase(key, phase, phase == GangPhase::kShort ? TimeoutOf(*members.front()) : 0);
   const bool started = phase == GangPhase::kStarted;
-
-  if (!standing.is_short || census.members == census.placed) {
-    if (states_.WaitOf(key) == GangWait::kCollecting) StopCollecting(key);
-    states_.SetWait(key, GangWait::kNone);
+  if (started && !(standing.is_short && IsBroken(key, members))) {
+    actions_.CancelTimer(kGangBreaks, key);
+  } else if (started && state_.timers().Find(kGangBreaks, key) == nullptr) {
+    actions_.SetTimer(kGangBreaks, key, TimeoutOf(*members.front()));
   }
+
+  if (!standing.is_short || census.members == census.placed) StopWaitingForRoom(key);
 
   std::vector<const Pod*> unoffered;
   for (const Pod* pod : members) {
@@ -188,7 +201,8 @@ void GangController::OfferTogether(std::vector<const Pod*> unoffered, std::strin
     if (path == subgroup) return false;
     const auto [entry, added] = short_below.try_emplace(path);
     if (added && states_.PhaseOf(Gang::KeyOf(*pod->group, path)) != GangPhase::kStarted) {
-      entry->second = IsShort(state_, *pod->group, RulesOf(state_.catalog(), *pod), {*pod->group, path});
+      entry->second =
+          IsShort(state_, *pod->group, RulesOf(state_.catalog(), *pod), {state_.catalog(), *pod->group, path});
     }
     return entry->second;
   });
@@ -201,19 +215,64 @@ void GangController::TimeOut(const std::string& key) {
   const cluster::Group& group = *members.front()->group;
   const std::string_view subgroup = GangKey(key).subgroup;
   // If it is not short any more, its binds are only slow.
-  if (IsShort(state_, group, RulesOfSubgroup(state_, group, subgroup), {group, subgroup})) {
-    for (const Pod* pod : members) {
-      if (SubgroupOf(*pod) != subgroup) continue;
-      if (pod->node != nullptr) {
-        actions_.pods().Evict(*pod, fb::EvictReason::GangBroken);
-      } else if (pod->nominated != nullptr) {
-        actions_.pods().ClearNomination(*pod);
-        actions_.pods().Wake(*pod);
-      }
-    }
-  }
+  if (IsShort(state_, group, RulesOfSubgroup(state_, group, subgroup), {state_.catalog(), group, subgroup}))
+    EvictMembers(key);
   states_.SetPhase(key, GangPhase::kForming);
   actions_.RevisitGroup(group.key);
+}
+
+void GangController::EvictMembers(const std::string& key) {
+  for (const Pod* pod : MembersOf(key)) {
+    if (SubgroupOf(*pod) != GangKey(key).subgroup) continue;
+    if (pod->node != nullptr) {
+      actions_.pods().Evict(*pod, fb::EvictReason::GangBroken);
+    } else if (pod->nominated != nullptr) {
+      actions_.pods().ClearNomination(*pod);
+      actions_.pods().Wake(*pod);
+    }
+  }
+}
+
+// A service is of some use while it is short, and another scheduler's gang is not berth's to break.
+bool GangController::IsBroken(const std::string& key, const std::vector<const Pod*>& members) const {
+  const std::string_view subgroup = GangKey(key).subgroup;
+  bool holds_room = false;
+  for (const Pod* pod : members) {
+    if (pod->node == nullptr || pod->terminating() || SubgroupOf(*pod) != subgroup) continue;
+    if (!RunsToCompletion(*pod) || state_.framework().ProfileOf(*pod->shape) == nullptr) return false;
+    holds_room = true;
+  }
+  const int64_t departed = states_.DepartedFrom(key);
+  if (!holds_room || departed <= 0) return holds_room;
+  const cluster::Group& group = *members.front()->group;
+  const gang::Census census(state_.catalog(), group, subgroup);
+  return departed < RulesOfSubgroup(state_, group, subgroup)->min_member - census.placed - census.credited;
+}
+
+void GangController::Break(const std::string& key) {
+  // A replacement whose victims are leaving is about to start. The review then sets the timer again.
+  const bool mends = std::ranges::any_of(MembersOf(key), [](const Pod* pod) {
+    return pod->nominated != nullptr && pod->nomination_cause == fb::NominationCause::Preemption;
+  });
+  if (!mends) EvictMembers(key);
+  actions_.RevisitGroup(GangKey(key).group);
+}
+
+// Tidying away a member that has succeeded must not break the gang.
+void GangController::BeforeRemoval(const Pod& pod) {
+  if (pod.group == nullptr || pod.phase != fb::PodPhase::Succeeded || !gang::Credit(state_.catalog(), *pod.group)(pod))
+    return;
+  for (std::string_view path = SubgroupOf(pod);; path = ParentOf(path)) {
+    states_.AddDeparted(Gang::KeyOf(*pod.group, path));
+    if (path.empty()) return;
+  }
+}
+
+bool GangController::TakesBack(const Pod& pod) const {
+  return state_.effects().Find(pod.evict_effect)->reason == fb::EvictReason::GangBroken &&
+         state_.settings().workload_controllers && pod.shape->record().owner() == nullptr && pod.bound() &&
+         RunsToCompletion(pod) && pod.phase != fb::PodPhase::Succeeded && !pod.deletion_time &&
+         !state_.notes().Find(state::kDeleting, Cat("Pod/", pod.key));
 }
 
 void GangController::Starve(const std::string& key) {
@@ -222,14 +281,21 @@ void GangController::Starve(const std::string& key) {
   actions_.RevisitGroup(GangKey(key).group);
 }
 
+void GangController::StopWaitingForRoom(const std::string& key) {
+  if (states_.WaitOf(key) == GangWait::kCollecting) StopCollecting(key);
+  states_.SetWait(key, GangWait::kNone);
+}
+
 void GangController::StopCollecting(const std::string& key) {
   const std::vector<const Pod*> members = MembersOf(key);
   for (const Pod* pod : members) {
     if (pod->nomination_cause == fb::NominationCause::Starvation) actions_.pods().ClearNomination(*pod);
   }
-  states_.SetWait(key, members.empty() ? GangWait::kNone : GangWait::kWaiting, kStarvationMs);
+  states_.SetWait(key, members.empty() ? GangWait::kNone : GangWait::kStarving);
   // It is the next starving gang's turn.
-  for (const std::string& other : states_.Starving()) actions_.RevisitGroup(GangKey(other).group);
+  for (const std::string& other : states_.Starving()) {
+    if (other != key) actions_.RevisitGroup(GangKey(other).group);
+  }
 }
 
 }  // namespace berth::controllers

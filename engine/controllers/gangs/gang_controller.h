@@ -10,7 +10,7 @@
 namespace berth::controllers {
 
 // Unlike other controllers it also has a part in scheduling, since a gang is tried as one.
-class GangController final : public Controller {
+class GangController final : public Controller, public lifecycle::PodObserver {
  public:
   GangController(Wiring& wiring, preemption::Preemptor& preemptor, Metrics& metrics);
 
@@ -26,7 +26,13 @@ class GangController final : public Controller {
   std::optional<bool> WouldFailAgain(const Pod& pod) const;
   // After a failed attempt. Room that its group is collecting stays, or the two would give and take it for ever.
   void DropNomination(const Pod& pod);
+  // The gang waits for something other than room. It lets go of what it has collected, and no longer starves.
+  void StopWaitingForRoom(const std::string& key);
+  // Whether the pod, whose eviction is done, is to wait again with its gang. No workload would replace it.
+  bool TakesBack(const Pod& pod) const;
 
+  // Of the gangs that have no PodGroup, but are declared by their pods or workloads.
+  std::vector<GroupStatus> StatusOfImpliedGroups() const;
   // The group itself first, then each subgroup.
   std::vector<GroupStatus> StatusOfGroup(const StoredObject& pod_group) const;
   // Gives the message of a waiting member for those.
@@ -38,11 +44,14 @@ class GangController final : public Controller {
 
   // attempts.cc
   void Place(const gang::Gang& gang, const gang::Plan& plan);
-  void Fail(const gang::Gang& gang, const gang::Plan& plan);
+  void Fail(const gang::Gang& gang, const gang::Plan& plan, bool lacks_room = true);
   // Whether it is collecting room, or it is its turn to.
   bool MayCollect(const std::string& key) const;
   std::optional<gang::SeatShortage> ShortageOf(const gang::Gang& gang, const gang::Plan& plan) const;
   void Collect(const gang::Gang& gang);
+  // Has the gang collect, if that could help it. Returns whether it does.
+  bool GiveTurn(const std::string& key);
+  void HoldRoom(const gang::Gang& gang, const std::vector<gang::Seat>& seats);
   int64_t NotBefore(const gang::Gang& gang) const;
 
   // gang_controller.cc
@@ -51,6 +60,11 @@ class GangController final : public Controller {
   void ReviewSubgroup(const cluster::Group& group, const std::string& subgroup);
   void OfferTogether(std::vector<const Pod*> unoffered, std::string_view subgroup, int beyond_minimum);
   void TimeOut(const std::string& key);
+  // For a started gang that is short.
+  bool IsBroken(const std::string& key, const std::vector<const Pod*>& members) const;
+  void Break(const std::string& key);
+  void EvictMembers(const std::string& key);
+  void BeforeRemoval(const Pod& pod) override;
   void Starve(const std::string& key);
   void StopCollecting(const std::string& key);
   std::vector<const Pod*> MembersOf(std::string_view key) const;

@@ -3,11 +3,14 @@
 namespace berth::controllers {
 namespace {
 
-// How the states are stored; kShort, kWaiting and kCollecting are their timers. The numbers are stored too.
+// How the states are stored; kShort and kWaiting are their timers. The numbers are stored too.
 enum class Forming { kUnderWay = 0, kHadStarted = 1 };
 constexpr state::NoteTable<Forming> kFormingNotes{{"gang-forming"}};
-constexpr state::NoteTable<state::Flag> kStartedNotes{{"gang-started"}};
-constexpr state::NoteTable<state::Flag> kStarvingNotes{{"gang-waiting"}};
+// See DepartedFrom.
+constexpr state::NoteTable<int64_t> kStartedNotes{{"gang-started"}};
+// Since when, on the hold clock.
+constexpr state::NoteTable<int64_t> kStarvingNotes{{"gang-waiting"}};
+constexpr state::NoteTable<bool> kCollectingNotes{{"gang-collecting"}};
 
 }  // namespace
 
@@ -20,7 +23,7 @@ GangPhase GangStates::PhaseOf(std::string_view key) const {
 }
 
 GangWait GangStates::WaitOf(std::string_view key) const {
-  if (state_.timers().Find(kGangStopsCollecting, key) != nullptr) return GangWait::kCollecting;
+  if (state_.notes().Find(kCollectingNotes, key)) return GangWait::kCollecting;
   if (state_.timers().Find(kGangStarves, key) != nullptr) return GangWait::kWaiting;
   return state_.notes().Find(kStarvingNotes, key) ? GangWait::kStarving : GangWait::kNone;
 }
@@ -28,6 +31,7 @@ GangWait GangStates::WaitOf(std::string_view key) const {
 void GangStates::SetPhase(std::string_view key, GangPhase phase, int64_t timeout_ms) {
   if (phase == PhaseOf(key)) return;
   actions_.CancelTimer(kGangTimeout, key);
+  if (phase != GangPhase::kStarted) actions_.CancelTimer(kGangBreaks, key);
   phase == GangPhase::kStarted ? actions_.PutNote(kStartedNotes, key, {}) : actions_.DeleteNote(kStartedNotes, key);
   if (phase == GangPhase::kForming || phase == GangPhase::kLeaving) {
     actions_.PutNote(kFormingNotes, key, phase == GangPhase::kLeaving ? Forming::kHadStarted : Forming::kUnderWay);
@@ -40,11 +44,20 @@ void GangStates::SetPhase(std::string_view key, GangPhase phase, int64_t timeout
 void GangStates::SetWait(std::string_view key, GangWait wait, int64_t timeout_ms) {
   if (wait == WaitOf(key)) return;
   actions_.CancelTimer(kGangStarves, key);
-  actions_.CancelTimer(kGangStopsCollecting, key);
+  wait == GangWait::kCollecting ? actions_.PutNote(kCollectingNotes, key, true)
+                                : actions_.DeleteNote(kCollectingNotes, key);
   const bool starving = wait == GangWait::kStarving || wait == GangWait::kCollecting;
-  starving ? actions_.PutNote(kStarvingNotes, key, {}) : actions_.DeleteNote(kStarvingNotes, key);
+  starving ? actions_.PutNote(kStarvingNotes, key, StarvingSince(key)) : actions_.DeleteNote(kStarvingNotes, key);
   if (wait == GangWait::kWaiting) actions_.SetTimer(kGangStarves, key, timeout_ms);
-  if (wait == GangWait::kCollecting) actions_.SetTimer(kGangStopsCollecting, key, timeout_ms);
+}
+
+int64_t GangStates::DepartedFrom(std::string_view key) const {
+  return state_.notes().Find(kStartedNotes, key).value_or(0);
+}
+
+void GangStates::AddDeparted(std::string_view key) {
+  if (const auto departed = state_.notes().Find(kStartedNotes, key))
+    actions_.PutNote(kStartedNotes, key, *departed % INT32_MAX + 1);
 }
 
 std::set<std::string> GangStates::NotedSubgroups(std::string_view group_key) const {
@@ -54,21 +67,29 @@ std::set<std::string> GangStates::NotedSubgroups(std::string_view group_key) con
   state_.notes().ForEach(kFormingNotes, prefix, add);
   state_.notes().ForEach(kStartedNotes, prefix, add);
   state_.notes().ForEach(kStarvingNotes, prefix, add);
-  for (const state::TimerKind& kind : {kGangTimeout, kGangStarves, kGangStopsCollecting})
-    state_.timers().ForEach(kind, prefix, add);
+  for (const state::TimerKind& kind : {kGangTimeout, kGangStarves}) state_.timers().ForEach(kind, prefix, add);
   return subgroups;
 }
 
 std::string GangStates::Collector() const {
   std::string collector;
-  state_.timers().ForEach(kGangStopsCollecting, "", [&](std::string_view key) { collector = key; });
+  state_.notes().ForEach(kCollectingNotes, "", [&](std::string_view key, bool) { collector = key; });
   return collector;
 }
 
-std::vector<std::string> GangStates::Starving() const {
+std::vector<std::string> GangStates::Starving(int64_t before_ms) const {
+  std::set<std::pair<int64_t, std::string_view>> by_age;
+  state_.notes().ForEach(kStarvingNotes, "", [&](std::string_view key, int64_t since_ms) {
+    if (since_ms < before_ms) by_age.emplace(since_ms, key);
+  });
   std::vector<std::string> keys;
-  state_.notes().ForEach(kStarvingNotes, "", [&](std::string_view key, state::Flag) { keys.emplace_back(key); });
+  keys.reserve(by_age.size());
+  for (const auto& [since_ms, key] : by_age) keys.emplace_back(key);
   return keys;
+}
+
+int64_t GangStates::StarvingSince(std::string_view key) const {
+  return state_.notes().Find(kStarvingNotes, key).value_or(state_.Now(state::Clock::kHold));
 }
 
 }  // namespace berth::controllers

@@ -17,6 +17,7 @@ enum class GangPhase {
   // It lost a member while forming. If it is still short when kGangTimeout fires, the rest are evicted.
   kShort,
   // It has been bound at its minimum, and a member is still placed. Members are tried alone from here on.
+  // If they run to completion and too few are left, kGangBreaks is set, and the rest are evicted when it fires.
   kStarted,
   // It had started, and its last members are being evicted. If the host refuses one, it counts as started again.
   kLeaving,
@@ -27,15 +28,15 @@ enum class GangWait {
   kNone,
   // It has failed to fit. When kGangStarves fires, it is starving.
   kWaiting,
-  // It may collect room as soon as no other gang does.
+  // It may collect room as soon as no other gang does, unless one has starved for longer.
   kStarving,
-  // It holds nominations for the room that it needs, until kGangStopsCollecting fires.
+  // It holds nominations for the room that it needs, until it starts or could not fit any more.
   kCollecting,
 };
 
 inline constexpr state::TimerKind kGangTimeout{{"gang-forming"}, state::Clock::kHold};
 inline constexpr state::TimerKind kGangStarves{{"gang-waiting"}, state::Clock::kHold};
-inline constexpr state::TimerKind kGangStopsCollecting{{"gang-collecting"}, state::Clock::kHold};
+inline constexpr state::TimerKind kGangBreaks{{"started-gang"}, state::Clock::kHold};
 
 struct GangKey {
   explicit GangKey(std::string_view key)
@@ -51,15 +52,21 @@ class GangStates {
 
   GangPhase PhaseOf(std::string_view key) const;
   GangWait WaitOf(std::string_view key) const;
-  // `timeout_ms` is for entering kShort, kWaiting and kCollecting. Staying in one keeps its timer.
+  // `timeout_ms` is for entering kShort and kWaiting. Staying in one keeps its timer.
   void SetPhase(std::string_view key, GangPhase phase, int64_t timeout_ms = 0);
   void SetWait(std::string_view key, GangWait wait, int64_t timeout_ms = 0);
+
+  // How many members of a started gang have succeeded, and been deleted since.
+  int64_t DepartedFrom(std::string_view key) const;
+  void AddDeparted(std::string_view key);
 
   // The subgroups of the group that are in any state but kUnplaced and kNone.
   std::set<std::string> NotedSubgroups(std::string_view group_key) const;
   // The key of the one gang that is collecting, or empty.
   std::string Collector() const;
-  std::vector<std::string> Starving() const;
+  // The keys of those that began to starve before that time on the hold clock, longest first.
+  std::vector<std::string> Starving(int64_t before_ms = INT64_MAX) const;
+  int64_t StarvingSince(std::string_view key) const;
 
  private:
   const State& state_;

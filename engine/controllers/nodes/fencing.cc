@@ -13,7 +13,7 @@ void NodeController::Dismiss(const Pod& pod, FenceResult& result) {
     actions_.pods().Release(pod, "released", "its node was fenced");
     result.requeued.push_back(state::RefOf(pod));
   } else if (lone && !unwanted) {
-    actions_.Requeue(pod);
+    actions_.Requeue(pod, "its node was fenced");
     result.requeued.push_back(state::RefOf(pod));
   } else {
     result.deleted.push_back(state::RefOf(pod));

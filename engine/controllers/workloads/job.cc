@@ -142,10 +142,11 @@ class JobKeeper final : public Keeper {
     return result == Result::kFailsIndex ? kBeyondAnyLimit : result >= Result::kFailed ? 1 : 0;
   }
 
-  // The Job itself has asked it to stop, so however it ends it has not failed.
+  // The Job itself has asked it to stop, or its gang is to start afresh, so however it ends it has not failed.
   bool IsDismissed(const Pod& pod) const {
     const state::OpenEffect* evict = state_.effects().Find(pod.evict_effect);
-    return evict != nullptr && evict->reason == fb::EvictReason::ScaledDown;
+    return evict != nullptr &&
+           (evict->reason == fb::EvictReason::ScaledDown || evict->reason == fb::EvictReason::GangBroken);
   }
 
   Result Judge(const Pod& pod) const {
