@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 berth_room(cli . COLD USES api base config extender json kube metrics output page record_json schema storage_repair
-           storage_rocks LINKS berth_runtime)
+           storage_rocks target LINKS berth_runtime)
 target_link_libraries(berth_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${berth_VERSION}")
 set_source_files_properties(command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

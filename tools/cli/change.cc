@@ -44,20 +44,20 @@ absl::StatusOr<std::vector<ObjectRef>> ObjectsToDelete(const Arguments& argument
 }
 
 absl::Status SetCordon(const Arguments& arguments, bool unschedulable) {
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
   const std::vector<std::string> nodes = NamedNodes(arguments);
-  for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", node}).status());
-  for (const std::string& node : nodes) {
-    BERTH_RETURN_IF_ERROR(scheduler->Cordon(node, unschedulable));
-    PrintLine(Cat(unschedulable ? "Cordoned " : "Uncordoned ", node, "."));
-  }
+  Batch batch;
+  // An operator has the last word, and lifts everyone's cordon.
+  for (const std::string& node : nodes) batch.Cordon(node, unschedulable, std::string(unschedulable ? "" : kAnyone));
+  BERTH_RETURN_IF_ERROR(CommitAndWarn(*target, std::move(batch), arguments).status());
+  for (const std::string& node : nodes) PrintLine(Cat(unschedulable ? "Cordoned " : "Uncordoned ", node, "."));
   return absl::OkStatus();
 }
 
-void NoteWhoEvicts(const Scheduler& scheduler) {
-  if (scheduler.metrics().open_effects == 0) return;
-  Note(scheduler.info().host == kProgramHost ? "Run `berth schedule` to carry out the evictions."
-                                             : "The evictions stay open until the host carries them out.");
+void NoteWhoEvicts(const Target& target) {
+  if (target.metrics().open_effects == 0 || target.is_live()) return;
+  Note(target.info().host == kProgramHost ? "Run `berth schedule` to carry out the evictions."
+                                          : "The evictions stay open until the host carries them out.");
 }
 
 void PrintCommitJson(const CommitResult& result, Output output) {
@@ -107,8 +107,8 @@ void PrintApplied(const CommitResult& result) {
 absl::Status RunApply(const Arguments& arguments) {
   if (arguments.files.empty()) return UsageError("apply needs -f");
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kCreateIfMissing));
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kCreateIfMissing));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*target, std::move(batch), arguments));
   if (arguments.structured()) {
     PrintCommitJson(result, arguments.output);
   } else {
@@ -119,13 +119,13 @@ absl::Status RunApply(const Arguments& arguments) {
 
 absl::Status RunDelete(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> objects, ObjectsToDelete(arguments));
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
   if (!arguments.selector.empty()) {
     const auto add = [&](Object object) {
       objects.push_back(std::move(object.ref));
       return absl::OkStatus();
     };
-    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(*scheduler, SelectionOf(arguments, arguments.words.front()), add));
+    BERTH_RETURN_IF_ERROR(ForEachOfKnownKind(*target, SelectionOf(arguments, arguments.words.front()), add));
   }
   const DeleteOptions options = {.force = arguments.force, .cascade = arguments.cascade};
   Batch batch;
@@ -140,7 +140,7 @@ absl::Status RunDelete(const Arguments& arguments) {
       batch.Delete(std::move(object), {}, options);
     }
   }
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*scheduler, std::move(batch), arguments));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, CommitAndWarn(*target, std::move(batch), arguments));
   if (arguments.structured()) {
     PrintCommitJson(result, arguments.output);
     return absl::OkStatus();
@@ -171,8 +171,8 @@ absl::Status RunSettle(const Arguments& arguments) {
   }
   Batch batch;
   for (const EffectId id : ids) batch.Settle(id, outcome->second, arguments.reason);
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
-  BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler->Commit(std::move(batch)));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const CommitResult result, target->Commit(std::move(batch)));
   for (const EffectId id : result.already_closed) {
     PrintLine(Cat("Effect ", id, " had been settled or withdrawn before; nothing changed."));
   }
@@ -185,13 +185,13 @@ absl::Status RunCordon(const Arguments& arguments) { return SetCordon(arguments,
 absl::Status RunUncordon(const Arguments& arguments) { return SetCordon(arguments, false); }
 
 absl::Status RunDrain(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
   const std::vector<std::string> nodes = NamedNodes(arguments);
-  for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", node}).status());
+  for (const std::string& node : nodes) BERTH_RETURN_IF_ERROR(target->Get({"Node", "", node}).status());
   const DrainOptions options = {.force = arguments.force, .delete_emptydir_data = arguments.delete_emptydir_data};
   size_t blocked = 0;
   for (const std::string& node : nodes) {
-    BERTH_ASSIGN_OR_RETURN(const DrainResult result, scheduler->Drain(node, options));
+    BERTH_ASSIGN_OR_RETURN(const DrainResult result, target->Drain(node, options));
     PrintLine(Cat("Cordoned ", node, "; evicting ", Counted(result.evicting.size(), "pod"), "."));
     Table table;
     for (const ObjectRef& pod : result.evicting) table.Add({"evicting", FullName(pod)});
@@ -200,7 +200,7 @@ absl::Status RunDrain(const Arguments& arguments) {
     table.Print("  ");
     blocked += result.blocked.size();
   }
-  NoteWhoEvicts(*scheduler);
+  NoteWhoEvicts(*target);
   if (blocked == 0) return absl::OkStatus();
   return absl::AbortedError(
       Cat(Counted(blocked, "pod"),
@@ -209,15 +209,17 @@ absl::Status RunDrain(const Arguments& arguments) {
 }
 
 absl::Status RunEvict(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
   const std::vector<ObjectRef> pods = NamedPods(arguments);
-  for (const ObjectRef& pod : pods) BERTH_RETURN_IF_ERROR(scheduler->GetPodStatus(pod).status());
+  for (const ObjectRef& pod : pods) BERTH_RETURN_IF_ERROR(target->GetPodStatus(pod).status());
   for (const ObjectRef& pod : pods) {
-    BERTH_RETURN_IF_ERROR(scheduler->Evict(pod));
-    PrintLine(scheduler->GetPodStatus(pod).ok() ? Cat("Evicting ", FullName(pod), ".")
-                                                : Cat("Deleted ", FullName(pod), ", which was not running."));
+    Batch batch;
+    batch.Evict(pod);
+    BERTH_RETURN_IF_ERROR(target->Commit(std::move(batch)).status());
+    PrintLine(target->GetPodStatus(pod).ok() ? Cat("Evicting ", FullName(pod), ".")
+                                             : Cat("Deleted ", FullName(pod), ", which was not running."));
   }
-  NoteWhoEvicts(*scheduler);
+  NoteWhoEvicts(*target);
   return absl::OkStatus();
 }
 

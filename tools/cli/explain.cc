@@ -122,20 +122,19 @@ void PrintExplanation(const Explanation& explanation, bool all) {
   PrintRejected(explanation, all);
 }
 
-absl::StatusOr<std::vector<Explanation>> ExplainAll(const Scheduler& scheduler, Batch batch,
-                                                    const Arguments& arguments) {
+absl::StatusOr<std::vector<Explanation>> ExplainAll(const Target& target, Batch batch, const Arguments& arguments) {
   const ExplainOptions options = {.all_reasons = arguments.all_reasons};
-  if (!arguments.files.empty()) return scheduler.Explain(std::move(batch), options);
+  if (!arguments.files.empty()) return target.Explain(std::move(batch), options);
   std::vector<Explanation> explanations;
   for (const ObjectRef& pod : NamedPods(arguments)) {
-    BERTH_ASSIGN_OR_RETURN(explanations.emplace_back(), scheduler.Explain(pod, options));
+    BERTH_ASSIGN_OR_RETURN(explanations.emplace_back(), target.Explain(pod, options));
   }
   return explanations;
 }
 
 // A placed pod is tried afresh, which may well give another node than the one that it has.
-void PrintPresentNode(const Scheduler& scheduler, const ObjectRef& pod) {
-  const absl::StatusOr<PodStatus> status = scheduler.GetPodStatus(pod);
+void PrintPresentNode(const Target& target, const ObjectRef& pod) {
+  const absl::StatusOr<PodStatus> status = target.GetPodStatus(pod);
   if (!status.ok() || status->node.empty()) return;
   PrintLine(Cat(FullName(pod), " is ", NameOf(status->state), " on ", status->node, ". If it were pending now:"));
 }
@@ -145,10 +144,10 @@ void PrintPresentNode(const Scheduler& scheduler, const ObjectRef& pod) {
 absl::Status RunExplain(const Arguments& arguments) {
   if (arguments.files.empty() == arguments.words.empty()) return UsageError("give either a pod's name or -f");
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kReadOnly));
   const std::vector<std::string> warnings = batch.warnings();
   PrintWarnings(warnings, arguments);
-  BERTH_ASSIGN_OR_RETURN(const auto explanations, ExplainAll(*scheduler, std::move(batch), arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto explanations, ExplainAll(*target, std::move(batch), arguments));
   if (explanations.empty()) Note("The input has no pod or workload.");
   if (arguments.structured()) {
     ArrayPrinter array(arguments.output);
@@ -162,7 +161,7 @@ absl::Status RunExplain(const Arguments& arguments) {
   }
   for (const Explanation& explanation : explanations) {
     if (&explanation != &explanations.front()) PrintLine();
-    if (arguments.files.empty()) PrintPresentNode(*scheduler, explanation.pod);
+    if (arguments.files.empty()) PrintPresentNode(*target, explanation.pod);
     PrintExplanation(explanation, arguments.wide());
   }
   if (!arguments.files.empty() && explanations.size() > 1)

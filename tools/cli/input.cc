@@ -89,8 +89,8 @@ void PrintWarnings(const std::vector<std::string>& warnings, const Arguments& ar
   if (shown < warnings.size()) Note(Cat("warning: and ", warnings.size() - shown, " more"));
 }
 
-absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(CommitResult result, scheduler.Commit(std::move(batch)));
+absl::StatusOr<CommitResult> CommitAndWarn(Target& target, Batch batch, const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(CommitResult result, target.Commit(std::move(batch)));
   PrintWarnings(result.warnings, arguments);
   return result;
 }
@@ -126,7 +126,8 @@ Query SelectionOf(const Arguments& arguments, std::string kind) {
   return {std::move(kind), arguments.all_namespaces ? "" : arguments.namespace_name, arguments.selector};
 }
 
-absl::Status ForEachOfKnownKind(const Scheduler& scheduler, const Query& query,
+template <typename SchedulerOrTarget>
+absl::Status ForEachOfKnownKind(const SchedulerOrTarget& scheduler, const Query& query,
                                 const std::function<absl::Status(Object)>& visit) {
   bool known = query.kind.empty() || !schema::ResolveKind(query.kind, {}).empty();
   BERTH_RETURN_IF_ERROR(scheduler.ForEach(query, [&](Object object) {
@@ -140,5 +141,8 @@ absl::Status ForEachOfKnownKind(const Scheduler& scheduler, const Query& query,
   BERTH_RETURN_IF_ERROR(search);
   return absl::NotFoundError(Cat("\"", query.kind, "\" is not a kind that berth knows or has stored"));
 }
+
+template absl::Status ForEachOfKnownKind(const Scheduler&, const Query&, const std::function<absl::Status(Object)>&);
+template absl::Status ForEachOfKnownKind(const Target&, const Query&, const std::function<absl::Status(Object)>&);
 
 }  // namespace berth::cli

@@ -10,6 +10,7 @@
 
 #include "berth/scheduler.h"
 #include "tools/cli/arguments.h"
+#include "tools/target/target.h"
 
 namespace berth::cli {
 
@@ -20,7 +21,7 @@ absl::StatusOr<std::string> ReadInput(const std::string& path);
 absl::StatusOr<Batch> ReadBatch(const Arguments& arguments);
 void PrintWarnings(const std::vector<std::string>& warnings, const Arguments& arguments);
 // Prints the warnings of both the batch and its commit.
-absl::StatusOr<CommitResult> CommitAndWarn(Scheduler& scheduler, Batch batch, const Arguments& arguments);
+absl::StatusOr<CommitResult> CommitAndWarn(Target& target, Batch batch, const Arguments& arguments);
 
 // Whether `word` is one of kubectl's names for `canonical_kind`.
 bool NamesKind(std::string_view word, std::string_view canonical_kind);
@@ -36,7 +37,8 @@ std::vector<std::string> NamedNodes(const Arguments& arguments);
 Query SelectionOf(const Arguments& arguments, std::string kind);
 // Visits the objects that `query` selects.
 // NotFound: its kind is neither Kubernetes' own nor stored, so most likely misspelt.
-absl::Status ForEachOfKnownKind(const Scheduler& scheduler, const Query& query,
+template <typename SchedulerOrTarget>
+absl::Status ForEachOfKnownKind(const SchedulerOrTarget& scheduler, const Query& query,
                                 const std::function<absl::Status(Object)>& visit);
 
 }  // namespace berth::cli

@@ -71,21 +71,21 @@ absl::Status RunRepair(const Arguments& arguments) {
 }
 
 absl::Status RunResume(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
-  if (!scheduler->info().paused) {
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
+  if (!target->info().paused) {
     PrintLine(Cat(arguments.db, " is not paused."));
     return absl::OkStatus();
   }
-  BERTH_RETURN_IF_ERROR(scheduler->Resume());
+  BERTH_RETURN_IF_ERROR(target->Resume());
   PrintLine(Cat("Resumed ", arguments.db, "."));
   return absl::OkStatus();
 }
 
 absl::Status RunUpgrade(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kMustExist));
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, Scheduler::Open(std::move(options)));
-  const bool needed = scheduler->info().needs_upgrade;
-  BERTH_ASSIGN_OR_RETURN(const UpgradeResult result, scheduler->Upgrade());
+  BERTH_ASSIGN_OR_RETURN(const Options options, OptionsOf(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, Target::Open(options));
+  const bool needed = target->info().needs_upgrade;
+  BERTH_ASSIGN_OR_RETURN(const UpgradeResult result, target->Upgrade());
   if (arguments.structured()) {
     PrintDocument(schema::Json::Object({{"updated", result.updated}, {"invalid", JsonArrayOf(result.invalid)}}),
                   arguments.output);

@@ -12,6 +12,14 @@
 #include "tools/output/terminal.h"
 
 namespace berth::cli {
+namespace {
+
+void NoteUpgrade(const StoreInfo& store) {
+  if (!store.needs_upgrade) return;
+  Note("An earlier release wrote this store; `berth upgrade` puts the fields and kinds that it ignored into effect.");
+}
+
+}  // namespace
 
 absl::StatusOr<Time> TimeOf(const Arguments& arguments) {
   Time time = Time::Now();
@@ -55,9 +63,7 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
 
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(Options options) {
   BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Scheduler> scheduler, Scheduler::Open(std::move(options)));
-  if (scheduler->info().needs_upgrade) {
-    Note("An earlier release wrote this store; `berth upgrade` puts the fields and kinds that it ignored into effect.");
-  }
+  NoteUpgrade(scheduler->info());
   return scheduler;
 }
 
@@ -66,16 +72,22 @@ absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& argume
   return OpenScheduler(std::move(options));
 }
 
+absl::StatusOr<std::unique_ptr<Target>> OpenTarget(const Options& options) {
+  BERTH_ASSIGN_OR_RETURN(std::unique_ptr<Target> target, Target::Open(options));
+  NoteUpgrade(target->info());
+  return target;
+}
+
+absl::StatusOr<std::unique_ptr<Target>> OpenTarget(const Arguments& arguments, OpenMode mode) {
+  BERTH_ASSIGN_OR_RETURN(const Options options, OptionsOf(arguments, mode));
+  return OpenTarget(options);
+}
+
 absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments) {
   if (!store.host.empty() || arguments.take_over) return absl::OkStatus();
   return absl::FailedPreconditionError(
       Cat("a repair has lost the name and settings of the host of ", arguments.db,
           ". Start that host; or, if it was this command, give --take-over and any --config that it had"));
-}
-
-absl::StatusOr<schema::Json> GetManifest(const Scheduler& scheduler, const ObjectRef& object) {
-  BERTH_ASSIGN_OR_RETURN(const Object found, scheduler.Get(object));
-  return ManifestOf(found);
 }
 
 }  // namespace berth::cli

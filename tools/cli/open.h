@@ -7,6 +7,7 @@
 #include "schema/json/json.h"
 #include "tools/cli/arguments.h"
 #include "tools/output/manifests.h"
+#include "tools/target/target.h"
 
 namespace berth::cli {
 
@@ -20,9 +21,12 @@ absl::StatusOr<Time> TimeOf(const Arguments& arguments);
 // takes.
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode);
 
-// Both say so if the store needs `berth upgrade`.
+// Each says so if the store needs `berth upgrade`.
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(Options options);
 absl::StatusOr<std::unique_ptr<Scheduler>> OpenScheduler(const Arguments& arguments, OpenMode mode);
+// For the commands that change or try something, which a running host may have to do for them.
+absl::StatusOr<std::unique_ptr<Target>> OpenTarget(const Options& options);
+absl::StatusOr<std::unique_ptr<Target>> OpenTarget(const Arguments& arguments, OpenMode mode);
 
 // Calls `look` with the store as it is, and again whenever one of its files has changed, until that fails (watch.cc).
 absl::Status Watch(const Arguments& arguments, const std::function<absl::Status(const Scheduler&)>& look);
@@ -31,6 +35,10 @@ absl::Status Watch(const Arguments& arguments, const std::function<absl::Status(
 // plugins it was scheduled: so this fails unless --take-over is given.
 absl::Status CheckHasHost(const StoreInfo& store, const Arguments& arguments);
 
-absl::StatusOr<schema::Json> GetManifest(const Scheduler& scheduler, const ObjectRef& object);
+template <typename SchedulerOrTarget>
+absl::StatusOr<schema::Json> GetManifest(const SchedulerOrTarget& scheduler, const ObjectRef& object) {
+  const absl::StatusOr<Object> found = scheduler.Get(object);
+  return found.ok() ? ManifestOf(*found) : found.status();
+}
 
 }  // namespace berth::cli

@@ -9,9 +9,9 @@ namespace {
 
 using schema::Json;
 
-absl::StatusOr<Json> AffinityToNode(const Scheduler& scheduler, const std::string& name) {
+absl::StatusOr<Json> AffinityToNode(const Target& target, const std::string& name) {
   constexpr const char* kHostname = "kubernetes.io/hostname";
-  BERTH_ASSIGN_OR_RETURN(const Json node, GetManifest(scheduler, {"Node", "", name}));
+  BERTH_ASSIGN_OR_RETURN(const Json node, GetManifest(target, {"Node", "", name}));
   const Json& hostname = AtPath(node, "metadata.labels").At(kHostname);
   const bool labelled = !hostname.is_null();
 
@@ -38,13 +38,13 @@ void SetFromClass(const Json& storage_class, const std::string& volume_name, Jso
 
 }  // namespace
 
-absl::StatusOr<std::string> ProvisionedVolume(const Scheduler& scheduler, const Effect& effect) {
-  BERTH_ASSIGN_OR_RETURN(const Object claim, scheduler.Get(effect.claim));
+absl::StatusOr<std::string> ProvisionedVolume(const Target& target, const Effect& effect) {
+  BERTH_ASSIGN_OR_RETURN(const Object claim, target.Get(effect.claim));
   BERTH_ASSIGN_OR_RETURN(const Json manifest, ManifestOf(claim));
   const Json& wanted = manifest.At("spec");
   const Json& annotated_class = AtPath(manifest, "metadata.annotations").At("volume.beta.kubernetes.io/storage-class");
   const std::string& class_name = (annotated_class.is_null() ? wanted.At("storageClassName") : annotated_class).text();
-  BERTH_ASSIGN_OR_RETURN(const Json storage_class, GetManifest(scheduler, {"StorageClass", "", class_name}));
+  BERTH_ASSIGN_OR_RETURN(const Json storage_class, GetManifest(target, {"StorageClass", "", class_name}));
 
   const std::string name = "pvc-" + claim.uid;
   Json spec;
@@ -56,7 +56,7 @@ absl::StatusOr<std::string> ProvisionedVolume(const Scheduler& scheduler, const 
       Json::Object({{"namespace", claim.ref.namespace_name}, {"name", claim.ref.name}, {"uid", claim.uid}});
   SetFromClass(storage_class, name, spec);
   if (!effect.node.empty()) {
-    BERTH_ASSIGN_OR_RETURN(spec["nodeAffinity"], AffinityToNode(scheduler, effect.node));
+    BERTH_ASSIGN_OR_RETURN(spec["nodeAffinity"], AffinityToNode(target, effect.node));
   }
 
   Json volume = Json::Object({{"apiVersion", "v1"}, {"kind", "PersistentVolume"}});

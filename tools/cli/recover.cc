@@ -23,9 +23,9 @@ absl::Status PrintResult(const Result& result, Output output) {
 }  // namespace
 
 absl::Status RunFence(const Arguments& arguments) {
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
   const std::string node = NamedNodes(arguments).front();
-  BERTH_ASSIGN_OR_RETURN(const FenceResult result, scheduler->Fence(node));
+  BERTH_ASSIGN_OR_RETURN(const FenceResult result, target->Fence(node));
   if (arguments.structured()) return PrintResult(result, arguments.output);
   PrintLine(Cat("Fenced ", node, "; ", Counted(result.deleted.size(), "pod"), " deleted, ", result.requeued.size(),
                 " queued again."));
@@ -33,7 +33,7 @@ absl::Status RunFence(const Arguments& arguments) {
   for (const ObjectRef& pod : result.deleted) table.Add({"deleted", FullName(pod)});
   for (const ObjectRef& pod : result.requeued) table.Add({"queued", FullName(pod)});
   table.Print("  ");
-  if (scheduler->Get({"Node", "", node}).ok()) Note(Cat("When it is back, run `berth uncordon ", node, "`."));
+  if (target->Get({"Node", "", node}).ok()) Note(Cat("When it is back, run `berth uncordon ", node, "`."));
   return absl::OkStatus();
 }
 
@@ -41,8 +41,8 @@ absl::Status RunRebalance(const Arguments& arguments) {
   RebalanceOptions options;
   if (!arguments.max_moves.empty() && !absl::SimpleAtoi(arguments.max_moves, &options.max_moves))
     return UsageError(Cat("--max-moves: \"", arguments.max_moves, "\" is not a whole number"));
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kMustExist));
-  BERTH_ASSIGN_OR_RETURN(const RebalanceResult result, scheduler->Rebalance(options));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const RebalanceResult result, target->Rebalance(options));
   if (arguments.structured()) return PrintResult(result, arguments.output);
   if (result.moves.empty()) {
     PrintLine("Nothing is worth moving.");
@@ -55,8 +55,8 @@ absl::Status RunRebalance(const Arguments& arguments) {
     table.Add(
         {FullName(move.pod), move.from, move.to, move.purpose, move.starts_first ? "starts first" : "stops first"});
   table.Print();
-  Note(scheduler->info().host == kProgramHost ? "Run `berth schedule` to carry them out, and then rebalance again."
-                                              : "The host carries them out.");
+  Note(target->info().host == kProgramHost ? "Run `berth schedule` to carry them out, and then rebalance again."
+                                           : "The host carries them out.");
   return absl::OkStatus();
 }
 

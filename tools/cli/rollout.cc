@@ -3,7 +3,6 @@
 #include <absl/strings/numbers.h>
 
 #include <functional>
-#include <map>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
@@ -15,23 +14,41 @@
 namespace berth::cli {
 namespace {
 
-using WorkloadAction = std::function<absl::Status(Scheduler&, const ObjectRef&)>;
-
-// Finds them all before it changes any.
-absl::Status ForEachWorkload(const Arguments& arguments, OpenMode mode, std::string_view done,
-                             const WorkloadAction& action) {
-  if (arguments.words.empty()) return UsageError("name a workload, such as deployment/web");
-  BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> workloads, NamedObjects(arguments));
-  if (workloads.empty()) return UsageError("name a workload, such as deployment/web");
-  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, mode));
+// Each with its kind as in a manifest. It fails unless all are there.
+template <typename SchedulerOrTarget>
+absl::StatusOr<std::vector<ObjectRef>> Found(const SchedulerOrTarget& scheduler, std::vector<ObjectRef> workloads) {
   for (ObjectRef& workload : workloads) {
-    BERTH_ASSIGN_OR_RETURN(const Object found, scheduler->Get(workload));
+    BERTH_ASSIGN_OR_RETURN(const Object found, scheduler.Get(workload));
     workload = found.ref;
   }
-  for (const ObjectRef& workload : workloads) {
-    BERTH_RETURN_IF_ERROR(action(*scheduler, workload));
-    if (!done.empty()) PrintLine(Cat(done, " ", workload.kind, " ", FullName(workload), "."));
-  }
+  return workloads;
+}
+
+absl::StatusOr<std::vector<ObjectRef>> NamedWorkloads(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(std::vector<ObjectRef> workloads, NamedObjects(arguments));
+  if (workloads.empty()) return UsageError("name a workload, such as deployment/web");
+  return workloads;
+}
+
+absl::Status LookAtEach(const Arguments& arguments,
+                        const std::function<absl::Status(const Scheduler&, const ObjectRef&)>& look) {
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> named, NamedWorkloads(arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> workloads, Found(*scheduler, named));
+  for (const ObjectRef& workload : workloads) BERTH_RETURN_IF_ERROR(look(*scheduler, workload));
+  return absl::OkStatus();
+}
+
+// All in one commit.
+absl::Status ChangeEach(const Arguments& arguments, std::string_view done,
+                        const std::function<void(Batch&, const ObjectRef&)>& change) {
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> named, NamedWorkloads(arguments));
+  BERTH_ASSIGN_OR_RETURN(const auto target, OpenTarget(arguments, OpenMode::kMustExist));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> workloads, Found(*target, named));
+  Batch batch;
+  for (const ObjectRef& workload : workloads) change(batch, workload);
+  BERTH_RETURN_IF_ERROR(CommitAndWarn(*target, std::move(batch), arguments).status());
+  for (const ObjectRef& workload : workloads) PrintLine(Cat(done, " ", workload.kind, " ", FullName(workload), "."));
   return absl::OkStatus();
 }
 
@@ -65,33 +82,29 @@ absl::Status RunScale(const Arguments& arguments) {
   int replicas = 0;
   if (!absl::SimpleAtoi(arguments.replicas, &replicas) || replicas < 0)
     return UsageError("--replicas is required, and must be a whole number of 0 or more");
-  return ForEachWorkload(arguments, OpenMode::kMustExist, "Scaled",
-                         [&](Scheduler& scheduler, const ObjectRef& ref) { return scheduler.Scale(ref, replicas); });
+  return ChangeEach(arguments, "Scaled", [&](Batch& batch, const ObjectRef& ref) { batch.Scale(ref, replicas); });
 }
 
 absl::Status RunRollout(const Arguments& arguments) {
   int64_t revision = 0;
   if (!absl::SimpleAtoi(arguments.revision, &revision) || revision < 0)
     return UsageError(Cat("\"", arguments.revision, "\" is not the number of a revision"));
-  struct Verb {
-    // Empty if it only looks.
-    std::string_view done;
-    WorkloadAction action;
-  };
-  const std::map<std::string, Verb> verbs = {
-      {"status", {"", PrintRolloutStatus}},
-      {"history", {"", [&](Scheduler& s, const ObjectRef& ref) { return PrintRevisions(s, ref, revision); }}},
-      {"undo", {"Rolled back", [&](Scheduler& s, const ObjectRef& ref) { return s.UndoRollout(ref, revision); }}},
-      {"restart", {"Restarted", [](Scheduler& s, const ObjectRef& ref) { return s.RestartRollout(ref); }}},
-      {"pause", {"Paused", [](Scheduler& s, const ObjectRef& ref) { return s.PauseRollout(ref, true); }}},
-      {"resume", {"Resumed", [](Scheduler& s, const ObjectRef& ref) { return s.PauseRollout(ref, false); }}}};
-  const auto verb = verbs.find(arguments.words.front());
-  if (verb == verbs.end())
-    return UsageError(Cat("\"", arguments.words.front(), "\" is not status, history, undo, restart, pause or resume"));
+  const std::string& verb = arguments.words.front();
   Arguments rest = arguments;
   rest.words.erase(rest.words.begin());
-  const auto& [done, action] = verb->second;
-  return ForEachWorkload(rest, done.empty() ? OpenMode::kReadOnly : OpenMode::kMustExist, done, action);
+  if (verb == "status") return LookAtEach(rest, PrintRolloutStatus);
+  if (verb == "history")
+    return LookAtEach(rest, [&](const Scheduler& s, const ObjectRef& ref) { return PrintRevisions(s, ref, revision); });
+  if (verb == "undo")
+    return ChangeEach(rest, "Rolled back",
+                      [&](Batch& batch, const ObjectRef& ref) { batch.UndoRollout(ref, revision); });
+  if (verb == "restart")
+    return ChangeEach(rest, "Restarted", [](Batch& batch, const ObjectRef& ref) { batch.RestartRollout(ref); });
+  if (verb != "pause" && verb != "resume")
+    return UsageError(Cat("\"", verb, "\" is not status, history, undo, restart, pause or resume"));
+  const bool paused = verb == "pause";
+  return ChangeEach(rest, paused ? "Paused" : "Resumed",
+                    [&](Batch& batch, const ObjectRef& ref) { batch.PauseRollout(ref, paused); });
 }
 
 }  // namespace berth::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "schema/base/scalars.h"
@@ -31,8 +32,8 @@ void Warn(ScheduleResult& result, std::string warning) {
 // half of a round settled, so a run that is killed and repeated ends as an uninterrupted one would.
 class InstantHost {
  public:
-  InstantHost(Scheduler& scheduler, Time& now, ScheduleResult& result)
-      : scheduler_(scheduler), now_(now), result_(result), actions_(result.actions) {}
+  InstantHost(Target& target, Time& now, ScheduleResult& result)
+      : target_(target), now_(now), result_(result), actions_(result.actions) {}
 
   // Schedules now, at each timer within `elapse`, and at its end.
   absl::Status Run(bool confirm, std::chrono::milliseconds elapse) {
@@ -58,7 +59,7 @@ class InstantHost {
 
   absl::Status ForgetWithdrawn() {
     // A later decision may have withdrawn an effect.
-    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, scheduler_.OpenEffects());
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, target_.OpenEffects());
     std::erase_if(actions_, [&](const Action& action) {
       return !action.done && !std::ranges::binary_search(open, action.id, {}, &Effect::id);
     });
@@ -67,7 +68,7 @@ class InstantHost {
 
   absl::Status Decide() {
     while (true) {
-      BERTH_ASSIGN_OR_RETURN(StepResult step, scheduler_.Step(now_, kAttemptsPerStep));
+      BERTH_ASSIGN_OR_RETURN(StepResult step, target_.Step(now_, kAttemptsPerStep));
       for (Effect& effect : step.effects) {
         actions_.emplace_back(effect);
         if (effect.type == EffectType::kProvision) provisions_.emplace(effect.id, std::move(effect));
@@ -77,7 +78,7 @@ class InstantHost {
                           " to bind, and takes its consent for granted"));
       again_in_ = step.again_in;
       if (step.again_in != std::chrono::milliseconds(0)) return absl::OkStatus();
-      progress_.Show(Cat("Scheduling: ", actions_.size(), " decided, ", scheduler_.metrics().active_pods, " to try"));
+      progress_.Show(Cat("Scheduling: ", actions_.size(), " decided, ", target_.metrics().active_pods, " to try"));
     }
   }
 
@@ -99,7 +100,7 @@ class InstantHost {
       action.done = true;
       batch.Settle(action.id, Outcome::kDone);
     }
-    BERTH_ASSIGN_OR_RETURN(CommitResult result, scheduler_.Commit(std::move(batch)));
+    BERTH_ASSIGN_OR_RETURN(CommitResult result, target_.Commit(std::move(batch)));
     Forget(first, std::move(refused));
     Forget(first, std::move(result.already_closed));
     return absl::OkStatus();
@@ -110,8 +111,8 @@ class InstantHost {
     std::set<std::string> silent;
     const auto evicts = [](const Action& action) { return action.type == EffectType::kEvict; };
     if (std::none_of(actions_.begin() + static_cast<std::ptrdiff_t>(first), actions_.end(), evicts)) return silent;
-    if (scheduler_.metrics().down_nodes == 0) return silent;
-    BERTH_ASSIGN_OR_RETURN(const std::vector<NodeUsage> nodes, scheduler_.ListNodeUsage());
+    if (target_.metrics().down_nodes == 0) return silent;
+    BERTH_ASSIGN_OR_RETURN(const std::vector<NodeUsage> nodes, target_.ListNodeUsage());
     for (const NodeUsage& node : nodes) {
       if (node.unreachable) silent.insert(node.name);
     }
@@ -120,10 +121,10 @@ class InstantHost {
 
   // The same goes for a lost pod, but for a DaemonSet's, which no other node will be given.
   bool MayRunElsewhereNext(const Action& eviction) const {
-    if (scheduler_.metrics().lost_pods == 0) return false;
+    if (target_.metrics().lost_pods == 0) return false;
     const size_t slash = eviction.subject.find('/');
     const ObjectRef ref{"Pod", eviction.subject.substr(0, slash), eviction.subject.substr(slash + 1)};
-    const schema::Json pod = GetManifest(scheduler_, ref).value_or(schema::Json());
+    const schema::Json pod = GetManifest(target_, ref).value_or(schema::Json());
     return AtPath(pod, "status.berth.state").text() == "lost" &&
            std::ranges::none_of(AtPath(pod, "metadata.ownerReferences").items(),
                                 [](const schema::Json& owner) { return owner.At("kind").text() == "DaemonSet"; });
@@ -134,10 +135,10 @@ class InstantHost {
     std::vector<EffectId> refused;
     if (provisions_.empty()) return refused;
     // One that has been withdrawn since it was offered must not get a volume.
-    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, scheduler_.OpenEffects());
+    BERTH_ASSIGN_OR_RETURN(const std::vector<Effect> open, target_.OpenEffects());
     for (const auto& [id, effect] : std::exchange(provisions_, {})) {
       if (!std::ranges::binary_search(open, id, {}, &Effect::id)) continue;
-      const absl::StatusOr<std::string> volume = ProvisionedVolume(scheduler_, effect);
+      const absl::StatusOr<std::string> volume = ProvisionedVolume(target_, effect);
       if (absl::IsNotFound(volume.status())) {
         Warn(result_, Cat("cannot provision ", FullName(effect.claim), ": ", volume.status().message()));
         batch.Settle(id, Outcome::kRefused, std::string(volume.status().message()));
@@ -156,8 +157,8 @@ class InstantHost {
     actions_.erase(std::remove_if(actions_.begin() + first, actions_.end(), listed), actions_.end());
   }
 
-  Scheduler& scheduler_;
-  // What the scheduler's clock reads.
+  Target& target_;
+  // What the target's clock reads.
   Time& now_;
   std::optional<std::chrono::milliseconds> again_in_;
   ScheduleResult& result_;
@@ -184,13 +185,13 @@ void RecordExtenderBinds(Options& options, ScheduleResult& result) {
   };
 }
 
-absl::Status AddUnfinished(const Scheduler& scheduler, ScheduleResult& result) {
-  const Metrics metrics = scheduler.metrics();
+absl::Status AddUnfinished(const Target& target, ScheduleResult& result) {
+  const Metrics metrics = target.metrics();
   if (metrics.active_pods + metrics.backoff_pods + metrics.unschedulable_pods + metrics.gated_pods +
           metrics.lost_pods ==
       0)
     return absl::OkStatus();
-  BERTH_ASSIGN_OR_RETURN(std::vector<PodStatus> pods, scheduler.ListPodStatus());
+  BERTH_ASSIGN_OR_RETURN(std::vector<PodStatus> pods, target.ListPodStatus());
   for (PodStatus& pod : pods) {
     if (IsPending(pod) || pod.lost) (pod.lost ? result.lost : result.pending).push_back(std::move(pod));
   }
@@ -207,9 +208,9 @@ absl::StatusOr<std::chrono::milliseconds> ElapseOf(const Arguments& arguments, T
 }
 
 // By the Job's name: its pods that are active or have succeeded.
-absl::StatusOr<std::map<std::string, int64_t>> StrengthOfJobs(const Scheduler& scheduler) {
+absl::StatusOr<std::map<std::string, int64_t>> StrengthOfJobs(const Target& target) {
   std::map<std::string, int64_t> strengths;
-  BERTH_RETURN_IF_ERROR(scheduler.ForEach({"Job"}, [&](const Object& job) -> absl::Status {
+  BERTH_RETURN_IF_ERROR(target.ForEach({"Job"}, [&](const Object& job) -> absl::Status {
     BERTH_ASSIGN_OR_RETURN(const schema::Json json, ManifestOf(job));
     strengths[FullName(job.ref)] = AtPath(json, "status.active").AsInt() + AtPath(json, "status.succeeded").AsInt();
     return absl::OkStatus();
@@ -219,9 +220,9 @@ absl::StatusOr<std::map<std::string, int64_t>> StrengthOfJobs(const Scheduler& s
 
 // Other workloads replace a lost pod at once, and that is then pending if it does not fit. Returns how many Jobs have
 // not.
-absl::StatusOr<size_t> WarnOfWeakenedJobs(const Scheduler& scheduler, const std::map<std::string, int64_t>& before,
+absl::StatusOr<size_t> WarnOfWeakenedJobs(const Target& target, const std::map<std::string, int64_t>& before,
                                           ScheduleResult& result) {
-  BERTH_ASSIGN_OR_RETURN(const auto after, StrengthOfJobs(scheduler));
+  BERTH_ASSIGN_OR_RETURN(const auto after, StrengthOfJobs(target));
   size_t weakened = 0;
   for (const auto& [job, strength] : after) {
     if (!before.contains(job) || strength >= before.at(job)) continue;
@@ -233,14 +234,14 @@ absl::StatusOr<size_t> WarnOfWeakenedJobs(const Scheduler& scheduler, const std:
   return weakened;
 }
 
-absl::Status LoseNodes(Scheduler& scheduler, const std::string& selector) {
+absl::Status LoseNodes(Target& target, const std::string& selector) {
   if (selector.empty()) return UsageError("--without-nodes is empty");
-  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> nodes, scheduler.List({"Node", "", selector}));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> nodes, target.List({"Node", "", selector}));
   if (nodes.empty()) return absl::NotFoundError(Cat("--without-nodes: no node has the labels ", selector));
   std::vector<std::string> names;
   size_t pods = 0;
   for (const Object& node : nodes) {
-    BERTH_ASSIGN_OR_RETURN(const FenceResult fenced, scheduler.Fence(node.ref.name));
+    BERTH_ASSIGN_OR_RETURN(const FenceResult fenced, target.Fence(node.ref.name));
     pods += fenced.deleted.size() + fenced.requeued.size();
     names.push_back(node.ref.name);
   }
@@ -253,6 +254,18 @@ bool ShouldConfirm(const Arguments& arguments, const StoreInfo& store) {
   if (store.host == kProgramHost || arguments.force) return true;
   Note(Cat("This store belongs to \"", store.host, "\", so its effects are left open for it; --force confirms them."));
   return false;
+}
+
+// A running host decides for itself. This gives it the time to try each pod, so that those which wait can say why.
+absl::Status AwaitHost(Target& target) {
+  constexpr std::chrono::seconds kPatience(10);
+  Note(Cat("\"", target.info().host, "\" is running, and makes the decisions; `berth history` shows them."));
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (target.metrics().active_pods > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    BERTH_RETURN_IF_ERROR(target.Refresh());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -268,38 +281,46 @@ absl::Status RunSchedule(const Arguments& arguments) {
   Time now = options.clock();
   options.clock = [&now] { return now; };
   BERTH_ASSIGN_OR_RETURN(const std::chrono::milliseconds elapse, ElapseOf(arguments, now));
-  BERTH_ASSIGN_OR_RETURN(auto scheduler, OpenScheduler(options));
-  if (scheduler->info().paused) {
+  BERTH_ASSIGN_OR_RETURN(auto target, OpenTarget(options));
+  now = target->host_time().value_or(now);
+  if (target->info().paused) {
     return absl::FailedPreconditionError(
         Cat(arguments.db, " is paused after a restore: apply what is really running, then run `berth resume`"));
   }
-  BERTH_RETURN_IF_ERROR(CheckHasHost(scheduler->info(), arguments));
-  if (scheduler->info().host.empty()) {
-    scheduler.reset();
+  BERTH_RETURN_IF_ERROR(CheckHasHost(target->info(), arguments));
+  if (target->info().host.empty()) {
+    target.reset();
     options.if_foreign = IfForeign::kTakeOver;
-    BERTH_ASSIGN_OR_RETURN(scheduler, Scheduler::Open(options));
+    BERTH_ASSIGN_OR_RETURN(target, Target::Open(options));
   }
-  if (!arguments.elapse.empty() && !arguments.dry_run && scheduler->info().host != kProgramHost) {
-    return absl::FailedPreconditionError(Cat("--elapse would end the waits of \"", scheduler->info().host,
-                                             "\", whose store this is, before their time"));
+  if (!arguments.elapse.empty() && !arguments.dry_run && target->info().host != kProgramHost) {
+    return absl::FailedPreconditionError(
+        Cat("--elapse would end the waits of \"", target->info().host, "\", whose store this is, before their time"));
+  }
+  if (target->is_live() && (arguments.force || !arguments.elapse.empty())) {
+    return absl::FailedPreconditionError(
+        Cat("\"", target->info().host, "\" is running, so it alone carries out its effects and ends its waits"));
   }
   if (!arguments.files.empty()) {
-    BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*scheduler, std::move(batch), arguments));
+    BERTH_ASSIGN_OR_RETURN(result.applied, CommitAndWarn(*target, std::move(batch), arguments));
     result.warnings = result.applied->warnings;
   }
   std::map<std::string, int64_t> jobs;
   if (arguments.without_nodes) {
-    BERTH_ASSIGN_OR_RETURN(jobs, StrengthOfJobs(*scheduler));
-    BERTH_RETURN_IF_ERROR(LoseNodes(*scheduler, *arguments.without_nodes));
+    BERTH_ASSIGN_OR_RETURN(jobs, StrengthOfJobs(*target));
+    BERTH_RETURN_IF_ERROR(LoseNodes(*target, *arguments.without_nodes));
   }
-  {
-    const bool confirm = ShouldConfirm(arguments, scheduler->info());
-    InstantHost host(*scheduler, now, result);
+  if (target->is_live()) {
+    result.left_to_host = true;
+    BERTH_RETURN_IF_ERROR(AwaitHost(*target));
+  } else {
+    const bool confirm = ShouldConfirm(arguments, target->info());
+    InstantHost host(*target, now, result);
     BERTH_RETURN_IF_ERROR(host.Run(confirm, elapse));
   }
-  BERTH_RETURN_IF_ERROR(AddUnfinished(*scheduler, result));
-  BERTH_ASSIGN_OR_RETURN(const size_t weakened, jobs.empty() ? 0 : WarnOfWeakenedJobs(*scheduler, jobs, result));
-  result.pods = scheduler->metrics().pods;
+  BERTH_RETURN_IF_ERROR(AddUnfinished(*target, result));
+  BERTH_ASSIGN_OR_RETURN(const size_t weakened, jobs.empty() ? 0 : WarnOfWeakenedJobs(*target, jobs, result));
+  result.pods = target->metrics().pods;
   PrintScheduleResult(result, arguments);
   // The result need not wait for the store to close.
   BERTH_RETURN_IF_ERROR(FlushOutput());

@@ -96,6 +96,7 @@ std::string TotalsLine(const ScheduleResult& result) {
   add(count([](const Action& a) { return a.done && a.type == EffectType::kDeprovision; }), "volume", "deprovisioned");
   add(count([](const Action& a) { return !a.done; }), "effect", "left open");
   add(count([](const Action& a) { return a.recovered; }), "effect", "recovered from an earlier run");
+  if (result.left_to_host) parts.emplace_back("Left to the host");
   return Cat(parts.empty() ? "Nothing moved" : Enumerated(parts), "; ", result.pending.size(), " of ",
              Counted(result.pods, "pod"), " pending.");
 }

@@ -34,6 +34,8 @@ struct ScheduleResult {
   std::vector<PodStatus> pending;
   std::vector<PodStatus> lost;
   uint64_t pods = 0;
+  // A running host has made the decisions, so `actions` has none of them.
+  bool left_to_host = false;
   // Those of `applied`, then those of the run. Each has been printed to standard error.
   std::vector<std::string> warnings;
 };

@@ -68,6 +68,8 @@ absl::StatusOr<RebalanceResult> Target::Rebalance(const RebalanceOptions& option
   return own_ != nullptr ? own_->Rebalance(options) : Ask<RebalanceResult>("rebalance", options);
 }
 
+absl::Status Target::Refresh() { return own_ != nullptr ? absl::OkStatus() : Ask<bool>("hello").status(); }
+
 absl::Status Target::Resume() { return own_ != nullptr ? own_->Resume() : Ask<bool>("resume").status(); }
 
 absl::StatusOr<UpgradeResult> Target::Upgrade() {

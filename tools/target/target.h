@@ -37,7 +37,8 @@ class Target {
   absl::StatusOr<Explanation> Explain(const ObjectRef& pod, const ExplainOptions& options) const;
   absl::StatusOr<std::vector<Explanation>> Explain(Batch pods, const ExplainOptions& options) const;
 
-  // Through a host, these are as of the last call, and `metrics` has only the gauges.
+  // Through a host, the last two are as of the last call or Refresh, and `metrics` has only the gauges.
+  absl::Status Refresh();
   Metrics metrics() const { return own_ != nullptr ? own_->metrics() : host_->host().metrics; }
   StoreInfo info() const { return own_ != nullptr ? own_->info() : host_->host().info; }
 
