@@ -6,10 +6,10 @@ berth_test(kube LINKS berth_kube berth_runtime)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 berth_program_path(program berth_program)
-foreach(suite kubeconfig protocol cluster)
+foreach(suite kubeconfig protocol extenders read_only cluster)
   add_test(NAME kube_${suite}
            COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(kube_${suite} PROPERTIES
-    ENVIRONMENT "BERTH=${program};PYTHONPATH=${berth_SOURCE_DIR}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+    ENVIRONMENT "BERTH=${program};BERTH_SANITIZE=${BERTH_SANITIZE};PYTHONPATH=${berth_SOURCE_DIR}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 set_tests_properties(kube_cluster PROPERTIES LABELS control-plane)

@@ -25,7 +25,7 @@ def is_binding(request):
 
 
 def is_list(plural):
-    return lambda request: request.path.endswith("/" + plural) and "limit" in request.query
+    return lambda request: request.path.endswith("/" + plural) and request.query.get("limit") == "500"
 
 
 def is_watch(plural):
@@ -49,6 +49,8 @@ class FakeApi(http.server.ThreadingHTTPServer):
         self.kubeconfig = write_kubeconfig(folder / "kubeconfig", self.cluster, {"token": "secret"})
         self.changed = threading.Condition()
         self.objects = collections.defaultdict(dict)
+        # The optional kinds: plurals, by the path of their group and version.
+        self.served = {}
         self.history, self.requests, self.tricks = [], [], []
         self.version, self.watch_generation = 1, 0
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -119,14 +121,18 @@ class FakeApi(http.server.ThreadingHTTPServer):
         with self.changed:
             if "limit" in request.query:
                 return 200, self.page(parts[-1], int(request.query.get("continue", "/0").split("/")[1])), {}
-            if request.path == "/api" or parts[-1] == "events":
-                return 200, {}, {}
+            if request.path == "/api" or request.path in self.served:
+                return 200, {"resources": [{"name": name} for name in self.served.get(request.path, [])]}, {}
+            if request.path == "/api/v1/pods":
+                return 200, self.page("pods", 0, len(self.objects["pods"])), {}
             if "namespaces" not in parts:
                 return status(404)
             return self.touch(request, announce, *parts[parts.index("namespaces") + 2:])
 
     def touch(self, request, announce, plural, name=None, subresource=None):
         if name is None:
+            if request.body["metadata"]["name"] in self.objects[plural]:
+                return status(409)
             self.put(request.body)
             return 201, request.body, {}
         item = self.objects[plural].get(name)
@@ -140,6 +146,8 @@ class FakeApi(http.server.ThreadingHTTPServer):
             if "nodeName" in item["spec"]:
                 return status(409, "already assigned")
             item["spec"]["nodeName"] = request.body["target"]["name"]
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            item["status"] = {"conditions": [{"type": "PodScheduled", "status": "True", "lastTransitionTime": now}]}
         elif subresource == "status":
             item["status"] = {key: value for key, value in request.body["status"].items() if value is not None}
         elif request.method == "PUT":
@@ -148,14 +156,14 @@ class FakeApi(http.server.ThreadingHTTPServer):
             self.put(item, announce)
         return 200, copy.deepcopy(item), {}
 
-    def page(self, plural, start):
+    def page(self, plural, start, size=PAGE_SIZE):
         items = list(self.objects[plural].values())
         metadata = {"resourceVersion": str(self.version)}
-        if start + PAGE_SIZE < len(items):
-            metadata["continue"] = f"needs+escaping&/{start + PAGE_SIZE}"
+        if start + size < len(items):
+            metadata["continue"] = f"needs+escaping&/{start + size}"
         return {"metadata": metadata,
                 "items": [{key: copy.deepcopy(value) for key, value in item.items() if key not in ("kind", "apiVersion")}
-                          for item in items[start:start + PAGE_SIZE]]}
+                          for item in items[start:start + size]]}
 
     def watch(self, plural, version, generation):
         while True:

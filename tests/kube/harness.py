@@ -32,14 +32,15 @@ def condition(a_pod, kind):
 
 
 class Berth:
-    def __init__(self, store, kubeconfig, configuration=None, flags=()):
+    def __init__(self, store, kubeconfig, configuration=None, flags=(), environment=None):
         self.store, self.log_path = store, store.with_suffix(".log")
-        command = [BERTH, "kube", "--db", store, "--kubeconfig", kubeconfig, *flags]
-        if "--listen" not in flags:
+        command = [BERTH, "kube", "--db", store, *(["--kubeconfig", kubeconfig] if kubeconfig else []), *flags]
+        if "--listen" not in flags and "snapshot" not in flags:
             command += ["--listen", "127.0.0.1:0"]
         if configuration is not None:
             command += ["--config", write_configuration(store.with_suffix(".json"), configuration)]
-        self.process = spawn(command, self.log_path)
+        variables = [f"{name}={value}" for name, value in {"HOME": store.parent, **(environment or {})}.items()]
+        self.process = spawn(["env", *variables, *command], self.log_path)
 
     def log(self):
         return self.log_path.read_text()
@@ -52,8 +53,8 @@ class Berth:
             return found
         return eventually(look, f"berth to say {pattern!r}")
 
-    def get(self, path):
-        connection = http.client.HTTPConnection("127.0.0.1", int(self.says(r"/metrics on 127.0.0.1:(\d+)\n")[1]))
+    def get(self, path, host="127.0.0.1"):
+        connection = http.client.HTTPConnection(host, int(self.says(r"/metrics on \S*:(\d+)\n")[1]))
         try:
             connection.request("GET", path)
             answer = connection.getresponse()
@@ -88,8 +89,8 @@ class Case(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def run_berth(self, kubeconfig, configuration=None, store="store", flags=()):
-        berth = Berth(self.folder / store, kubeconfig, configuration, flags)
+    def run_berth(self, kubeconfig, configuration=None, store="store", flags=(), environment=None):
+        berth = Berth(self.folder / store, kubeconfig, configuration, flags, environment)
         # Shown only if the test fails.
         self.addCleanup(lambda: print(f"--- {store}\n{berth.log()}"))
         # A test may have seen all that it waits for before a sanitizer ends the process.

@@ -6,7 +6,8 @@
 #include <fstream>
 
 #include "tools/kube/api/connection.h"
-#include "tools/kube/settings.h"
+#include "tools/kube/api/proxy.h"
+#include "tools/kube/api/settings.h"
 
 namespace berth::kube {
 namespace {
@@ -57,6 +58,24 @@ TEST(Settings, NameWhatIsWrong) {
   EXPECT_THAT(FaultIn("leaderElection: {resourceName: a/b}"), HasSubstr("not a DNS name"));
   EXPECT_THAT(FaultIn("clientConnection: {qps: fast}"), HasSubstr("clientConnection.qps"));
   EXPECT_THAT(FaultIn("profiles: berth"), HasSubstr("profiles are a list"));
+}
+
+TEST(Proxy, IsChosenAsInGo) {
+  for (const char* name : {"http_proxy", "HTTP_PROXY", "https_proxy", "no_proxy"}) unsetenv(name);
+  setenv("HTTPS_PROXY", "http://proxy.invalid", 1);
+  setenv("NO_PROXY", "Site.invalid, .below.invalid,*.star.invalid,port.invalid:6443,192.0.2.0/25,2001:db8::1", 1);
+  for (const char* host :
+       {"localhost:1", "127.8.0.1", "[::1]:6443", "site.invalid", "a.site.invalid/path", "a.below.invalid",
+        "a.star.invalid", "port.invalid:6443", "192.0.2.127", "[2001:db8:0::1]"}) {
+    EXPECT_EQ(ProxyFor(std::string("https://") + host, ""), "") << host;
+  }
+  for (const char* host : {"offsite.invalid", "below.invalid", "port.invalid", "192.0.2.128", "[2001:db8::2]:443"}) {
+    EXPECT_EQ(ProxyFor(std::string("https://") + host, ""), "http://proxy.invalid") << host;
+  }
+  EXPECT_EQ(ProxyFor("http://offsite.invalid", ""), "");
+  EXPECT_EQ(ProxyFor("https://site.invalid", "socks5://given.invalid:1"), "socks5h://given.invalid:1");
+  setenv("NO_PROXY", "*", 1);
+  EXPECT_EQ(ProxyFor("https://offsite.invalid", ""), "");
 }
 
 TEST(InCluster, UsesTheServiceAccount) {

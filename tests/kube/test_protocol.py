@@ -1,8 +1,12 @@
 """What `berth kube` does when the API server pages, throttles, forgets, fails or says nothing."""
 import json
+import os
+import resource
+import shutil
 import signal
 import subprocess
 import threading
+import unittest
 
 import harness
 from fake_api import HANG_UP, FakeApi, is_binding, is_list, is_watch, status
@@ -32,7 +36,7 @@ class Protocol(harness.Case):
         self.assertIsNone(self.api.node_of(name))
 
     def events(self, reason):
-        return [r.body for r in self.api.seen(lambda r: r.path.endswith("/events") and r.body["reason"] == reason)]
+        return [event for event in list(self.api.objects["events"].values()) if event["reason"] == reason]
 
     def leave_a_bind_open(self, configuration):
         self.api.trick(is_binding, HANG_UP, ALWAYS)
@@ -163,6 +167,107 @@ class Protocol(harness.Case):
         self.waits("huge", "20E")
         berth.says("ignoring Pod default/deep")
         self.assertGreaterEqual(berth.metric("berth_kube_refused_objects_total"), 2)
+
+    def test_whatever_the_server_has_accepted_counts(self):
+        beyond = {"matchExpressions": [{"key": "cores", "operator": "Gt", "values": ["7.5"]}]}
+        preferring = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": beyond}]}}
+        running = [pod(f"p{i}", nodeName="n1", **spec) for i, spec in enumerate([
+            {}, {}, {"schedulerName": "example.org/other"}, {"affinity": preferring},
+            {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "a/b"}}]},
+            {"tolerations": [{"key": "tier", "operator": "Gt", "value": "3"}]}])]
+        running[0]["metadata"]["ownerReferences"] = [{"apiVersion": "v1", "kind": "Team", "name": "team/a", "controller": True}]
+        running[1]["metadata"]["ownerReferences"] = [{"apiVersion": "v1", "kind": "My_Kind", "name": "a"}]
+        berth = self.start(node("n1", "6"), *running, pod("web", affinity=preferring))
+        self.waits("web", "1 Insufficient cpu")
+        self.assertEqual(berth.metric("berth_kube_refused_objects_total"), 0)
+        self.api.remove("pods", "p5")
+        self.placed("web")
+        subprocess.run([harness.BERTH, "check", "--db", berth.store], check=True, stdout=subprocess.DEVNULL)
+
+    def test_a_node_takes_no_pods_while_it_runs_one_that_cannot_be_read(self):
+        deep, n2 = pod("deep", nodeName="n1"), node("n2")
+        deep["spec"]["extra"] = json.loads("[" * 200 + "]" * 200)
+        berth = self.start(node("n1"), n2, deep, pod("huge", "20E", nodeName="n2"),
+                           pod("web", "0", tolerations=[{"operator": "Exists"}]))
+        self.waits("web", "Node n1 takes no new pods, since berth cannot read its running pod default/deep; nor do 1 more")
+        n2["metadata"]["labels"]["new"] = "label"
+        self.api.put(n2)
+        eventually(lambda: "new" in berth.read("get", "node", "n2")["metadata"]["labels"], "the label")
+        self.api.put({**deep, "status": {"phase": "Succeeded"}})
+        self.assertEqual(self.placed("web"), "n1")
+        self.assertEqual(berth.metric("berth_kube_quarantined_nodes"), 1)
+
+    def test_a_number_beyond_64_bits_does_not_fail_its_page(self):
+        self.api.served["/apis/scheduling.x-k8s.io/v1alpha1"] = ["podgroups"]
+        groups = [{"kind": "PodGroup", "metadata": {"name": name, "namespace": "default"}, "spec": {"minMember": size}}
+                  for name, size in (("vast", 10**20), ("small", 1))]
+        berth = self.start(node("n1"), *groups, pod("web", labels={"scheduling.x-k8s.io/pod-group": "small"}))
+        self.placed("web")
+        berth.says("ignoring PodGroup.* default/vast")
+
+    def test_a_server_that_has_gone_back_is_listed_again(self):
+        self.start(node("n1", "1"), pod("running", nodeName="n1"), pod("web"))
+        self.waits("web", "Insufficient cpu")
+        with self.api.changed:
+            del self.api.objects["pods"]["running"]
+            self.api.history.clear()
+            self.api.version = -1
+            self.api.put(self.api.pod("web"), announce=False)
+            self.api.end_watches()
+        self.placed("web")
+
+    def test_a_list_whose_pages_always_expire_is_taken_whole(self):
+        self.api.trick(lambda r: is_list("pods")(r) and "continue" in r.query, status(410), ALWAYS)
+        self.start(node("n1"), pod("a"), pod("b"), pod("c"))
+        self.placed("c")
+
+    def test_each_bind_gets_one_event_whatever_becomes_of_its_leader(self):
+        def is_event(request):
+            return request.method == "POST" and request.path.endswith("/events")
+
+        born_bound = pod("born", nodeName="n1")
+        born_bound["metadata"]["managedFields"] = [{"manager": "user", "fieldsV1": {"f:spec": {"f:nodeName": {}}}}]
+        born_bound["status"] = {"conditions": [{"type": "PodScheduled", "lastTransitionTime": "2201-01-01T00:00:00Z"}]}
+        self.api.trick(is_event, status(503))
+        berth = self.start(node("n1"), born_bound, pod("told"))
+        eventually(lambda: self.events("Scheduled"), "the event to be tried again")
+        self.api.trick(is_event, HANG_UP, ALWAYS)
+        self.api.put(pod("untold"))
+        self.placed("untold")
+        berth.kill()
+        self.api.tricks.clear()
+        successor = self.start(store="empty")
+        eventually(lambda: len(self.events("Scheduled")) == 2, "the missing event")
+        self.assertEqual(successor.stop(), 0)
+        self.assertEqual([event["regarding"]["name"] for event in self.events("Scheduled")], ["told", "untold"])
+
+    def test_a_copy_of_the_leaders_store_stands_by(self):
+        self.leave_a_bind_open(None)
+        shutil.copytree(self.folder / "store", self.folder / "copy")
+        self.start(node("roomy", "64"), configuration=None, store="copy").becomes("standby")
+        self.assertEqual(self.api.seen(is_binding), [])
+
+    def test_one_hung_renewal_does_not_cost_the_lease(self):
+        def renewals():
+            return self.api.seen(lambda request: request.method == "PUT")
+
+        release = threading.Event()
+        self.addCleanup(release.set)
+        self.api.trick(lambda request: request.method == "PUT", lambda _: release.wait() and HANG_UP)
+        berth = self.start(configuration=QUICK_LEASE)
+        eventually(lambda: len(renewals()) > 2, "more renewals")
+        self.assertNotIn("lost the lease", berth.log())
+
+    @unittest.skipIf(os.environ.get("BERTH_SANITIZE"), "the sanitizers have an allocator of their own")
+    def test_running_out_of_memory_in_a_watch_ends_it_with_an_error(self):
+        berth = self.start(node("n1")).becomes("leading")
+        resource.prlimit(berth.process.pid, resource.RLIMIT_DATA, (1, 1))
+        self.api.put({**pod("vast"), "filler": [0] * 300_000})
+        self.assertEqual(berth.process.wait(60), 1)
+        self.assertIn("error: out of memory", berth.log())
+        self.api.remove("pods", "vast")
+        self.start(pod("web"))
+        self.placed("web")
 
     def test_an_omitted_field_is_unset(self):
         cordoned = node("n1", unschedulable=True)

@@ -53,6 +53,7 @@ struct Arguments {
   std::string revision = "0";
   std::string report_file = "-";
 
+  bool shadow = false;
   std::string kubeconfig;
   std::string context;
   std::string listen = "127.0.0.1:10251";

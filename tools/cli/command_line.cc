@@ -193,8 +193,12 @@ class CommandLine {
     Add("settle", RunSettle, "Say how effects turned out")
         .Words("ANSWER", "ID... done|refused|sent", 1, kAnyNumber)
         .Text("--reason", "TEXT", arguments_.reason, "Why, for the pod's history");
-    Add("kube", RunKube, "Be a scheduler of a Kubernetes cluster, until stopped")
-        .Text("--kubeconfig", "FILE", arguments_.kubeconfig, "How to reach it (default: the pod's service account)")
+    Add("kube", RunKube, "Be a scheduler of a Kubernetes cluster, until stopped; or shadow or copy one")
+        .Words("ACTION", "snapshot: copy the cluster into a new store, for explain and dry runs", 0, 1)
+        .Flag("--shadow", arguments_.shadow, "Write nothing, and judge each bind by the cluster's own scheduler")
+        .Text(
+            "--kubeconfig", "FILE", arguments_.kubeconfig,
+            "How to reach it (default: the pod's service account; snapshot and --shadow first look where kubectl does)")
         .Text("--context", "NAME", arguments_.context, "The kubeconfig's context (default: its current one)")
         .Config()
         .TakeOver()

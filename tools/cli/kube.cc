@@ -12,6 +12,13 @@ namespace berth::cli {
 
 absl::Status RunKube(const Arguments& arguments) {
   if (!arguments.now.empty()) return UsageError("kube runs on the system's clock, and takes no --now");
+  using Mode = kube::RunOptions::Mode;
+  const bool snapshot = !arguments.words.empty();
+  if (snapshot && arguments.words[0] != "snapshot") {
+    return UsageError(Cat("kube has no action \"", arguments.words[0], "\"; its only one is snapshot"));
+  }
+  if (snapshot && arguments.shadow) return UsageError("give either snapshot or --shadow");
+  const Mode mode = snapshot ? Mode::kSnapshot : arguments.shadow ? Mode::kShadow : Mode::kSchedule;
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kCreateIfMissing));
   // The library gives a store without a host to the first that opens it. Any error comes again from the real Open.
   if (const auto stored = OpenScheduler({.directory = arguments.db, .mode = OpenMode::kReadOnly}); stored.ok()) {
@@ -23,7 +30,7 @@ absl::Status RunKube(const Arguments& arguments) {
     const char* label = level == LogLevel::kInfo ? "" : level == LogLevel::kWarning ? "warning: " : "error: ";
     Note(Cat(schema::FormatTimestamp(std::chrono::system_clock::to_time_t(Time::Now().wall)), " ", label, message));
   };
-  return kube::Run({std::move(options), arguments.kubeconfig, arguments.context, arguments.listen});
+  return kube::Run({mode, std::move(options), arguments.kubeconfig, arguments.context, arguments.listen});
 }
 
 #else

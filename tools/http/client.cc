@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 
 #include "schema/base/text.h"
 #include "tools/http/libcurl.h"
@@ -19,7 +20,10 @@ using CurlList = std::unique_ptr<curl_slist, FreeWith<&Libcurl::slist_free_all>>
 using CurlText = std::unique_ptr<char, FreeWith<&Libcurl::free>>;
 
 void AppendTo(CurlList& list, const std::string& line) {
-  list.reset(Curl().slist_append(list.release(), line.c_str()));
+  // Appending to a list leaves its head where it is.
+  curl_slist* const head = Curl().slist_append(list.get(), line.c_str());
+  if (head == nullptr) throw std::bad_alloc();
+  if (list == nullptr) list.reset(head);
 }
 
 int CodeOf(CURL* easy) {
@@ -94,7 +98,8 @@ class Client::Connection {
     Set(CURLOPT_TCP_KEEPALIVE, 1L);
     Set(CURLOPT_TCP_KEEPIDLE, 15L);
     Set(CURLOPT_TCP_KEEPINTVL, 3L);
-    if (settings_.proxy_url) Set(CURLOPT_PROXY, settings_.proxy_url->c_str());
+    Set(CURLOPT_PROXY, settings_.proxy_url.c_str());
+    Set(CURLOPT_NOPROXY, "");
     SetTls();
     return settings_.server_name.empty() ? absl::OkStatus() : ExpectName(settings_.server_name);
   }
@@ -229,7 +234,9 @@ absl::Status CheckAvailable() { return LoadLibcurl().status(); }
 
 std::string Escape(std::string_view text) {
   if (text.empty()) return "";
-  return CurlText(Curl().easy_escape(nullptr, text.data(), static_cast<int>(text.size()))).get();
+  const CurlText escaped(Curl().easy_escape(nullptr, text.data(), static_cast<int>(text.size())));
+  if (escaped == nullptr) throw std::bad_alloc();
+  return escaped.get();
 }
 
 }  // namespace berth::http

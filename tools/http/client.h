@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -26,8 +25,8 @@ struct Pem {
 struct Settings {
   // Requests name paths below it. Without a final slash.
   std::string base_url;
-  // Empty means none. Unset leaves it to $HTTPS_PROXY and its like.
-  std::optional<std::string> proxy_url = "";
+  // Empty means none. The environment is not consulted.
+  std::string proxy_url;
   // Skips verifying the server's certificate.
   bool insecure = false;
   // The name to expect in the server's certificate, if it is not the URL's.

@@ -18,7 +18,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
@@ -27,10 +27,23 @@ rules:
       - naglfar.pingcap.com
       - scheduling.incubator.k8s.io
       - scheduling.k8s.io
+      - scheduling.run.ai
       - scheduling.sigs.k8s.io
       - scheduling.volcano.sh
       - scheduling.x-k8s.io
     resources: [podgroups]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices, resourceclaims]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, localqueues, cohorts]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.run.ai, scheduling.volcano.sh]
+    resources: [queues]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [elasticquotas]
     verbs: [list, watch]
   # Binding, and finding out why one was rejected; preemption.
   - apiGroups: [""]
@@ -43,13 +56,39 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumes, persistentvolumeclaims]
     verbs: [get, patch]
-  # Conditions, nominatedNodeName and events.
+  # A device claim's finalizer, allocation and reservedFor.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/status]
+    verbs: [patch]
+  # The status of PodGroups and queues that no controller of their own writes.
+  - apiGroups:
+      - scheduling.incubator.k8s.io
+      - scheduling.k8s.io
+      - scheduling.run.ai
+      - scheduling.sigs.k8s.io
+      - scheduling.volcano.sh
+      - scheduling.x-k8s.io
+    resources: [podgroups/status]
+    verbs: [patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues/status, localqueues/status, cohorts/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.run.ai, scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [elasticquotas/status]
+    verbs: [patch]
+  # Conditions, nominatedNodeName and events. A new leader lists events to find those that the last one owed.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create]
+    verbs: [create, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -98,12 +137,13 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
+        runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: berth
-          # No image is published: build one that has `berth` on its PATH. The reserved domain keeps this from pulling
-          # someone else's.
+          # No image is published: build one from the Containerfile. The reserved domain keeps this from pulling someone
+          # else's.
           image: registry.invalid/berth:0.1.0
           # The kubelet's probes do not come from loopback.
           command: [berth, kube, --db=/var/lib/berth/store, --listen=0.0.0.0:10251]

@@ -6,6 +6,7 @@
 #include <event2/http.h>
 #include <netinet/in.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <thread>
@@ -21,7 +22,15 @@ std::string MetricsText(const Context& context) {
     return metrics::Family(name, "counter", help, {metrics::Sample{.value = value}});
   };
   const Metrics engine = context.scheduler.metrics();
-  return Cat(metrics::Gauges(engine), metrics::Counters(engine),
+  const std::string shadow =
+      !context.api.read_only
+          ? ""
+          : Cat(counter("berth_shadow_binds_total", "Binds by the cluster's own scheduler that berth has judged.",
+                        context.shadowed_binds),
+                counter("berth_shadow_feasible_total", "Those whose node berth found feasible.",
+                        context.feasible_binds),
+                counter("berth_shadow_best_total", "Those whose node berth found among the best.", context.best_binds));
+  return Cat(metrics::Gauges(engine), metrics::Counters(engine), shadow,
              metrics::Family("leader_election_master_status", "gauge", "1 while leading, 0 on standby.",
                              {{Cat("name=\"", context.settings.lease_name, "\""), context.leading()}}),
              counter("berth_kube_requests_total", "Requests to the API server.", context.api.requests),
@@ -29,6 +38,8 @@ std::string MetricsText(const Context& context) {
                      context.api.failed_requests),
              counter("berth_kube_lists_total", "Full lists of a kind.", context.lists),
              counter("berth_kube_refused_objects_total", "Objects that could not be read.", context.refused_objects),
+             metrics::Family("berth_kube_quarantined_nodes", "gauge", "Nodes that run a pod which could not be read.",
+                             {metrics::Sample{.value = context.quarantined_nodes}}),
              counter("berth_kube_dropped_events_total", "Events that were not written.", context.dropped_events));
 }
 
@@ -39,6 +50,8 @@ std::pair<int, const char*> Readiness(Phase phase) {
       return {200, "standby\n"};
     case Phase::kLeading:
       return {200, "leading\n"};
+    case Phase::kShadowing:
+      return {200, "shadowing\n"};
     case Phase::kLoading:
       return {503, "loading\n"};
     case Phase::kConnecting:
@@ -62,6 +75,23 @@ int PortOf(int socket) {
   return getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0 ? ntohs(address.sin6_port) : -1;
 }
 
+// Listens on every address of both families. -1 if it cannot, as on a machine without IPv6.
+int DualStackSocket(int port) {
+  const int listener = socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (listener < 0) return -1;
+  const int no = 0;
+  const int yes = 1;
+  const sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  if (setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no) == 0 &&
+      setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
+      bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+      listen(listener, SOMAXCONN) == 0) {
+    return listener;
+  }
+  close(listener);
+  return -1;
+}
+
 class HttpEndpoints : public Endpoints {
  public:
   explicit HttpEndpoints(const Context& context) : context_(context) {}
@@ -76,8 +106,13 @@ class HttpEndpoints : public Endpoints {
 
   // The port, or -1.
   int Listen(const std::string& host, int port) {
-    if (base_ == nullptr || stop_ < 0) return -1;
-    evhttp_bound_socket* socket = evhttp_bind_socket_with_handle(http_.get(), host.c_str(), port);
+    if (base_ == nullptr || http_ == nullptr || stop_ < 0) return -1;
+    // As in Go, each way to say "any address" means both families.
+    const bool any = host.empty() || host == "0.0.0.0" || host == "::";
+    const int dual = any ? DualStackSocket(port) : -1;
+    evhttp_bound_socket* socket =
+        dual >= 0 ? evhttp_accept_socket_with_handle(http_.get(), dual)
+                  : evhttp_bind_socket_with_handle(http_.get(), any ? "0.0.0.0" : host.c_str(), port);
     if (socket == nullptr) return -1;
     evhttp_set_allowed_methods(http_.get(), EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(http_.get(), 64 << 10);
@@ -122,8 +157,7 @@ class HttpEndpoints : public Endpoints {
 absl::StatusOr<std::unique_ptr<Endpoints>> Endpoints::Serve(const std::string& address, const Context& context) {
   const size_t colon = address.rfind(':');
   int port = 0;
-  if (colon == std::string::npos || colon == 0 || !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 0 ||
-      port > 65535) {
+  if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 0 || port > 65535) {
     return absl::InvalidArgumentError(Cat("--listen: \"", address, "\" is not HOST:PORT"));
   }
   const std::string host = address.substr(0, colon);

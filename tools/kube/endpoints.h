@@ -6,14 +6,14 @@
 #include <memory>
 #include <string>
 
-#include "tools/kube/context.h"
+#include "tools/kube/mirror/context.h"
 
 namespace berth::kube {
 
 // Serves for as long as it lives.
 class Endpoints {
  public:
-  // `address` is HOST:PORT. Port 0 takes a free one.
+  // `address` is HOST:PORT. Without a host it serves every address, and port 0 takes a free one.
   static absl::StatusOr<std::unique_ptr<Endpoints>> Serve(const std::string& address, const Context& context);
   virtual ~Endpoints() = default;
 };

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ inline constexpr std::chrono::seconds kRequestTimeout(30);
 // What every Client of one API server shares.
 struct ApiServer {
   const Connection connection;
+  // No request but a GET is sent.
+  const bool read_only = false;
   std::atomic<uint64_t> requests = 0;
   std::atomic<uint64_t> failed_requests = 0;
 };
@@ -55,8 +58,8 @@ struct Response {
   std::string body;
   std::string error;
   bool sent = false;
-  // The server's certificate is not trusted, or ours cannot be used.
-  bool bad_certificate = false;
+  // The server's certificate is not trusted, or our credentials cannot be had or used.
+  bool bad_credentials = false;
 };
 
 // Not thread-safe. Every call returns promptly once `stop` is requested.
@@ -64,16 +67,21 @@ class Client {
  public:
   Client(ApiServer& server, Pacer& pacer, std::stop_token stop);
 
-  // Waits out any Retry-After first. A write is sent again only after a 429, which says that it was not carried out.
+  // Waits out any Retry-After first. A write is sent again only after a 429 or a 401: neither was carried out.
   Response Send(const Request& request);
   Response Get(std::string path) { return Send({.path = std::move(path)}); }
   // Tells the server too when we will give up, so that a write cannot land long afterwards.
+  // A PATCH is a strategic merge if `body` is an object, and a JSON patch if it is an array.
   Response Write(const char* method, const std::string& path, const Json& body);
 
   // From now on, a request is sent only if `wanted` holds at that moment.
   void OnlyWhile(std::function<bool()> wanted) { wanted_ = std::move(wanted); }
+  // Waits for the caller's turn, and says whether a request would be sent now. For one that goes by another way.
+  bool Admit();
+  const std::stop_token& stop() const { return stop_; }
 
  private:
+  absl::Status Authenticate();
   Response SendOnce(const Request& request);
 
   ApiServer& server_;
@@ -81,11 +89,18 @@ class Client {
   std::stop_token stop_;
   std::function<bool()> wanted_;
   std::string token_;
-  http::Client http_;
+  // From the exec plugin.
+  std::shared_ptr<const Credential> credential_;
+  std::optional<http::Client> http_;
 };
 
-// "/api/v1/namespaces/shop/pods/cart".
-std::string CorePath(std::string_view plural, const ObjectRef& object);
+// "PREFIX/namespaces/shop/pods/cart".
+std::string PathBelow(std::string_view prefix, std::string_view plural, const ObjectRef& object);
+inline std::string CorePath(std::string_view plural, const ObjectRef& object) {
+  return PathBelow("/api/v1", plural, object);
+}
+// Whether the first resourceVersion is known to be older. Those of one kind are whole numbers that grow.
+bool IsOlder(std::string_view version, std::string_view other);
 // The present, as a MicroTime.
 std::string MicroTimeNow();
 

@@ -5,6 +5,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "tools/kube/api/pacing.h"
 
@@ -14,6 +15,8 @@ struct Settings {
   // For the engine, with every profile named.
   std::string configuration;
   std::set<std::string> scheduler_names;
+  // Each entry of `extenders`, as JSON.
+  std::vector<std::string> extenders;
 
   std::string kubeconfig;
   // 0: no limit.
@@ -31,7 +34,7 @@ struct Settings {
   Duration bind_timeout = std::chrono::minutes(10);
 };
 
-// Empty text gives the defaults, with one profile, `berth`.
-absl::StatusOr<Settings> ReadSettings(const std::string& configuration);
+// Empty text gives the defaults, with one profile. A lone profile without a name gets `default_name`.
+absl::StatusOr<Settings> ReadSettings(const std::string& configuration, const char* default_name = "berth");
 
 }  // namespace berth::kube

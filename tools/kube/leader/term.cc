@@ -1,22 +1,24 @@
-#include "tools/kube/term.h"
+#include "tools/kube/leader/term.h"
+
+#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <set>
-#include <thread>
 
 #include "schema/base/status_macros.h"
 #include "schema/base/text.h"
-#include "tools/kube/dispatcher.h"
-#include "tools/kube/inbox.h"
-#include "tools/kube/mirror.h"
-#include "tools/kube/reflector.h"
-#include "tools/kube/reporter.h"
+#include "tools/kube/leader/dispatcher.h"
+#include "tools/kube/leader/reporter.h"
+#include "tools/kube/leader/status_writer.h"
+#include "tools/kube/mirror/inbox.h"
+#include "tools/kube/mirror/mirror.h"
+#include "tools/kube/mirror/reflector.h"
 
 namespace berth::kube {
 namespace {
 
 // Under load this lets many changes share a sync. A lone change does not wait.
-constexpr std::chrono::milliseconds kShortestTurn(5);
+constexpr std::chrono::milliseconds kShortestTurn(20);
 constexpr size_t kAttemptsInTurn = 256;
 constexpr std::chrono::seconds kDrainTime(3);
 
@@ -30,8 +32,12 @@ class Term {
   explicit Term(Context& context) : context_(context) {}
 
   absl::Status Run(const Lease::Tenure& tenure, const std::stop_token& stop) {
-    for (const Resource& resource : resources_) BERTH_RETURN_IF_ERROR(Follow(resource));
-    while (!unlisted_.empty() && !stop.stop_requested()) inbox_.Run(Instant::max(), stop);
+    BERTH_RETURN_IF_ERROR(mirror_.Load());
+    reflectors_.Start();
+    while (!reflectors_.loaded() && !stop.stop_requested()) {
+      if (mirror_.full()) BERTH_RETURN_IF_ERROR(Commit());
+      inbox_.Run(Instant::max(), stop);
+    }
     if (stop.stop_requested()) return absl::OkStatus();
     BERTH_RETURN_IF_ERROR(Reconcile(tenure));
 
@@ -41,32 +47,14 @@ class Term {
       BERTH_RETURN_IF_ERROR(Decide());
       BERTH_RETURN_IF_ERROR(dispatcher_.Dispatch());
       reporter_.Report();
-      SleepUntil(began + kShortestTurn, stop);
-      inbox_.Run(std::min({step_due_, dispatcher_.due(), reporter_.due()}), stop);
+      status_writer_.Write();
+      if (step_due_ > Clock::now()) SleepUntil(began + kShortestTurn, stop);
+      inbox_.Run(std::min({step_due_, dispatcher_.due(), reporter_.due(), status_writer_.due()}), stop);
     }
     return context_.leading() ? Drain() : absl::OkStatus();
   }
 
  private:
-  absl::Status Follow(const Resource& resource) {
-    const std::string kind = resource.stored_kind;
-    BERTH_RETURN_IF_ERROR(mirror_.Load(kind));
-    unlisted_.insert(kind);
-    const auto listed = [this, kind](std::vector<Change> objects) {
-      inbox_.Post([this, kind, objects = std::move(objects)]() mutable {
-        mirror_.Replace(kind, std::move(objects));
-        unlisted_.erase(kind);
-      });
-    };
-    const auto changed = [this](Change change) {
-      inbox_.Post([this, change = std::move(change)]() mutable { mirror_.Add(std::move(change)); });
-    };
-    reflectors_.emplace_back([this, &resource, observer = Observer{listed, changed}](const std::stop_token& stop) {
-      Reflect(context_, resource, observer, stop);
-    });
-    return absl::OkStatus();
-  }
-
   absl::Status Reconcile(const Lease::Tenure& tenure) {
     Scheduler& scheduler = context_.scheduler;
     BERTH_RETURN_IF_ERROR(Commit());
@@ -76,6 +64,7 @@ class Term {
     const Metrics metrics = scheduler.metrics();
     context_.log(LogLevel::kInfo, Cat("scheduling: ", metrics.nodes, " nodes, ", metrics.pods, " pods, ",
                                       metrics.open_effects, " open effects"));
+    events_.CatchUp(std::move(recent_binds_));
     context_.phase = Phase::kLeading;
     return absl::OkStatus();
   }
@@ -102,7 +91,12 @@ class Term {
 
   absl::Status Commit() {
     BERTH_ASSIGN_OR_RETURN(const std::vector<Change> changes, mirror_.Commit(dispatcher_.TakeSettlements()));
+    const int64_t recent = context_.phase == Phase::kLoading
+                               ? absl::ToUnixSeconds(absl::Now() - absl::FromChrono(Events::kMemory))
+                               : INT64_MAX;
     for (const Change& change : changes) {
+      if (change.pod.bound_at > recent) recent_binds_.push_back({{change.ref, change.uid}, change.pod.node});
+      status_writer_.Observe(change);
       if (change.ref.kind == "Pod") reporter_.Observe(change);
       if (change.ref.kind == "PersistentVolumeClaim") dispatcher_.Wake(change.ref);
     }
@@ -113,7 +107,9 @@ class Term {
     step_due_ = Instant::max();
     // No timer is needed: each errand that finishes posts to the inbox, which starts another turn.
     if (dispatcher_.saturated()) return absl::OkStatus();
-    BERTH_ASSIGN_OR_RETURN(const StepResult result, context_.scheduler.Step(Time::Now(), kAttemptsInTurn));
+    // An extender may take seconds over each pod, and neither the binds so far nor the watches should wait for more.
+    const size_t attempts = context_.settings.extenders.empty() ? kAttemptsInTurn : 1;
+    BERTH_ASSIGN_OR_RETURN(const StepResult result, context_.scheduler.Step(Time::Now(), attempts));
     if (result.again_in) step_due_ = Clock::now() + *result.again_in;
     return absl::OkStatus();
   }
@@ -125,19 +121,22 @@ class Term {
     inbox_.Run(Clock::now(), {});
     BERTH_RETURN_IF_ERROR(Commit());
     reporter_.Drain(deadline);
+    events_.Drain(deadline);
     return absl::OkStatus();
   }
 
   Context& context_;
-  const std::vector<Resource> resources_ = WatchedResources();
-  std::set<std::string> unlisted_;
+  // Those that the first list shows.
+  std::vector<Events::Bind> recent_binds_;
   Instant step_due_;
   Inbox inbox_;
   Pacer pacer_{context_.settings.qps, context_.settings.burst};
   Mirror mirror_{context_};
-  Reporter reporter_{context_, inbox_, pacer_};
-  Dispatcher dispatcher_{context_, inbox_, pacer_, reporter_};
-  std::vector<std::jthread> reflectors_;
+  Events events_{context_};
+  Reporter reporter_{context_, inbox_, pacer_, events_, mirror_.quarantine()};
+  StatusWriter status_writer_{context_, inbox_, pacer_};
+  Dispatcher dispatcher_{context_, inbox_, pacer_, events_};
+  Reflectors reflectors_{context_, inbox_, mirror_.observer()};
 };
 
 }  // namespace

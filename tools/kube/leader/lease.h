@@ -6,7 +6,7 @@
 #include <string>
 
 #include "tools/kube/api/client.h"
-#include "tools/kube/context.h"
+#include "tools/kube/mirror/context.h"
 
 namespace berth::kube {
 
@@ -43,6 +43,8 @@ class Lease {
   // Another holder's latest renewal, and when we first saw it.
   std::string observed_spec_;
   Instant observed_;
+  // The last read of the Lease was answered.
+  bool reached_ = false;
 };
 
 }  // namespace berth::kube

@@ -1,4 +1,4 @@
-#include "tools/kube/dispatcher.h"
+#include "tools/kube/leader/dispatcher.h"
 
 #include <algorithm>
 #include <utility>
@@ -25,8 +25,13 @@ std::string Summary(const Effect& effect) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Reporter& reporter)
-    : context_(context), inbox_(inbox), reporter_(reporter), workers_(context, pacer, kEffectsInFlight) {}
+Dispatcher::Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Events& events)
+    : context_(context), inbox_(inbox), events_(events), workers_(context, pacer, kEffectsInFlight) {
+  for (const std::string& text : context.settings.extenders) {
+    const Json entry = Json::Parse(text).value_or(Json());
+    if (!entry.At("bindVerb").text().empty()) binders_.emplace_back(entry, context.connect_extender);
+  }
+}
 
 // Reads all open effects, and not Step's new ones, to notice those that were withdrawn or date from an earlier term.
 absl::Status Dispatcher::Dispatch() {
@@ -37,7 +42,10 @@ absl::Status Dispatcher::Dispatch() {
     const EffectId id = effect.id;
     tasks_.insert(closed.extract(id));
     std::shared_ptr<Task>& task = tasks_[id];
-    if (task == nullptr) task = std::make_shared<Task>(context_, std::move(effect));
+    if (task == nullptr) {
+      Binder* const binder = BinderOf(effect);
+      task = std::make_shared<Task>(context_, std::move(effect), binder);
+    }
     if (task->due <= now) Start(task);
   }
   for (const auto& [id, task] : closed) Close(*task);
@@ -67,6 +75,13 @@ void Dispatcher::Drain(Instant deadline) {
   workers_.AwaitIdle(deadline);
 }
 
+Binder* Dispatcher::BinderOf(const Effect& effect) {
+  if (binders_.empty() || effect.type != EffectType::kBind) return nullptr;
+  const Json pod = Json::Parse(context_.scheduler.Get(effect.pod).value_or(Object()).json).value_or(Json());
+  const auto found = std::ranges::find_if(binders_, [&](const Binder& binder) { return binder.Concerns(pod); });
+  return found == binders_.end() ? nullptr : &*found;
+}
+
 void Dispatcher::Start(const std::shared_ptr<Task>& task) {
   task->due = Instant::max();
   workers_.Submit([this, task](Client& client) {
@@ -77,7 +92,7 @@ void Dispatcher::Start(const std::shared_ptr<Task>& task) {
 
 void Dispatcher::Finish(Task& task, const Progress& progress) {
   const Effect& effect = task.errand.effect();
-  if (progress.kind == Progress::kDeleted) reporter_.Evicted(effect);
+  if (progress.kind == Progress::kDeleted || progress.kind == Progress::kDone) Announce(task);
   if (task.closed) return;
   const bool news = std::exchange(task.last, progress.kind) != progress.kind;
   if (news && !progress.reason.empty()) context_.log(LogLevel::kWarning, Cat(Summary(effect), ": ", progress.reason));
@@ -104,11 +119,19 @@ void Dispatcher::Finish(Task& task, const Progress& progress) {
 void Dispatcher::Close(Task& task) {
   task.closed = true;
   const Effect& effect = task.errand.effect();
-  if (effect.type != EffectType::kBind) return;
-  // The event is written here because a bind may be closed by the Binding's answer or by the watch.
+  if (effect.type != EffectType::kBind || task.announced) return;
+  // The watch has closed it, and the Binding's answer may never come.
   const absl::StatusOr<PodStatus> pod = context_.scheduler.GetPodStatus(effect.pod);
-  if (pod.ok() && pod->uid == effect.uid && pod->node == effect.node && pod->state == PodState::kBound) {
-    reporter_.Scheduled(effect);
+  if (pod.ok() && pod->uid == effect.uid && pod->node == effect.node && pod->state >= PodState::kBound) Announce(task);
+}
+
+void Dispatcher::Announce(Task& task) {
+  if (std::exchange(task.announced, true)) return;
+  const Effect& effect = task.errand.effect();
+  if (effect.type == EffectType::kBind) {
+    events_.Scheduled({{effect.pod, effect.uid}, effect.node});
+  } else if (effect.type == EffectType::kEvict) {
+    events_.Evicted(effect, context_.scheduler.GetPodStatus(effect.preemptor).value_or(PodStatus()).uid);
   }
 }
 

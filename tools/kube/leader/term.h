@@ -5,8 +5,8 @@
 
 #include <stop_token>
 
-#include "tools/kube/context.h"
-#include "tools/kube/lease.h"
+#include "tools/kube/leader/lease.h"
+#include "tools/kube/mirror/context.h"
 
 namespace berth::kube {
 

@@ -4,21 +4,22 @@
 #include <absl/status/status.h>
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <vector>
 
-#include "tools/kube/errand.h"
-#include "tools/kube/inbox.h"
-#include "tools/kube/mirror.h"
-#include "tools/kube/reporter.h"
-#include "tools/kube/workers.h"
+#include "tools/kube/leader/errand.h"
+#include "tools/kube/leader/events.h"
+#include "tools/kube/leader/workers.h"
+#include "tools/kube/mirror/inbox.h"
+#include "tools/kube/mirror/mirror.h"
 
 namespace berth::kube {
 
 class Dispatcher {
  public:
-  Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Reporter& reporter);
+  Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Events& events);
 
   // Starts the errands that are new or due, and calls off those whose effects have closed.
   absl::Status Dispatch();
@@ -37,7 +38,7 @@ class Dispatcher {
 
  private:
   struct Task {
-    Task(const Context& context, Effect effect) : errand(context, std::move(effect)) {}
+    Task(const Context& context, Effect effect, Binder* binder) : errand(context, std::move(effect), binder) {}
 
     Errand errand;
     std::atomic<bool> closed = false;
@@ -45,15 +46,19 @@ class Dispatcher {
     Instant due = Instant::min();
     Backoff backoff;
     Progress::Kind last = Progress::kDone;
+    bool announced = false;
   };
 
+  Binder* BinderOf(const Effect& effect);
   void Start(const std::shared_ptr<Task>& task);
   void Finish(Task& task, const Progress& progress);
   void Close(Task& task);
+  void Announce(Task& task);
 
   Context& context_;
   Inbox& inbox_;
-  Reporter& reporter_;
+  Events& events_;
+  std::deque<Binder> binders_;
   std::map<EffectId, std::shared_ptr<Task>> tasks_;
   std::vector<Settlement> settlements_;
   Workers workers_;

@@ -1,4 +1,4 @@
-#include "tools/kube/settings.h"
+#include "tools/kube/api/settings.h"
 
 #include <absl/strings/numbers.h>
 
@@ -68,11 +68,11 @@ absl::Status ReadClientConnection(const Json& client, Settings& settings) {
 }
 
 // An unnamed profile would be `default-scheduler`, and take kube-scheduler's pods. Returns whether `file` changed.
-bool NameTheOnlyProfile(Json& file) {
+bool NameTheOnlyProfile(Json& file, const char* name) {
   const std::vector<Json>& profiles = file.At("profiles").items();
   if (profiles.size() > 1 || (!profiles.empty() && !profiles[0].At("schedulerName").text().empty())) return false;
   if (profiles.empty()) file["profiles"].Append(Json::Object());
-  file["profiles"].items()[0]["schedulerName"] = "berth";
+  file["profiles"].items()[0]["schedulerName"] = name;
   return true;
 }
 
@@ -87,7 +87,7 @@ void ReadProfile(const Json& profile, Settings& settings) {
 
 }  // namespace
 
-absl::StatusOr<Settings> ReadSettings(const std::string& configuration) {
+absl::StatusOr<Settings> ReadSettings(const std::string& configuration, const char* default_name) {
   Json file;
   if (!configuration.empty()) {
     BERTH_ASSIGN_OR_RETURN(file, Json::Parse(configuration));
@@ -101,8 +101,9 @@ absl::StatusOr<Settings> ReadSettings(const std::string& configuration) {
     return absl::InvalidArgumentError("expected a KubeSchedulerConfiguration, whose profiles are a list");
   }
   Settings settings;
-  settings.configuration = NameTheOnlyProfile(file) ? file.ToJson() : configuration;
+  settings.configuration = NameTheOnlyProfile(file, default_name) ? file.ToJson() : configuration;
   for (const Json& profile : file.At("profiles").items()) ReadProfile(profile, settings);
+  for (const Json& entry : file.At("extenders").items()) settings.extenders.push_back(entry.ToJson());
   BERTH_RETURN_IF_ERROR(ReadElection(file.At("leaderElection"), settings));
   BERTH_RETURN_IF_ERROR(ReadClientConnection(file.At("clientConnection"), settings));
   return settings;

@@ -1,13 +1,13 @@
-#include "tools/kube/changes.h"
+#include "tools/kube/mirror/changes.h"
 
+#include "schema/base/scalars.h"
 #include "schema/base/status_macros.h"
+#include "schema/base/text.h"
 #include "schema/json/documents.h"
 #include "schema/json/json.h"
 
 namespace berth::kube {
 namespace {
-
-using schema::Json;
 
 Standing TakeStanding(Json& pod) {
   Json& status = pod["status"];
@@ -23,13 +23,46 @@ Standing TakeStanding(Json& pod) {
   return standing;
 }
 
+// The API server notes who has written each field. These are its entries.
+const std::vector<Json>& WritersOf(const Json& object) { return object.At("metadata").At("managedFields").items(); }
+
+int64_t BindingTimeOf(const Json& pod) {
+  // A Binding is nobody's write. A pod that was made with its nodeName gets the condition from its kubelet.
+  for (const Json& writer : WritersOf(pod)) {
+    if (!writer.At("fieldsV1").At("f:spec").At("f:nodeName").is_null()) return 0;
+  }
+  for (const Json& condition : pod.At("status").At("conditions").items()) {
+    if (condition.At("type").text() != "PodScheduled") continue;
+    return schema::ParseTimestamp(condition.At("lastTransitionTime").text()).value_or(0);
+  }
+  return 0;
+}
+
 void AdaptPod(Json& pod, const Settings& settings, Change& change) {
   const Json& spec = pod.At("spec");
-  change.bound = !spec.At("nodeName").text().empty();
-  const bool waits_for_us = !change.bound && settings.scheduler_names.contains(spec.At("schedulerName").text()) &&
-                            spec.At("schedulingGates").items().empty() &&
-                            pod.At("metadata").At("deletionTimestamp").is_null();
-  if (waits_for_us) change.standing = TakeStanding(pod);
+  const std::string& phase = pod.At("status").At("phase").text();
+  change.pod = {.node = spec.At("nodeName").text(),
+                .finished = phase == "Succeeded" || phase == "Failed",
+                .ours = settings.scheduler_names.contains(spec.At("schedulerName").text()),
+                .priority = static_cast<int32_t>(spec.At("priority").AsInt())};
+  change.bound = !change.pod.node.empty();
+  if (!change.pod.ours) return;
+  if (change.bound) {
+    change.pod.bound_at = BindingTimeOf(pod);
+  } else if (spec.At("schedulingGates").items().empty() && pod.At("metadata").At("deletionTimestamp").is_null()) {
+    change.standing = TakeStanding(pod);
+  }
+}
+
+void TakeShownStatus(Json& object, const ChangeReader& reader, Change& change) {
+  ShownStatus shown{reader.resource.PathOf(reader.version, change.ref), object.At("status")};
+  for (const Json& writer : WritersOf(object)) {
+    if (writer.At("fieldsV1").At("f:status").is_null()) continue;
+    if (writer.At("manager").text() != "berth") return;
+    shown.written_by_berth = true;
+  }
+  if (shown.written_by_berth) object.Erase("status");
+  change.shown = std::make_shared<const ShownStatus>(std::move(shown));
 }
 
 // The store keeps some fields that an update omits, whereas the API server omits them to say that they are unset.
@@ -38,11 +71,12 @@ void Adapt(Json& object, const ChangeReader& reader, Change& change) {
   // The items of a list do not say what they are.
   object["apiVersion"] = reader.resource.ApiVersion(reader.version);
   object["kind"] = kind;
-  object["metadata"].Erase("managedFields");
   if (kind == "Pod") AdaptPod(object, reader.settings, change);
   if (kind == "Node") object["spec"]["unschedulable"] = object.At("spec").At("unschedulable").AsBool();
   if (kind == "PersistentVolume") change.bound = !object.At("spec").At("claimRef").is_null();
   if (kind == "PersistentVolumeClaim") change.bound = !object.At("spec").At("volumeName").text().empty();
+  if (reader.resource.shows_status) TakeShownStatus(object, reader, change);
+  object["metadata"].Erase("managedFields");
 }
 
 const std::string& MetadataText(const Json& object, std::string_view field) {
@@ -56,31 +90,46 @@ Change Identify(const Json& object, const Resource& resource) {
           .created = MetadataText(object, "creationTimestamp")};
 }
 
-// An object beyond berth's limits gets a refusal, and does not fail its page.
-Change ReadChange(Json object, const absl::Status& fault, const ChangeReader& reader) {
-  Change change = Identify(object, reader.resource);
-  change.exists = true;
-  if (!fault.ok()) {
-    change.refusal = std::string(fault.message());
-    return change;
-  }
-  Adapt(object, reader, change);
-  absl::StatusOr<schema::Manifest> manifest = schema::ReadManifest(object, {.source = "API server", .stored = true});
-  if (manifest.ok()) {
-    change.json = manifest->json;
-    change.manifest = std::make_shared<schema::Manifest>(*std::move(manifest));
-  } else {
-    change.refusal = std::string(manifest.status().message());
-  }
-  return change;
+absl::StatusOr<schema::Manifest> ReadAccepted(Json& object, bool is_placed_pod) {
+  const schema::ReadOptions options = {.source = "API server", .stored = true, .accepted = true};
+  absl::StatusOr<schema::Manifest> manifest = schema::ReadManifest(object, options);
+  if (manifest.ok() || !is_placed_pod) return manifest;
+  // These only say where a pod may go, so they need not be understood once it is there.
+  Json& spec = object["spec"];
+  for (const char* field : {"tolerations", "nodeSelector", "topologySpreadConstraints"}) spec.Erase(field);
+  if (!spec.At("affinity").is_null()) spec["affinity"].Erase("nodeAffinity");
+  return schema::ReadManifest(object, options);
 }
 
 }  // namespace
 
+std::string FullName(const ObjectRef& ref) {
+  return Cat(ref.namespace_name, ref.namespace_name.empty() ? "" : "/", ref.name);
+}
+
+Change ChangeReader::Read(Json object, const absl::Status& fault) const {
+  Change change = Identify(object, resource);
+  change.exists = true;
+  Adapt(object, *this, change);
+  absl::StatusOr<schema::Manifest> manifest = fault.ok() ? ReadAccepted(object, !change.pod.node.empty()) : fault;
+  if (!manifest.ok()) {
+    change.refusal = std::string(manifest.status().message());
+    return change;
+  }
+  if (const fb::PodT* pod = manifest->object->body.AsPod(); pod != nullptr && pod->spec->group != nullptr) {
+    change.pod.group = pod->spec->group->path;
+  }
+  change.json = manifest->json;
+  change.manifest = std::make_shared<schema::Manifest>(*std::move(manifest));
+  return change;
+}
+
+std::string ChangeReader::Collection() const { return Cat(resource.Prefix(version), "/", resource.plural); }
+
 absl::StatusOr<Page> ChangeReader::ReadPage(std::string_view text) const {
   Page page;
   const auto take = [&](Json object, const absl::Status& fault) {
-    page.items.push_back(ReadChange(std::move(object), fault, *this));
+    page.items.push_back(Read(std::move(object), fault));
   };
   BERTH_ASSIGN_OR_RETURN(const Json list, schema::ReadApiAnswer(text, take));
   page.resource_version = MetadataText(list, "resourceVersion");
@@ -111,7 +160,7 @@ absl::StatusOr<WatchEvent> ChangeReader::ReadEvent(std::string_view line) const 
   if (type == "DELETED") {
     event.change = Identify(object, resource);
   } else if (type == "ADDED" || type == "MODIFIED") {
-    event.change = ReadChange(std::move(object), fault, *this);
+    event.change = Read(std::move(object), fault);
   }
   return event;
 }

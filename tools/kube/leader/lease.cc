@@ -1,6 +1,7 @@
-#include "tools/kube/lease.h"
+#include "tools/kube/leader/lease.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "schema/base/text.h"
 
@@ -15,6 +16,12 @@ Json NewLease(const Settings& settings) {
   lease["metadata"]["namespace"] = settings.lease_namespace;
   return lease;
 }
+
+// The annotation of the store's copy of the Lease that holds Context::store_identity.
+constexpr std::string_view kStoreAnnotation = "berth/store";
+
+// As in client-go: a request that hangs must leave time for another.
+Duration PatienceOf(const Settings& settings) { return settings.renew_deadline / 2; }
 
 const std::string& HolderOf(const Json& lease) { return lease.At("spec").At("holderIdentity").text(); }
 
@@ -41,9 +48,10 @@ std::optional<Lease::Tenure> Lease::Acquire(const std::stop_token& stop) {
 }
 
 absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
-  const Duration timeout = context_.settings.renew_deadline;
+  const Duration timeout = PatienceOf(context_.settings);
   const Response read = client.Send({.path = Path(), .timeout = timeout});
-  if (!read.ok() && read.code != 404) return absl::UnavailableError(read.Describe());
+  const bool reached_before = std::exchange(reached_, read.ok() || read.code == 404);
+  if (!reached_) return absl::UnavailableError(read.Describe());
   Json lease = read.ok() ? read.json() : NewLease(context_.settings);
   const Json spec = lease.At("spec");
   if (std::string text = spec.ToJson(); text != observed_spec_) {
@@ -51,11 +59,13 @@ absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
     observed_ = Clock::now();
   }
 
-  // If the Lease is still the one that this store recorded, there is no need to wait for it to expire: we hold the
-  // store's lock, so the process that took it is gone.
+  // If the Lease is still the one that this very store recorded, there is no need to wait for it to expire: we hold the
+  // store's lock, so the process that took it is gone. The lock of a copy proves nothing.
   Tenure tenure{.unbroken = IsOurLastTenure(spec)};
   const bool ours = HolderOf(lease) == context_.identity;
-  const bool expired = Clock::now() - observed_ > std::chrono::seconds(spec.At("leaseDurationSeconds").AsInt());
+  // A server that has only just come back may still be working off the holder's last requests.
+  const bool expired =
+      reached_before && Clock::now() - observed_ > std::chrono::seconds(spec.At("leaseDurationSeconds").AsInt());
   if (!tenure.unbroken && !ours && !expired && !HolderOf(lease).empty()) return std::nullopt;
 
   lease["spec"]["holderIdentity"] = context_.identity;
@@ -68,6 +78,7 @@ absl::StatusOr<std::optional<Lease::Tenure>> Lease::TryAcquire(Client& client) {
   if (!written.ok()) return absl::UnavailableError(written.Describe());
 
   Json record = NewLease(context_.settings);
+  record["metadata"]["annotations"][kStoreAnnotation] = context_.store_identity;
   record["spec"] = lease_.At("spec");
   tenure.record = record.ToJson();
   return tenure;
@@ -79,24 +90,32 @@ bool Lease::IsOurLastTenure(const Json& spec) const {
   if (!stored.ok()) return false;
   const Json record = Json::Parse(stored->json).value_or(Json());
   const std::string& holder = spec.At("holderIdentity").text();
-  return record.At("spec").At("acquireTime").text() == spec.At("acquireTime").text() &&
+  return record.At("metadata").At("annotations").At(kStoreAnnotation).text() == context_.store_identity &&
+         record.At("spec").At("acquireTime").text() == spec.At("acquireTime").text() &&
          (holder.empty() || holder == HolderOf(record));
 }
 
 void Lease::Hold(const std::stop_token& stop) {
   Client client(context_.api, pacer_, stop);
   client.OnlyWhile([this] { return context_.leading(); });
-  const auto time_left = [this] { return context_.leading_until.load() - Clock::now(); };
-  while (SleepUntil(Clock::now() + std::min(context_.settings.retry_period, time_left()), stop) && context_.leading()) {
+  const auto patience = [this] {
+    return std::min(PatienceOf(context_.settings), context_.leading_until.load() - Clock::now());
+  };
+  Instant began = Clock::now();
+  while (SleepUntil(std::min(began + context_.settings.retry_period, context_.leading_until.load()), stop) &&
+         context_.leading()) {
+    began = Clock::now();
     if (!context_.settings.leader_elect) continue;
-    const Response response = Renew(client, "PUT", lease_, time_left());
+    Response response = Renew(client, "PUT", lease_, patience());
+    if (response.code == 409) {
+      // A conflict need not mean another leader: an earlier renewal of ours may have landed without an answer.
+      const Response read = client.Send({.path = Path(), .timeout = patience()});
+      if (read.ok()) lease_ = read.json();
+      if (read.code == 404 || HolderOf(lease_) != context_.identity) break;
+      if (read.ok()) response = Renew(client, "PUT", lease_, patience());
+    }
     if (response.ok() || stop.stop_requested()) continue;
     context_.log(LogLevel::kWarning, "cannot renew the lease: " + response.Describe());
-    if (response.code != 409) continue;
-    // A conflict need not mean another leader: an earlier renewal of ours may have landed without an answer.
-    const Response read = client.Send({.path = Path(), .timeout = time_left()});
-    if (read.ok()) lease_ = read.json();
-    if (read.code == 404 || HolderOf(lease_) != context_.identity) break;
   }
   if (!stop.stop_requested()) context_.leading_until = Instant::min();
 }

@@ -1,7 +1,8 @@
-#include "tools/kube/mirror.h"
+#include "tools/kube/mirror/mirror.h"
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/api/batch_contents.h"
@@ -10,15 +11,15 @@
 #include "schema/json/json.h"
 
 namespace berth::kube {
-namespace {
 
-using schema::Json;
+absl::Status Mirror::Load() {
+  for (const Resource& resource : Resources()) {
+    if (resource.watched) BERTH_RETURN_IF_ERROR(LoadKind(resource.stored_kind));
+  }
+  return absl::OkStatus();
+}
 
-std::pair<std::string, std::string> NameIn(const ObjectRef& ref) { return {ref.namespace_name, ref.name}; }
-
-}  // namespace
-
-absl::Status Mirror::Load(const std::string& kind) {
+absl::Status Mirror::LoadKind(const std::string& kind) {
   auto& seen = kinds_[kind].seen;
   if (kind == "Pod") {
     BERTH_ASSIGN_OR_RETURN(const std::vector<PodStatus> pods, context_.scheduler.ListPodStatus());
@@ -37,20 +38,44 @@ absl::Status Mirror::Load(const std::string& kind) {
 }
 
 void Mirror::Add(Change change) {
-  const auto [place, added] = kinds_[change.ref.kind].collected.try_emplace(NameIn(change.ref), changes_.size());
-  if (added) changes_.emplace_back();
-  changes_[place->second] = std::move(change);
+  Kind& known = kinds_[change.ref.kind];
+  const Name name = NameIn(change.ref);
+  if (const auto ahead = known.ahead.find(name); ahead != known.ahead.end()) {
+    if (IsOlder(change.resource_version, ahead->second)) return;
+    known.ahead.erase(ahead);
+  }
+  if (const auto place = known.collected.find(name); place != known.collected.end()) {
+    change.anew |= changes_[place->second].anew;
+    changes_[place->second] = std::move(change);
+    return;
+  }
+  const Seen* seen = change.deleted() ? nullptr : Find(change);
+  if (seen != nullptr && seen->resource_version == change.resource_version) return;
+  known.collected[name] = changes_.size();
+  changes_.push_back(std::move(change));
 }
 
-void Mirror::Replace(const std::string& kind, std::vector<Change> objects) {
+void Mirror::AddAhead(Change change) {
+  Kind& known = kinds_[change.ref.kind];
+  const Name name = NameIn(change.ref);
+  // The watch may have been quicker, and the object may even be gone.
+  std::string_view latest;
+  if (const auto place = known.collected.find(name); place != known.collected.end()) {
+    latest = changes_[place->second].resource_version;
+  } else if (const Seen* seen = Find(change)) {
+    latest = seen->resource_version;
+  }
+  if (!IsOlder(latest, change.resource_version)) return;
+  std::string version = change.resource_version;
+  Add(std::move(change));
+  known.ahead[name] = std::move(version);
+}
+
+void Mirror::Retain(const std::string& kind, const std::vector<Name>& names) {
   Kind& known = kinds_[kind];
-  for (const auto& [name, index] : known.collected) changes_[index] = {.ref = changes_[index].ref};
-  absl::flat_hash_set<Name> listed;
-  for (Change& object : objects) {
-    const Name name = *listed.insert(NameIn(object.ref)).first;
-    const Seen* seen = Find(object);
-    const bool unchanged = seen != nullptr && seen->resource_version == object.resource_version;
-    if (!unchanged || known.collected.contains(name)) Add(std::move(object));
+  const absl::flat_hash_set<Name> listed(names.begin(), names.end());
+  for (const auto& [name, index] : known.collected) {
+    if (!listed.contains(name)) changes_[index] = {.ref = changes_[index].ref};
   }
   for (const auto& [name, seen] : known.seen) {
     if (!listed.contains(name)) Add({.ref = {kind, name.first, name.second}});
@@ -61,8 +86,17 @@ absl::StatusOr<std::vector<Change>> Mirror::Commit(std::span<const Settlement> s
   std::vector<Change> changes = std::exchange(changes_, {});
   for (auto& [name, kind] : kinds_) kind.collected.clear();
   BERTH_RETURN_IF_ERROR(DropUnbound(changes));
-  BERTH_RETURN_IF_ERROR(CommitWhatIsValid(changes, settlements));
-  for (const Change& change : changes) Remember(change);
+  std::span<Change> rest = changes;
+  do {
+    const std::span<Change> part = rest.first(std::min(rest.size(), kChangesInCommit));
+    rest = rest.subspan(part.size());
+    BERTH_RETURN_IF_ERROR(CommitWhatIsValid(part, std::exchange(settlements, {})));
+    for (Change& change : part) {
+      Remember(change);
+      std::string().swap(change.json);
+    }
+  } while (!rest.empty());
+  BERTH_RETURN_IF_ERROR(quarantine_.Follow(changes));
   return changes;
 }
 
@@ -79,13 +113,13 @@ absl::Status Mirror::DropUnbound(std::span<Change> changes) {
   Batch batch;
   for (const Change& change : changes) {
     if (change.deleted() || change.bound || !change.refusal.empty()) continue;
-    if (const Seen* seen = Find(change); seen != nullptr && seen->bound) batch.DeleteIfPresent(change.ref);
+    if (const Seen* seen = Find(change); seen != nullptr && (seen->bound || change.anew))
+      batch.DeleteIfPresent(change.ref);
   }
   return batch.empty() ? absl::OkStatus() : context_.scheduler.Commit(std::move(batch)).status();
 }
 
-// If the store refuses the batch, bisects it to find the objects at fault. No Step runs between the parts, so they need
-// not be one commit.
+// If the store refuses the batch, bisects it to find the objects at fault.
 absl::Status Mirror::CommitWhatIsValid(std::span<Change> changes, std::span<const Settlement> settlements) {
   absl::Status status = CommitAll(changes, settlements);
   if (!absl::IsInvalidArgument(status) || changes.empty()) return status;
@@ -105,8 +139,9 @@ absl::Status Mirror::CommitAll(std::span<Change> changes, std::span<const Settle
       AddManifest(batch, std::move(*std::exchange(change.manifest, nullptr)));
     } else if (!change.deleted() && change.refusal.empty()) {
       BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server", .validation = Validation::kTrusted}));
-    } else if (change.deleted() || Find(change) == nullptr) {
-      // A refused update leaves the stored version in force, unless that is another object of the same name.
+    } else if (change.deleted() || Find(change) == nullptr || !change.pod.node.empty() || change.ref.kind == "Node") {
+      // A refused update leaves the stored version in force, unless that is another object of the same name, or would
+      // offer room that may not be there.
       batch.DeleteIfPresent(change.ref);
     }
   }
@@ -122,9 +157,7 @@ void Mirror::Remember(const Change& change) {
   seen[NameIn(change.ref)] = {change.uid, change.resource_version, change.bound};
   if (change.refusal.empty()) return;
   ++context_.refused_objects;
-  const std::string scope = change.ref.namespace_name.empty() ? "" : change.ref.namespace_name + "/";
-  context_.log(LogLevel::kWarning,
-               Cat("ignoring ", change.ref.kind, " ", scope, change.ref.name, ": ", change.refusal));
+  context_.log(LogLevel::kWarning, Cat("ignoring ", change.ref.kind, " ", FullName(change.ref), ": ", change.refusal));
 }
 
 }  // namespace berth::kube

@@ -1,12 +1,12 @@
 // Carries out one effect on the API server.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "berth/batch.h"
 #include "tools/kube/api/client.h"
-#include "tools/kube/context.h"
+#include "tools/kube/leader/binder.h"
+#include "tools/kube/mirror/context.h"
 
 namespace berth::kube {
 
@@ -33,7 +33,8 @@ struct Progress {
 // Each attempt starts from what the API server shows, so it is safe after any earlier one, by any process.
 class Errand {
  public:
-  Errand(const Context& context, Effect effect);
+  // `binder` may be null.
+  Errand(const Context& context, Effect effect, Binder* binder);
 
   // One at a time.
   Progress Attempt(Client& client);
@@ -42,7 +43,8 @@ class Errand {
  private:
   Progress Bind(Client& client);
   Progress BindVolume(Client& client, const Effect::Volume& match);
-  Progress ExplainRejection(Client& client, const Response& rejection);
+  Progress BindThroughExtender(Client& client);
+  Progress ExplainRejection(Client& client, const std::string& rejection);
   Progress Evict(Client& client);
   Progress Provision(Client& client);
   Progress AwaitClaim(const std::string& claim) const;
@@ -50,10 +52,13 @@ class Errand {
 
   const Context& context_;
   const Effect effect_;
+  Binder* const binder_;
   const Instant began_ = Clock::now();
   // Until when an unanswered Binding may still land.
   Instant doubtful_until_ = Instant::min();
   bool selected_node_ = false;
+  // Why the extender has not bound the pod. Empty until it has been asked.
+  std::string extenders_answer_;
 };
 
 }  // namespace berth::kube

@@ -1,4 +1,4 @@
-#include "tools/kube/reporter.h"
+#include "tools/kube/leader/reporter.h"
 
 #include <absl/time/clock.h>
 
@@ -15,21 +15,6 @@ constexpr std::chrono::milliseconds kReportPeriod(200);
 constexpr std::chrono::minutes kMessageRefresh(1);
 // An API server forgets an event after an hour.
 constexpr std::chrono::minutes kEventRefresh(30);
-constexpr size_t kMostWaitingEvents = 10'000;
-constexpr size_t kLongestNote = 1024;
-
-// Never in the middle of a character.
-std::string Shorten(const std::string& text, size_t limit) {
-  if (text.size() <= limit) return text;
-  size_t end = limit - 4;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return text.substr(0, end) + " ...";
-}
-
-std::string EventName(const std::string& pod, int64_t nanoseconds) {
-  const std::string stem = pod.substr(0, 230);
-  return Cat(stem.substr(0, stem.find_last_not_of("-.") + 1), ".", absl::Hex(nanoseconds));
-}
 
 Json StatusPatch(const std::string& resource_version, const Standing& shown, const Standing& standing) {
   Json patch;
@@ -48,15 +33,11 @@ Json StatusPatch(const std::string& resource_version, const Standing& shown, con
 
 }  // namespace
 
-Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer)
-    : context_(context),
-      inbox_(inbox),
-      status_writers_(context, pacer, 4),
-      event_pacer_(context.settings.qps, context.settings.burst),
-      event_writers_(context, event_pacer_, 8) {}
+Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine)
+    : context_(context), inbox_(inbox), events_(events), quarantine_(quarantine), status_writers_(context, pacer, 4) {}
 
 void Reporter::Observe(const Change& pod) {
-  const std::pair name(pod.ref.namespace_name, pod.ref.name);
+  const Name name = NameIn(pod.ref);
   if (!pod.standing) {
     waiting_.erase(name);
     return;
@@ -92,7 +73,7 @@ void Reporter::Refresh(Waiting& waiting, Instant now) {
   if (standing.message == waiting.announced && now - waiting.announced_at < kEventRefresh) return;
   waiting.announced = standing.message;
   waiting.announced_at = now;
-  Announce(waiting.pod, waiting.uid, {"Warning", "FailedScheduling", "Scheduling", standing.message});
+  events_.FailedScheduling({waiting.pod, waiting.uid}, standing.message);
 }
 
 void Reporter::Report() {
@@ -117,7 +98,8 @@ Standing Reporter::StandingOf(const Waiting& waiting) const {
   const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
   if (!status.ok() || !status->node.empty()) return waiting.shown;
   if (status->message.empty()) return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
-  return {status->reason, status->message, status->nominated_node};
+  const std::string excuse = status->reason == "Unschedulable" ? quarantine_.Excuse() : "";
+  return {status->reason, status->message + excuse, status->nominated_node};
 }
 
 void Reporter::Patch(Waiting& waiting, const Standing& standing) {
@@ -138,55 +120,6 @@ void Reporter::Patch(Waiting& waiting, const Standing& standing) {
       not_before_ = std::max(not_before_, Clock::now() + std::chrono::seconds(2));
     });
   });
-}
-
-void Reporter::Scheduled(const Effect& bind) {
-  Announce(bind.pod, bind.uid,
-           {"Normal", "Scheduled", "Binding",
-            Cat("Successfully assigned ", bind.pod.namespace_name, "/", bind.pod.name, " to ", bind.node)});
-}
-
-void Reporter::Evicted(const Effect& evict) {
-  if (evict.reason == EvictReason::kPreempted) {
-    Announce(evict.pod, evict.uid,
-             {"Normal", "Preempted", "Preempting", "Preempted by a higher priority pod on node " + evict.node});
-  } else {
-    Announce(evict.pod, evict.uid, {"Warning", "Evicted", "Evicting", Cat("Evicted: ", NameOf(evict.reason))});
-  }
-}
-
-void Reporter::Drain(Instant deadline) {
-  status_writers_.AwaitIdle(deadline);
-  event_writers_.AwaitIdle(deadline);
-}
-
-void Reporter::Announce(const ObjectRef& pod, const std::string& uid, const Event& event) {
-  if (event_writers_.waiting() >= kMostWaitingEvents) {
-    ++context_.dropped_events;
-    return;
-  }
-  last_event_ns_ = std::max(last_event_ns_ + 1, absl::GetCurrentTimeNanos());
-  Json body;
-  body["apiVersion"] = "events.k8s.io/v1";
-  body["kind"] = "Event";
-  body["metadata"]["name"] = EventName(pod.name, last_event_ns_);
-  body["eventTime"] = MicroTimeNow();
-  body["reportingController"] = "berth";
-  body["reportingInstance"] = context_.identity;
-  body["type"] = event.type;
-  body["reason"] = event.reason;
-  body["action"] = event.action;
-  body["note"] = Shorten(event.note, kLongestNote);
-  body["regarding"] = Json::Object(
-      {{"apiVersion", "v1"}, {"kind", "Pod"}, {"namespace", pod.namespace_name}, {"name", pod.name}, {"uid", uid}});
-  event_writers_.Submit(
-      [this, body = std::move(body),
-       path = Cat("/apis/events.k8s.io/v1/namespaces/", http::Escape(pod.namespace_name), "/events")](Client& client) {
-        const Response response = client.Write("POST", path, body);
-        if (!response.ok() && context_.dropped_events++ == 0) {
-          context_.log(LogLevel::kWarning, "cannot write an event; more are only counted: " + response.Describe());
-        }
-      });
 }
 
 }  // namespace berth::kube

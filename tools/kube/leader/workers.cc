@@ -1,4 +1,4 @@
-#include "tools/kube/workers.h"
+#include "tools/kube/leader/workers.h"
 
 namespace berth::kube {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tools/kube/api/client.h"
-#include "tools/kube/context.h"
+#include "tools/kube/mirror/context.h"
 
 namespace berth::kube {
 

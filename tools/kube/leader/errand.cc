@@ -1,4 +1,4 @@
-#include "tools/kube/errand.h"
+#include "tools/kube/leader/errand.h"
 
 #include <absl/time/clock.h>
 
@@ -78,7 +78,8 @@ Json DisruptionPatch(const Effect& effect) {
 
 }  // namespace
 
-Errand::Errand(const Context& context, Effect effect) : context_(context), effect_(std::move(effect)) {
+Errand::Errand(const Context& context, Effect effect, Binder* binder)
+    : context_(context), effect_(std::move(effect)), binder_(binder) {
   if (effect_.repeat || effect_.sent) doubtful_until_ = began_ + kRequestTimeout;
 }
 
@@ -107,14 +108,32 @@ Progress Errand::Bind(Client& client) {
     volumes = std::move(progress);
   }
   if (volumes.kind != Progress::kDone) return volumes;
+  if (binder_ != nullptr) return BindThroughExtender(client);
 
   const Response response = client.Write("POST", CorePath("pods", effect_.pod) + "/binding", BindingOf(effect_));
   if (response.ok()) return {};
-  return response.rejected() ? ExplainRejection(client, response) : FromFailure(response, true);
+  return response.rejected() ? ExplainRejection(client, response.Describe()) : FromFailure(response, true);
+}
+
+// An extender's bind may do more than bind, and need not be safe to repeat. So it is asked once, and then the pod
+// tells.
+Progress Errand::BindThroughExtender(Client& client) {
+  if (extenders_answer_.empty()) {
+    if (!client.Admit()) return {Progress::kFailed, "called off"};
+    std::string reason;
+    const Outcome outcome = binder_->Bind(effect_, reason);
+    if (outcome == Outcome::kDone) return {};
+    extenders_answer_ = "extender: " + reason;
+    if (outcome == Outcome::kSent) {
+      doubtful_until_ = Clock::now() + kRequestTimeout;
+      return {Progress::kInDoubt, extenders_answer_};
+    }
+  }
+  return ExplainRejection(client, extenders_answer_);
 }
 
 // A Binding is also rejected when an earlier attempt of ours has landed. So read the pod, and settle by what it shows.
-Progress Errand::ExplainRejection(Client& client, const Response& rejection) {
+Progress Errand::ExplainRejection(Client& client, const std::string& rejection) {
   const bool in_doubt = Clock::now() < doubtful_until_;
   const Response response = client.Get(CorePath("pods", effect_.pod));
   if (response.code == 404) return {Progress::kOvertaken};
@@ -123,7 +142,7 @@ Progress Errand::ExplainRejection(Client& client, const Response& rejection) {
   if (pod.At("metadata").At("uid").text() != effect_.uid) return {Progress::kOvertaken};
   const std::string& node = pod.At("spec").At("nodeName").text();
   if (!node.empty()) return {node == effect_.node ? Progress::kDone : Progress::kOvertaken};
-  return {in_doubt ? Progress::kFailed : Progress::kRefused, "Binding rejected: " + rejection.Describe()};
+  return {in_doubt ? Progress::kFailed : Progress::kRefused, "Binding rejected: " + rejection};
 }
 
 Progress Errand::BindVolume(Client& client, const Effect::Volume& match) {
