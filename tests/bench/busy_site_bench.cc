@@ -2,6 +2,8 @@
 #include <absl/strings/str_replace.h>
 #include <benchmark/benchmark.h>
 
+#include <span>
+
 #include "tests/bench/harness.h"
 
 namespace berth::bench {
@@ -156,6 +158,18 @@ void NodeDeath(benchmark::State& state) {
   });
 }
 
+// That many pods are reported in one batch, each with one more restart than before.
+void Reports(benchmark::State& state) {
+  std::vector<PodStatus> pods;
+  Measure(state, Site(kResidents), [&](Scheduler& scheduler, int i) {
+    if (pods.empty()) pods = Must(scheduler.ListPodStatus());
+    Batch batch;
+    for (const PodStatus& pod : std::span(pods).first(state.range(0)))
+      batch.Report(pod.pod, pod.uid, PodPhase::kRunning, {.ready = true, .containers = {{"main", i + 1}}});
+    Must(scheduler.Commit(std::move(batch)));
+  });
+}
+
 // The type of the argument has another name in later releases.
 constexpr auto kChanges = [](auto* benchmark) {
   benchmark->Iterations(100)->UseRealTime()->Unit(benchmark::kMicrosecond);
@@ -164,6 +178,7 @@ BENCHMARK(Backlog)->ArgName("waiting")->Arg(0)->Arg(5000)->Apply(kChanges);
 BENCHMARK(WaitingGangs)->ArgName("gangs")->Arg(0)->Arg(500)->Apply(kChanges);
 BENCHMARK(PreemptorAmongBudgets)->ArgName("budgets")->Arg(0)->Arg(1000)->Apply(kChanges);
 BENCHMARK(RelabelledNode)->ArgName("stuck")->Arg(0)->Arg(1000)->Apply(kChanges);
+BENCHMARK(Reports)->ArgName("pods")->Arg(1)->Arg(100)->Apply(kChanges);
 BENCHMARK(ForkOfSmallSite)->Iterations(100)->UseRealTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK(Heartbeat)->Iterations(2'000'000)->UseRealTime();
 BENCHMARK(NodeDeath)->ArgNames({"nodes", "pods"})->ArgsProduct({{500, 5000}, {10, 100}})->Apply(kChanges);

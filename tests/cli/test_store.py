@@ -64,7 +64,7 @@ class Kill(ProgramTest):
         self.apply(node("n1"), pod("web"))
         with self.stalled_writer() as writer:
             self.assertRegex(self.error("cordon", "n1"), rf"berth\b.*\b{writer.pid}\b")
-            self.assertEqual(self.rows("get", "pods"), [["web", "assumed", "n1"]])
+            self.assertEqual(self.rows("get", "pods"), [["web", "assumed", "n1", "0/1", "0"]])
             self.berth("backup", "copy")
             offered = self.json("effects")
         recovered = self.json("schedule")["effects"]

@@ -7,7 +7,9 @@ from harness import ProgramTest, as_list, configuration, manifest, node, pod
 NEED_A_STORE = [
     "get pods", "effects", "explain web", "describe web", "history", "top", "dump", "dump pods", "report", "check",
     "backup copy", "repair copy", "resume", "delete pod web", "settle 1 done", "cordon n1", "uncordon n1", "drain n1",
-    "evict web", "fence n1", "rebalance", "upgrade", "scale deploy/web --replicas 1", "rollout status deploy/web"
+    "evict web", "fence n1", "rebalance", "upgrade", "scale deploy/web --replicas 1", "rollout status deploy/web",
+    "resolve web", "label pod web a=b", "annotate pod web a=b", "taint n1 a:NoSchedule", "patch pod web -p {}",
+    "configure --clear"
 ]
 
 BAD_QUANTITY = """\

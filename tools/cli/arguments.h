@@ -34,6 +34,14 @@ struct Arguments {
   bool namespace_given = false;
   bool all_namespaces = false;
   std::string selector;
+  std::string field_selector;
+  bool all = false;
+
+  bool overwrite = false;
+  std::string patch;
+  std::string patch_file;
+  std::string patch_type;
+  bool clear = false;
 
   bool no_confirm = false;
   bool force = false;

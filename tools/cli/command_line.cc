@@ -103,6 +103,14 @@ class Command {
         .Text("-l,--selector", "SELECTOR", arguments_.selector, "Only objects with these labels: a=b,c in (d,e),!f");
   }
 
+  // For the commands that set something on several objects.
+  Command& Setting() {
+    return Selection()
+        .Flag("--all", arguments_.all, "Every object of the kind")
+        .Flag("--overwrite", arguments_.overwrite, "Replace a value that is there")
+        .DryRun();
+  }
+
   Command& Formats(const std::vector<std::string>& allowed = {"table", "wide", "json", "yaml"}) {
     const auto choose = [&output = arguments_.output](const std::string& name) {
       const std::map<std::string, Output> formats = {
@@ -130,6 +138,7 @@ class CommandLine {
     AddStoreFlags(app_, arguments_);
     AddSchedulingCommands();
     AddInspectingCommands();
+    AddEditingCommands();
     AddWorkloadCommands();
     AddNodeCommands();
     AddStoreCommands();
@@ -210,6 +219,7 @@ class CommandLine {
     Add("get", RunGet, "List objects")
         .Words("OBJECT", "KIND [NAME...], KIND/NAME..., or all", 1, kAnyNumber)
         .Selection()
+        .Text("--field-selector", "spec.nodeName=NODE", arguments_.field_selector, "Only the pods on this node")
         .Flag("-w,--watch", arguments_.watch, "Then print each object that changes, until stopped")
         .Formats();
     Add("explain", RunExplain, "Try pods against every node and show the reasoning; changes nothing")
@@ -223,6 +233,10 @@ class CommandLine {
     Add("describe", RunDescribe, "Show all that is known about an object, such as why a pod is not running")
         .Words("OBJECT", "POD, KIND NAME... or KIND/NAME...", 1, kAnyNumber)
         .Namespace();
+    Add("resolve", RunResolve, "Show what a pod would run: its commands, variables and mounts")
+        .Words("POD", "Its name", 1, 2)
+        .Namespace()
+        .Formats();
     Add("history", RunHistory, "Show what has happened, oldest first")
         .Words("OBJECT", "POD; or KIND/NAME, for a workload or node and its pods", 0, 2)
         .Text("--since", "TIME", arguments_.since, "From this time on, or for this long back, such as 12h")
@@ -242,6 +256,23 @@ class CommandLine {
         .Formats({"json", "yaml"});
   }
 
+  void AddEditingCommands() {
+    group_ = "Changing a part of an object";
+    Add("label", RunLabel, "Set or remove labels")
+        .Words("OBJECT", "KIND NAME... or KIND/NAME..., then KEY=VALUE or KEY-", 1, kAnyNumber)
+        .Setting();
+    Add("annotate", RunAnnotate, "Set or remove annotations")
+        .Words("OBJECT", "KIND NAME... or KIND/NAME..., then KEY=VALUE or KEY-", 1, kAnyNumber)
+        .Setting();
+    Add("patch", RunPatch, "Merge a patch into objects")
+        .Words("OBJECT", "KIND NAME... or KIND/NAME...", 1, kAnyNumber)
+        .Text("-p,--patch", "JSON", arguments_.patch, "The fields to change; null removes one")
+        .Text("--patch-file", "FILE|-", arguments_.patch_file, "The same, from a file")
+        .Text("--type", "merge", arguments_.patch_type, "A JSON merge patch, in which a list replaces the list")
+        .Namespace()
+        .DryRun();
+  }
+
   void AddWorkloadCommands() {
     group_ = "Changing workloads";
     Add("scale", RunScale, "Set the number of a workload's replicas")
@@ -258,6 +289,9 @@ class CommandLine {
     group_ = "Looking after nodes";
     Add("cordon", RunCordon, "Keep new pods off nodes").Words("NODE", "Their names", 1, kAnyNumber);
     Add("uncordon", RunUncordon, "Let new pods onto nodes again").Words("NODE", "Their names", 1, kAnyNumber);
+    Add("taint", RunTaint, "Set or remove nodes' taints")
+        .Words("NODE", "Their names, then KEY=VALUE:EFFECT, KEY:EFFECT- or KEY-", 1, kAnyNumber)
+        .Setting();
     Add("drain", RunDrain, "Cordon nodes and evict their pods, within disruption budgets")
         .Words("NODE", "Their names", 1, kAnyNumber)
         .Flag("--force", arguments_.force, "Also evict pods that no workload will replace")
@@ -289,6 +323,9 @@ class CommandLine {
     Add("repair", RunRepair, "Save what can be read of the store at --db, and say what was lost")
         .Words("DIR", "A new directory for the repaired store", 1, 1);
     Add("resume", RunResume, "Let a restored or repaired store schedule again");
+    Add("configure", RunConfigure, "Replace or clear the stored configuration, also that of another host")
+        .Config()
+        .Flag("--clear", arguments_.clear, "Go back to the defaults");
     Add("upgrade", RunUpgrade, "Read stored objects again, for the fields and kinds that this release adds").Formats();
   }
 

@@ -30,11 +30,16 @@ absl::Status RunFence(const Arguments& arguments);
 absl::Status RunRebalance(const Arguments& arguments);
 absl::Status RunScale(const Arguments& arguments);
 absl::Status RunRollout(const Arguments& arguments);
+absl::Status RunLabel(const Arguments& arguments);
+absl::Status RunAnnotate(const Arguments& arguments);
+absl::Status RunTaint(const Arguments& arguments);
+absl::Status RunPatch(const Arguments& arguments);
 
 absl::Status RunGet(const Arguments& arguments);
 absl::Status RunEffects(const Arguments& arguments);
 absl::Status RunExplain(const Arguments& arguments);
 absl::Status RunDescribe(const Arguments& arguments);
+absl::Status RunResolve(const Arguments& arguments);
 absl::Status RunHistory(const Arguments& arguments);
 absl::Status RunChanges(const Arguments& arguments);
 absl::Status RunTop(const Arguments& arguments);
@@ -47,6 +52,7 @@ absl::Status RunBackup(const Arguments& arguments);
 absl::Status RunRestore(const Arguments& arguments);
 absl::Status RunRepair(const Arguments& arguments);
 absl::Status RunResume(const Arguments& arguments);
+absl::Status RunConfigure(const Arguments& arguments);
 absl::Status RunUpgrade(const Arguments& arguments);
 
 }  // namespace berth::cli

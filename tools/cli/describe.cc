@@ -204,6 +204,7 @@ class Description {
     BERTH_ASSIGN_OR_RETURN(auto* const nodes, survey_.Nodes());
     for (const NodeUsage& node : nodes->Where([](const NodeUsage& usage) { return usage.name; }, name)) {
       AddField("State", StateOf(node));
+      AddField("Cordoned by", Enumerated(node.cordoned_by));
       Table table;
       for (const ResourceUse& use : UseOf(node, true)) {
         table.Add({use.resource, Bar(use.percent), Cat(use.percent, "%"), use.amounts});

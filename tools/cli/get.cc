@@ -280,6 +280,13 @@ absl::Status RunGet(const Arguments& arguments) {
   if (!named.empty() && (arguments.all_namespaces || !arguments.selector.empty())) {
     return UsageError("-A and -l do not go with names");
   }
+  if (!arguments.field_selector.empty()) {
+    const std::string node = SelectionOf(arguments, "Pod").node;
+    const bool by_node =
+        arguments.field_selector == "spec.nodeName=" + node || arguments.field_selector == "spec.nodeName==" + node;
+    if (!by_node || node.empty() || !named.empty() || !NamesKind(arguments.words.front(), "Pod"))
+      return UsageError("--field-selector has one use: get pods --field-selector spec.nodeName=NODE");
+  }
   if (arguments.watch) {
     if (named.size() > 1 || arguments.words.front() == "all")
       return UsageError("--watch takes one kind, or one object");

@@ -123,7 +123,9 @@ std::vector<ObjectRef> NamedPods(const Arguments& arguments) {
 std::vector<std::string> NamedNodes(const Arguments& arguments) { return NamesOfKind(arguments.words, "Node"); }
 
 Query SelectionOf(const Arguments& arguments, std::string kind) {
-  return {std::move(kind), arguments.all_namespaces ? "" : arguments.namespace_name, arguments.selector};
+  // RunGet has checked its form.
+  const std::string node = arguments.field_selector.substr(arguments.field_selector.rfind('=') + 1);
+  return {std::move(kind), arguments.all_namespaces ? "" : arguments.namespace_name, arguments.selector, node};
 }
 
 template <typename SchedulerOrTarget>

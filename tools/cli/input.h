@@ -33,7 +33,7 @@ std::vector<ObjectRef> NamedPods(const Arguments& arguments);
 // From NAME..., node/NAME... or node NAME...
 std::vector<std::string> NamedNodes(const Arguments& arguments);
 
-// What -n, -A and -l select.
+// What -n, -A, -l and --field-selector select.
 Query SelectionOf(const Arguments& arguments, std::string kind);
 // Visits the objects that `query` selects.
 // NotFound: its kind is neither Kubernetes' own nor stored, so most likely misspelt.

@@ -1,4 +1,4 @@
-// The commands that list effects, history, usage and metrics.
+// The commands that list effects, history, usage and metrics, and that resolve a pod.
 
 #include <algorithm>
 
@@ -59,7 +59,42 @@ void AddUsageRows(Table& table, std::string name, const NodeUsage& node, bool wi
   }
 }
 
+void PrintContainer(std::string_view title, const RunnablePod::Container& container) {
+  PrintLine(Cat(title, " ", container.name, ":"));
+  std::string command = container.uses_entrypoint ? "(the image's)" : "";
+  for (const std::string& word : container.argv) command += Cat(command.empty() ? "" : " ", Json(word).ToJson());
+  Table table({"Image:", container.image});
+  table.Add({"Command:", command});
+  if (!container.working_directory.empty()) table.Add({"Directory:", container.working_directory});
+  for (const auto& [name, value] : container.env) table.Add({"Variable:", Cat(name, "=", value)});
+  for (const RunnablePod::Mount& mount : container.mounts) {
+    table.Add({"Mount:", Cat(mount.path, " from ", mount.source.empty() ? mount.type : mount.source, " (",
+                             mount.persistent_volume.empty() ? mount.volume : mount.persistent_volume,
+                             mount.read_only ? ", read-only)" : ")")});
+    for (const RunnablePod::File& file : mount.files)
+      table.Add({"File:", Cat(mount.path, file.path.empty() ? "" : "/", file.path)});
+  }
+  table.Print("  ");
+}
+
 }  // namespace
+
+absl::Status RunResolve(const Arguments& arguments) {
+  const std::vector<ObjectRef> pods = NamedPods(arguments);
+  if (pods.size() != 1) return UsageError("resolve takes one pod");
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(const RunnablePod pod, scheduler->Resolve(pods.front(), {}, {.mask_secrets = true}));
+  if (arguments.structured()) {
+    BERTH_ASSIGN_OR_RETURN(const Json json, Json::Parse(ToJson(pod)));
+    PrintDocument(json, arguments.output);
+    return absl::OkStatus();
+  }
+  PrintLine(Cat("Pod ", FullName(pod.pod), pod.node.empty() ? ", which has no node yet" : " on " + pod.node, ", with ",
+                pod.grace_period.count(), "s to stop."));
+  for (const RunnablePod::Container& container : pod.init_containers) PrintContainer("Init container", container);
+  for (const RunnablePod::Container& container : pod.containers) PrintContainer("Container", container);
+  return absl::OkStatus();
+}
 
 absl::Status RunEffects(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const Time now, TimeOf(arguments));

@@ -81,6 +81,18 @@ absl::Status RunResume(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
+absl::Status RunConfigure(const Arguments& arguments) {
+  if (arguments.clear != arguments.config.empty()) return UsageError("give either --config or --clear");
+  BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kMustExist));
+  if (arguments.clear) options.configuration = "";
+  options.store_configuration = true;
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(std::move(options)));
+  if (scheduler->info().host.empty())
+    return absl::FailedPreconditionError("a repair has lost this store's settings; its host will store its own");
+  PrintLine(Cat(arguments.clear ? "Cleared" : "Replaced", " the configuration of ", arguments.db, "."));
+  return absl::OkStatus();
+}
+
 absl::Status RunUpgrade(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const Options options, OptionsOf(arguments, OpenMode::kMustExist));
   BERTH_ASSIGN_OR_RETURN(const auto target, Target::Open(options));

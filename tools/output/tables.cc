@@ -7,13 +7,15 @@ namespace berth::cli {
 Table PodTable(std::span<const PodStatus> pods, bool with_namespace, bool wide) {
   Table table;
   const auto add = [&](Table::Row row) {
-    if (!wide) row.erase(row.begin() + 4, row.end() - 1);
+    if (!wide) row.erase(row.begin() + 6, row.end() - 1);
     if (!with_namespace) row.erase(row.begin());
     table.Add(std::move(row));
   };
-  add({"NAMESPACE", "NAME", "STATE", "NODE", "NOMINATED", "PRIORITY", "GANG", "ATTEMPTS", "REASON"});
+  add({"NAMESPACE", "NAME", "STATE", "NODE", "READY", "RESTARTS", "NOMINATED", "PRIORITY", "GANG", "ATTEMPTS",
+       "REASON"});
   for (const PodStatus& pod : pods) {
-    add({pod.pod.namespace_name, pod.pod.name, std::string(StateOf(pod)), OrDash(pod.node), OrDash(pod.nominated_node),
+    add({pod.pod.namespace_name, pod.pod.name, std::string(StateOf(pod)), OrDash(pod.node),
+         Cat(pod.ready ? pod.containers : 0, "/", pod.containers), Cat(pod.restarts), OrDash(pod.nominated_node),
          Cat(pod.priority), OrDash(pod.group), Cat(pod.attempts), IsPending(pod) ? WhyPending(pod) : pod.message});
   }
   return table;

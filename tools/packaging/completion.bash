@@ -22,7 +22,7 @@ _berth() {
     words=$commands
   elif [[ $command == settle ]]; then
     words='done refused sent'
-  elif [[ $previous == "$command" && ($command == get || $command == describe || $command == delete) ]]; then
+  elif [[ $previous == "$command" && $command =~ ^(get|describe|delete|label|annotate|patch)$ ]]; then
     words='pods nodes deployments replicasets statefulsets daemonsets jobs podgroups persistentvolumes
       persistentvolumeclaims storageclasses priorityclasses poddisruptionbudgets'
   fi
