@@ -53,8 +53,8 @@ bool AreOfOneRegion(std::string_view label) {
   const std::vector<std::string> zones = absl::StrSplit(ToAbsl(label), "__");
   const auto region = [](const std::string& zone) { return zone.substr(0, zone.rfind('-')); };
   return zones.size() == 1 || std::ranges::all_of(zones, [&](const std::string& zone) {
-    return std::ranges::count(zone, '-') == 2 && region(zone) == region(zones.front());
-  });
+           return std::ranges::count(zone, '-') == 2 && region(zone) == region(zones.front());
+         });
 }
 
 }  // namespace
@@ -79,11 +79,11 @@ void ReadCloudDisk(const Value& manifest, fb::PersistentVolumeT& volume) {
   const InTreePlugin& plugin = *std::ranges::find(kInTreePlugins, volume.cloud_disk->kind, &InTreePlugin::kind);
   const Value& labels = manifest["metadata"]["labels"];
   // The driver names such a disk by its region. Without one, Kubernetes cannot hand it over.
-  if (plugin.kind == fb::CloudDiskKind::Gce && !AreOfOneRegion(labels[labels[kBetaZone].text.empty() ? kZone : kBetaZone].text))
+  if (plugin.kind == fb::CloudDiskKind::Gce &&
+      !AreOfOneRegion(labels[labels[kBetaZone].text.empty() ? kZone : kBetaZone].text))
     return volume.cloud_disk.reset();
   if (plugin.zone_label.empty()) return;
-  volume.cloud_disk->node_affinity =
-      TranslateAffinity(volume.node_affinity.get(), labels, plugin.zone_label);
+  volume.cloud_disk->node_affinity = TranslateAffinity(volume.node_affinity.get(), labels, plugin.zone_label);
 }
 
 }  // namespace berth::schema

@@ -91,7 +91,7 @@ TEST_F(Resizing, ANodeThatShrinksBelowItsPodsIsOvercommitted) {
 
 TEST(ResizeInAStatus, CountsAsKubeSchedulerCountsIt) {
   const std::tuple<const char*, const char*, int64_t> cases[] = {
-      {"1", "", 3000}, {"4", "Deferred", 4000}, {"100", "Infeasible", 3000}};
+      {"1", "", 3000}, {"4", "Deferred", 4000}, {"5", "Deferred", 5000}, {"100", "Infeasible", 3000}};
   for (const auto& [cpu, reason, counted] : cases) {
     Site site;
     site.Apply(NodeYaml("n1") + PodYaml("name: a", PodSpecYaml("v1", ", nodeName: n1", cpu),
