@@ -55,6 +55,25 @@ std::string PathOf(const ObjectRef& ref) {
   return ref.name.empty() || ref.namespace_name.empty() ? ref.name : Cat(ref.namespace_name, "/", ref.name);
 }
 
+absl::StatusOr<Outcome> OutcomeOf(int32_t outcome) {
+  if (outcome == BERTH_OUTCOME_DONE) return Outcome::kDone;
+  if (outcome == BERTH_OUTCOME_REFUSED) return Outcome::kRefused;
+  if (outcome == BERTH_OUTCOME_SENT) return Outcome::kSent;
+  return absl::InvalidArgumentError(Cat("outcome ", outcome, " is unknown"));
+}
+
+absl::StatusOr<Batch> Take(berth_batch& batch) {
+  berth_batch taken = std::exchange(batch, {});
+  if (taken.first_failure != BERTH_OK) return absl::InvalidArgumentError("an earlier call on this batch failed");
+  return std::move(taken.changes);
+}
+
+Time TimeOf(const berth_time& time) {
+  using std::chrono::nanoseconds;
+  return {std::chrono::system_clock::time_point(nanoseconds(time.wall_ns)),
+          std::chrono::steady_clock::time_point(nanoseconds(time.monotonic_ns))};
+}
+
 absl::Status CheckPresent(std::initializer_list<Required> arguments) {
   for (const Required& argument : arguments) {
     if (argument.pointer == nullptr) return absl::InvalidArgumentError(Cat("`", argument.name, "` is NULL"));

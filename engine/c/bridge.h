@@ -6,6 +6,7 @@
 #include <exception>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,12 @@
 
 struct berth_scheduler {
   std::unique_ptr<berth::Scheduler> scheduler;
+  std::function<berth::Time()> clock;
+};
+
+struct berth_batch {
+  berth::Batch changes;
+  berth_code first_failure = BERTH_OK;
 };
 
 namespace berth::c {
@@ -31,6 +38,12 @@ inline std::string TextOr(const char* text, const char* otherwise = "") { return
 // From "name" or "namespace/name", and back.
 ObjectRef RefOf(const char* kind, std::string_view name);
 std::string PathOf(const ObjectRef& ref);
+
+absl::StatusOr<Outcome> OutcomeOf(int32_t outcome);
+// Empties the batch. InvalidArgument if a call on it has failed.
+absl::StatusOr<Batch> Take(berth_batch& batch);
+
+Time TimeOf(const berth_time& time);
 
 // So that a failed call leaves nothing to free.
 template <typename Pointee>
@@ -55,6 +68,13 @@ absl::StatusOr<Sized> CopyIn(const Sized* given, size_t first_size, std::string_
   return copy;
 }
 
+// An empty array may be null.
+template <typename Item>
+absl::StatusOr<std::span<const Item>> SpanOf(const char* name, const Item* items, size_t count) {
+  if (count > 0) BERTH_RETURN_IF_ERROR(CheckPresent({{name, items}}));
+  return std::span(items, count);
+}
+
 absl::Status CheckFlags(uint64_t flags, uint64_t known);
 
 // Runs `body` if every argument is there. No exception may reach a caller in C.
@@ -70,6 +90,17 @@ berth_code Call(std::initializer_list<Required> arguments, char** error, Body bo
     if (error != nullptr) *error = CopyOut(exception.what());
     return BERTH_INTERNAL;
   }
+}
+
+// The same for a call that adds to a batch, which remembers a failure.
+template <typename Body>
+berth_code Add(berth_batch* batch, std::initializer_list<Required> arguments, char** error, Body body) noexcept {
+  const berth_code code = Call({{"batch", batch}}, error, [&] {
+    BERTH_RETURN_IF_ERROR(CheckPresent(arguments));
+    return body(batch->changes);
+  });
+  if (batch != nullptr && batch->first_failure == BERTH_OK) batch->first_failure = code;
+  return code;
 }
 
 }  // namespace berth::c

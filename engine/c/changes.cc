@@ -2,27 +2,8 @@
 #include "engine/c/bridge.h"
 #include "schema/json/json.h"
 
-struct berth_batch {
-  berth::Batch changes;
-  berth_code first_failure = BERTH_OK;
-};
-
 namespace berth::c {
 namespace {
-
-absl::StatusOr<Outcome> OutcomeOf(int32_t outcome) {
-  if (outcome == BERTH_OUTCOME_DONE) return Outcome::kDone;
-  if (outcome == BERTH_OUTCOME_REFUSED) return Outcome::kRefused;
-  if (outcome == BERTH_OUTCOME_SENT) return Outcome::kSent;
-  return absl::InvalidArgumentError(Cat("outcome ", outcome, " is unknown"));
-}
-
-absl::StatusOr<PodPhase> PhaseOf(int32_t phase) {
-  if (phase == BERTH_PHASE_RUNNING) return PodPhase::kRunning;
-  if (phase == BERTH_PHASE_SUCCEEDED) return PodPhase::kSucceeded;
-  if (phase == BERTH_PHASE_FAILED) return PodPhase::kFailed;
-  return absl::InvalidArgumentError(Cat("phase ", phase, " is unknown"));
-}
 
 absl::StatusOr<ApplyOptions> ApplyOptionsOf(const berth_apply_options* callers) {
   if (callers == nullptr) return ApplyOptions();
@@ -59,11 +40,6 @@ absl::Status AddDeletion(Batch& batch, ObjectRef object, const char* if_uid, uin
   return absl::OkStatus();
 }
 
-berth_code Remember(berth_batch* batch, berth_code code) {
-  if (batch != nullptr && batch->first_failure == BERTH_OK) batch->first_failure = code;
-  return code;
-}
-
 std::string CommitJson(const CommitResult& result) {
   using schema::Json;
   Json json = Json::Object({{"created", result.created},
@@ -73,27 +49,32 @@ std::string CommitJson(const CommitResult& result) {
                             {"uninterpreted", result.uninterpreted},
                             {"alreadyClosed", Json::Array()},
                             {"warnings", Json::Array()},
-                            {"terminating", Json::Array()}});
+                            {"terminating", Json::Array()},
+                            {"pruned", Json::Array()},
+                            {"stale", Json::Array()}});
   for (const EffectId id : result.already_closed) json["alreadyClosed"].Append(id);
   for (const ObjectRef& object : result.terminating) {
     json["terminating"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
   }
   for (const ObjectRef& object : result.pruned)
     json["pruned"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
+  for (const ObjectRef& pod : result.stale) json["stale"].Append(PathOf(pod));
   for (const std::string& warning : result.warnings) json["warnings"].Append(warning);
+  return json.ToJson();
+}
+
+std::string BatchJson(const Batch& batch) {
+  using schema::Json;
+  Json json = Json::Object({{"empty", batch.empty()}, {"applied", Json::Array()}, {"warnings", Json::Array()}});
+  for (const ObjectRef& object : batch.applied())
+    json["applied"].Append(Json::Object({{"kind", object.kind}, {"name", PathOf(object)}}));
+  for (const std::string& warning : batch.warnings()) json["warnings"].Append(warning);
   return json.ToJson();
 }
 
 absl::Status CommitAndReport(Scheduler& scheduler, Batch batch, char** json) {
   BERTH_ASSIGN_OR_RETURN(const CommitResult result, scheduler.Commit(std::move(batch)));
   return HandOver(CommitJson(result), json);
-}
-
-std::string UpgradeJson(const UpgradeResult& result) {
-  using schema::Json;
-  Json json = Json::Object({{"updated", result.updated}, {"invalid", Json::Array()}});
-  for (const std::string& fault : result.invalid) json["invalid"].Append(fault);
-  return json.ToJson();
 }
 
 std::string DrainJson(const DrainResult& result) {
@@ -165,52 +146,18 @@ berth_code berth_settle(berth_scheduler* handle, uint64_t effect, int32_t outcom
   });
 }
 
-berth_code berth_set_phase(berth_scheduler* handle, const char* pod, const char* uid, int32_t phase,
-                           const char* message, char** error) {
-  return Call({{"scheduler", handle}, {"pod", pod}, {"uid", uid}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::PodPhase known, PhaseOf(phase));
-    return handle->scheduler->SetPhase(RefOf("Pod", pod), uid, known, TextOr(message));
-  });
-}
-
-berth_code berth_report(berth_scheduler* handle, const char* pod, const char* uid, int32_t phase, int32_t ready,
-                        const berth_container_report* containers, size_t count, const char* message, char** error) {
-  return Call({{"scheduler", handle}, {"pod", pod}, {"uid", uid}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::PodPhase known, PhaseOf(phase));
-    if (count > 0) BERTH_RETURN_IF_ERROR(berth::c::CheckPresent({{"containers", containers}}));
-    berth::PodHealth health{.ready = ready != 0};
-    for (size_t i = 0; i < count; ++i) {
-      const berth_container_report& given = containers[i];
-      berth::PodHealth::Container container{
-          .name = TextOr(given.name), .restarts = given.restarts, .reason = TextOr(given.reason)};
-      if (given.ended != 0 || given.exit_code != 0)
-        (given.ended != 0 ? container.exit_code : container.last_exit_code) = given.exit_code;
-      health.containers.push_back(std::move(container));
-    }
-    return handle->scheduler->Report(RefOf("Pod", pod), uid, known, health, TextOr(message));
-  });
-}
-
-berth_code berth_evict(berth_scheduler* handle, const char* pod, const char* if_uid, char** error) {
-  return Call({{"scheduler", handle}, {"pod", pod}}, error,
-              [&] { return handle->scheduler->Evict(RefOf("Pod", pod), TextOr(if_uid)); });
-}
-
-berth_code berth_cordon(berth_scheduler* handle, const char* node, int32_t unschedulable, char** error) {
-  return Call({{"scheduler", handle}, {"node", node}}, error,
-              [&] { return handle->scheduler->Cordon(node, unschedulable != 0); });
-}
-
 berth_code berth_drain(berth_scheduler* handle, const char* node, char** json, char** error) {
-  return berth_drain_with(handle, node, 0, json, error);
+  return berth_drain_with(handle, node, nullptr, 0, json, error);
 }
 
-berth_code berth_drain_with(berth_scheduler* handle, const char* node, uint32_t flags, char** json, char** error) {
+berth_code berth_drain_with(berth_scheduler* handle, const char* node, const char* by, uint32_t flags, char** json,
+                            char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"node", node}}, error, [&] {
     BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_DRAIN_FORCE | BERTH_DRAIN_DELETE_EMPTYDIR_DATA));
     const berth::DrainOptions options = {.force = (flags & BERTH_DRAIN_FORCE) != 0,
-                                         .delete_emptydir_data = (flags & BERTH_DRAIN_DELETE_EMPTYDIR_DATA) != 0};
+                                         .delete_emptydir_data = (flags & BERTH_DRAIN_DELETE_EMPTYDIR_DATA) != 0,
+                                         .by = TextOr(by)};
     BERTH_ASSIGN_OR_RETURN(const berth::DrainResult result, handle->scheduler->Drain(node, options));
     return HandOver(DrainJson(result), json);
   });
@@ -238,16 +185,19 @@ berth_code berth_rebalance(berth_scheduler* handle, int32_t max_moves, char** js
   });
 }
 
-berth_code berth_resume(berth_scheduler* handle, char** error) {
-  return Call({{"scheduler", handle}}, error, [&] { return handle->scheduler->Resume(); });
+berth_code berth_allow(berth_scheduler* handle, const char* pod, const char* plugin, const char* if_uid, char** error) {
+  return Call({{"scheduler", handle}, {"pod", pod}, {"plugin", plugin}}, error,
+              [&] { return handle->scheduler->Allow(RefOf("Pod", pod), plugin, TextOr(if_uid)); });
 }
 
-berth_code berth_upgrade(berth_scheduler* handle, char** json, char** error) {
-  Clear(json);
-  return Call({{"scheduler", handle}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::UpgradeResult result, handle->scheduler->Upgrade());
-    return HandOver(UpgradeJson(result), json);
-  });
+berth_code berth_reject(berth_scheduler* handle, const char* pod, const char* plugin, const char* reason,
+                        const char* if_uid, char** error) {
+  return Call({{"scheduler", handle}, {"pod", pod}, {"plugin", plugin}}, error,
+              [&] { return handle->scheduler->Reject(RefOf("Pod", pod), plugin, TextOr(reason), TextOr(if_uid)); });
+}
+
+berth_code berth_wake(berth_scheduler* handle, const char* plugin, char** error) {
+  return Call({{"scheduler", handle}, {"plugin", plugin}}, error, [&] { return handle->scheduler->Wake(plugin); });
 }
 
 berth_batch* berth_batch_new() try { return new berth_batch; } catch (const std::bad_alloc&) {
@@ -258,8 +208,18 @@ void berth_batch_free(berth_batch* batch) { delete batch; }
 
 berth_code berth_batch_apply(berth_batch* batch, const char* manifests, size_t size, const berth_apply_options* options,
                              char** error) {
-  const auto add = [&] { return AddManifests(batch->changes, {manifests, size}, options); };
-  return Remember(batch, Call({{"batch", batch}, {"manifests", manifests}}, error, add));
+  return Add(batch, {{"manifests", manifests}}, error, [&](berth::Batch& changes) {
+    return AddManifests(changes, {manifests, size}, options);
+  });
+}
+
+berth_code berth_batch_apply_path(berth_batch* batch, const char* path, const berth_apply_options* options,
+                                  uint32_t flags, char** error) {
+  return Add(batch, {{"path", path}}, error, [&](berth::Batch& changes) {
+    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_SET_RECURSIVE));
+    BERTH_ASSIGN_OR_RETURN(const berth::ApplyOptions how, ApplyOptionsOf(options));
+    return changes.ApplyPath(path, how, flags != 0);
+  });
 }
 
 berth_code berth_batch_delete(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
@@ -274,35 +234,36 @@ berth_code berth_batch_delete_if_present(berth_batch* batch, const char* kind, c
 
 berth_code berth_batch_delete_with(berth_batch* batch, const char* kind, const char* name, const char* if_uid,
                                    uint32_t flags, char** error) {
-  const auto add = [&] { return AddDeletion(batch->changes, RefOf(kind, name), if_uid, flags); };
-  return Remember(batch, Call({{"batch", batch}, {"kind", kind}, {"name", name}}, error, add));
+  return Add(batch, {{"kind", kind}, {"name", name}}, error,
+             [&](berth::Batch& changes) { return AddDeletion(changes, RefOf(kind, name), if_uid, flags); });
 }
 
 berth_code berth_batch_settle(berth_batch* batch, uint64_t effect, int32_t outcome, const char* reason, char** error) {
-  const auto add = [&] {
+  return Add(batch, {}, error, [&](berth::Batch& changes) {
     BERTH_ASSIGN_OR_RETURN(const berth::Outcome known, OutcomeOf(outcome));
-    batch->changes.Settle(effect, known, TextOr(reason));
+    changes.Settle(effect, known, TextOr(reason));
     return absl::OkStatus();
-  };
-  return Remember(batch, Call({{"batch", batch}}, error, add));
+  });
 }
 
 berth_code berth_batch_make_set(berth_batch* batch, const char* set, uint32_t flags, char** error) {
-  const auto make = [&] {
+  return Add(batch, {{"set", set}}, error, [&](berth::Batch& changes) {
     BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_SET_PRUNE | BERTH_SET_KEEP_EDITS));
-    batch->changes.MakeSet(
-        set, {.prune = (flags & BERTH_SET_PRUNE) != 0, .keep_edits = (flags & BERTH_SET_KEEP_EDITS) != 0});
+    changes.MakeSet(set, {.prune = (flags & BERTH_SET_PRUNE) != 0, .keep_edits = (flags & BERTH_SET_KEEP_EDITS) != 0});
     return absl::OkStatus();
-  };
-  return Remember(batch, Call({{"batch", batch}, {"set", set}}, error, make));
+  });
+}
+
+berth_code berth_batch_info(const berth_batch* batch, char** json, char** error) {
+  Clear(json);
+  return Call({{"batch", batch}, {"json", json}}, error, [&] { return HandOver(BatchJson(batch->changes), json); });
 }
 
 berth_code berth_commit(berth_scheduler* handle, berth_batch* batch, char** json, char** error) {
   Clear(json);
   return Call({{"batch", batch}}, error, [&] {
-    berth_batch taken = std::exchange(*batch, {});
+    BERTH_ASSIGN_OR_RETURN(berth::Batch changes, Take(*batch));
     BERTH_RETURN_IF_ERROR(CheckPresent({{"scheduler", handle}}));
-    if (taken.first_failure != BERTH_OK) return absl::InvalidArgumentError("an earlier call on this batch failed");
-    return CommitAndReport(*handle->scheduler, std::move(taken.changes), json);
+    return CommitAndReport(*handle->scheduler, std::move(changes), json);
   });
 }

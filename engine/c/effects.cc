@@ -1,41 +1,30 @@
 // Stepping, and effects as C structs.
-#include <deque>
+#include "engine/c/effects.h"
 
 #include "engine/c/bridge.h"
+#include "engine/c/lists.h"
 
-struct berth_effects {
- public:
-  explicit berth_effects(const std::vector<berth::Effect>& effects) {
-    views_.reserve(effects.size());
-    for (const berth::Effect& effect : effects) {
-      views_.push_back({.size = sizeof(berth_effect),
-                        .id = effect.id,
-                        .type = static_cast<int32_t>(effect.type) + BERTH_EFFECT_BIND,
-                        .repeat = effect.repeat,
-                        .pod = Keep(berth::c::PathOf(effect.pod)),
-                        .uid = Keep(effect.uid),
-                        .node = Keep(effect.node),
-                        .claim = Keep(berth::c::PathOf(effect.claim)),
-                        .json = Keep(ToJson(effect)),
-                        .volume = Keep(effect.volume)});
-    }
+static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND == BERTH_EFFECT_EVICT &&
+              static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION &&
+              static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION &&
+              static_cast<int>(berth::EffectType::kResize) + BERTH_EFFECT_BIND == BERTH_EFFECT_RESIZE);
+
+berth_effects::berth_effects(const std::vector<berth::Effect>& effects) {
+  views_.reserve(effects.size());
+  for (const berth::Effect& effect : effects) {
+    views_.push_back({.size = sizeof(berth_effect),
+                      .id = effect.id,
+                      .type = static_cast<int32_t>(effect.type) + BERTH_EFFECT_BIND,
+                      .repeat = effect.repeat,
+                      .pod = Keep(berth::c::PathOf(effect.pod)),
+                      .uid = Keep(effect.uid),
+                      .node = Keep(effect.node),
+                      .claim = Keep(berth::c::PathOf(effect.claim)),
+                      .json = Keep(ToJson(effect)),
+                      .volume = Keep(effect.volume),
+                      .epoch = effect.epoch});
   }
-  berth_effects(const berth_effects&) = delete;
-
-  const berth_effect* At(size_t index) const { return index < views_.size() ? &views_[index] : nullptr; }
-
- private:
-  static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND == BERTH_EFFECT_EVICT &&
-                static_cast<int>(berth::EffectType::kProvision) + BERTH_EFFECT_BIND == BERTH_EFFECT_PROVISION &&
-                static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION &&
-                static_cast<int>(berth::EffectType::kResize) + BERTH_EFFECT_BIND == BERTH_EFFECT_RESIZE);
-
-  const char* Keep(std::string text) { return texts_.emplace_back(std::move(text)).c_str(); }
-
-  // A deque does not move its elements as it grows.
-  std::deque<std::string> texts_;
-  std::vector<berth_effect> views_;
-};
+}
 
 using namespace berth::c;
 
@@ -46,10 +35,24 @@ const berth_effect* berth_effects_at(const berth_effects* effects, size_t index)
 void berth_effects_free(berth_effects* effects) { delete effects; }
 
 berth_code berth_step(berth_scheduler* handle, berth_effects** effects, int64_t* again_in_ms, char** error) {
+  return berth_step_with(handle, nullptr, 0, effects, again_in_ms, nullptr, error);
+}
+
+berth_code berth_step_with(berth_scheduler* handle, const berth_time* now, size_t max_attempts, berth_effects** effects,
+                           int64_t* again_in_ms, char** json, char** error) {
   Clear(effects);
+  Clear(json);
   return Call({{"scheduler", handle}, {"effects", effects}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(const berth::StepResult step, handle->scheduler->Step());
-    *effects = new berth_effects(step.effects);
+    berth::Scheduler& scheduler = *handle->scheduler;
+    BERTH_ASSIGN_OR_RETURN(const berth::StepResult step,
+                           now == nullptr && max_attempts == 0
+                               ? scheduler.Step()
+                               : scheduler.Step(now != nullptr ? TimeOf(*now) : handle->clock(),
+                                                max_attempts != 0 ? max_attempts : SIZE_MAX));
+    auto offered = std::make_unique<berth_effects>(step.effects);
+    if (json != nullptr)
+      BERTH_RETURN_IF_ERROR(HandOver(berth::Cat(R"({"notCalled":)", ArrayOf(step.not_called, Quoted), "}"), json));
+    *effects = offered.release();
     if (again_in_ms != nullptr) *again_in_ms = step.again_in ? step.again_in->count() : -1;
     return absl::OkStatus();
   });
@@ -60,6 +63,13 @@ berth_code berth_list_effects(berth_scheduler* handle, berth_effects** effects, 
   return Call({{"scheduler", handle}, {"effects", effects}}, error, [&] {
     BERTH_ASSIGN_OR_RETURN(const std::vector<berth::Effect> open, handle->scheduler->OpenEffects());
     *effects = new berth_effects(open);
+    return absl::OkStatus();
+  });
+}
+
+berth_code berth_descriptor(berth_scheduler* handle, int32_t* descriptor, char** error) {
+  return Call({{"scheduler", handle}, {"descriptor", descriptor}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(*descriptor, handle->scheduler->Descriptor());
     return absl::OkStatus();
   });
 }

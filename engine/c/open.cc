@@ -1,5 +1,6 @@
 // Opening and closing.
 #include "engine/c/bridge.h"
+#include "engine/c/extending.h"
 
 namespace berth::c {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
                                  BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER |
                                  BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS |
-                                 BERTH_DRY_RUN;
+                                 BERTH_DRY_RUN | BERTH_SERVE_OPERATORS | BERTH_STORE_CONFIGURATION;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -25,6 +26,25 @@ absl::StatusOr<OpenMode> ModeOf(int32_t mode) {
     default:
       return absl::InvalidArgumentError(Cat("options.mode ", mode, " is unknown"));
   }
+}
+
+absl::Status AddExtensions(const berth_options& given, Options& options) {
+  BERTH_ASSIGN_OR_RETURN(const auto plugins, SpanOf("options.plugins", given.plugins, given.plugin_count));
+  for (const berth_plugin* plugin : plugins) {
+    BERTH_ASSIGN_OR_RETURN(options.plugins.emplace_back(), PluginOf(plugin));
+  }
+  BERTH_ASSIGN_OR_RETURN(const auto extenders, SpanOf("options.extenders", given.extenders, given.extender_count));
+  for (const berth_extender* extender : extenders) {
+    BERTH_ASSIGN_OR_RETURN(options.extenders.emplace_back(), ExtenderOf(extender));
+  }
+  if (given.connect_extender == nullptr) return absl::OkStatus();
+  options.connect_extender = [connect = given.connect_extender,
+                              context = given.connect_context](std::string_view entry) -> absl::StatusOr<Extender> {
+    berth_reply reply;
+    BERTH_RETURN_IF_ERROR(reply.StatusOf(connect(context, std::string(entry).c_str(), &reply)));
+    return reply.extender.value_or(absl::InvalidArgumentError("connect_extender did not call berth_reply_extender"));
+  };
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
@@ -49,6 +69,8 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
   options.readiness_reports = (given.flags & BERTH_READINESS_REPORTS) != 0;
   options.resize_effects = (given.flags & BERTH_RESIZE_EFFECTS) != 0;
   options.dry_run = (given.flags & BERTH_DRY_RUN) != 0;
+  options.serve_operators = (given.flags & BERTH_SERVE_OPERATORS) != 0;
+  options.store_configuration = (given.flags & BERTH_STORE_CONFIGURATION) != 0;
   const auto set = [](std::chrono::milliseconds& option, int64_t ms) {
     if (ms != 0) option = std::chrono::milliseconds(ms == -1 ? 0 : ms);
   };
@@ -61,6 +83,14 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
       log(context, static_cast<int32_t>(level), std::string(message).c_str());
     };
   }
+  if (given.clock != nullptr) {
+    options.clock = [clock = given.clock, context = given.clock_context] {
+      berth_time now = {};
+      clock(context, &now);
+      return TimeOf(now);
+    };
+  }
+  BERTH_RETURN_IF_ERROR(AddExtensions(given, options));
   return options;
 }
 
@@ -70,9 +100,9 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
 berth_code berth_open(const berth_options* options, berth_scheduler** scheduler, char** error) {
   berth::c::Clear(scheduler);
   return berth::c::Call({{"options", options}, {"scheduler", scheduler}}, error, [&] {
-    BERTH_ASSIGN_OR_RETURN(berth::Options converted, berth::c::OptionsOf(options));
-    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> opened, berth::Scheduler::Open(std::move(converted)));
-    *scheduler = new berth_scheduler{std::move(opened)};
+    BERTH_ASSIGN_OR_RETURN(const berth::Options converted, berth::c::OptionsOf(options));
+    BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> opened, berth::Scheduler::Open(converted));
+    *scheduler = new berth_scheduler{std::move(opened), converted.clock};
     return absl::OkStatus();
   });
 }
@@ -81,7 +111,7 @@ berth_code berth_fork(berth_scheduler* handle, berth_scheduler** fork, char** er
   berth::c::Clear(fork);
   return berth::c::Call({{"scheduler", handle}, {"fork", fork}}, error, [&] {
     BERTH_ASSIGN_OR_RETURN(std::unique_ptr<berth::Scheduler> made, handle->scheduler->Fork());
-    *fork = new berth_scheduler{std::move(made)};
+    *fork = new berth_scheduler{std::move(made), handle->clock};
     return absl::OkStatus();
   });
 }

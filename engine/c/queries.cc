@@ -1,17 +1,47 @@
 // The calls that only look, and answer in JSON.
-#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "engine/c/bridge.h"
+#include "engine/c/lists.h"
 #include "schema/json/json.h"
 
 namespace berth::c {
 namespace {
 
-template <typename Item, typename Spell>
-absl::Status HandOverArray(const absl::StatusOr<std::vector<Item>>& items, char** json, Spell spell) {
-  if (!items.ok()) return items.status();
-  const auto append = [&](std::string* out, const Item& item) { *out += spell(item); };
-  return HandOver(Cat("[", absl::StrJoin(*items, ",", append), "]"), json);
+absl::StatusOr<Query> QueryOf(const berth_query* callers) {
+  constexpr size_t kFirstSize = offsetof(berth_query, node) + sizeof(char*);
+  BERTH_ASSIGN_OR_RETURN(const berth_query given, CopyIn(callers, kFirstSize, "berth_query"));
+  return Query{TextOr(given.kind), TextOr(given.namespace_name), TextOr(given.selector), TextOr(given.node)};
+}
+
+std::string NodeUsageJson(const NodeUsage& usage) {
+  using schema::Json;
+  Json json = Json::Object({{"name", usage.name},
+                            {"unschedulable", usage.unschedulable},
+                            {"notReady", usage.not_ready},
+                            {"unreachable", usage.unreachable},
+                            {"fenced", usage.fenced},
+                            {"overcommitted", usage.overcommitted},
+                            {"cordonedBy", Json::Array()},
+                            {"resources", Json::Object()}});
+  for (const std::string& setter : usage.cordoned_by) json["cordonedBy"].Append(setter);
+  for (const auto& [name, resource] : usage.resources) {
+    json["resources"][name] = Json::Object({{"allocatable", resource.allocatable}, {"requested", resource.requested}});
+  }
+  return json.ToJson();
+}
+
+std::string GroupStatusJson(const GroupStatus& status) {
+  return schema::Json::Object({{"group", PathOf(status.group)},
+                               {"subgroup", status.subgroup},
+                               {"minMember", status.min_member},
+                               {"members", status.members},
+                               {"placed", status.placed},
+                               {"bound", status.bound},
+                               {"succeeded", status.succeeded},
+                               {"failed", status.failed},
+                               {"message", status.message}})
+      .ToJson();
 }
 
 std::string PodStatusJson(const PodStatus& status) {
@@ -26,8 +56,23 @@ std::string PodStatusJson(const PodStatus& status) {
                                {"message", status.message},
                                {"lastRefusal", status.last_refusal},
                                {"reason", status.reason},
-                               {"lost", status.lost}})
+                               {"lost", status.lost},
+                               {"containers", status.containers},
+                               {"ready", status.ready},
+                               {"restarts", status.restarts}})
       .ToJson();
+}
+
+absl::StatusOr<ResolveOptions> ResolveOptionsOf(const berth_resolve_options* callers) {
+  if (callers == nullptr) return ResolveOptions();
+  constexpr size_t kFirstSize = offsetof(berth_resolve_options, flags) + sizeof(uint64_t);
+  BERTH_ASSIGN_OR_RETURN(const berth_resolve_options given, CopyIn(callers, kFirstSize, "berth_resolve_options"));
+  BERTH_RETURN_IF_ERROR(CheckFlags(given.flags, BERTH_MASK_SECRETS));
+  const auto split = [](const char* list) -> std::vector<std::string> {
+    return absl::StrSplit(TextOr(list), ',', absl::SkipEmpty());
+  };
+  return ResolveOptions{
+      .pod_ips = split(given.pod_ips), .host_ips = split(given.host_ips), .mask_secrets = given.flags != 0};
 }
 
 absl::StatusOr<ExplainOptions> ExplainOptionsOf(uint32_t flags) {
@@ -87,28 +132,33 @@ berth_code berth_get(berth_scheduler* handle, const char* kind, const char* name
 
 berth_code berth_list(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
                       char** json, char** error) {
-  uint64_t commit = 0;
-  return berth_list_at(handle, kind, namespace_name, selector, json, &commit, error);
+  return berth_list_at(handle, kind, namespace_name, selector, json, nullptr, error);
 }
 
 berth_code berth_list_at(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
                          char** json, uint64_t* commit, char** error) {
+  const berth_query query = {sizeof query, kind, namespace_name, selector};
+  return berth_list_with(handle, &query, json, commit, error);
+}
+
+berth_code berth_list_with(berth_scheduler* handle, const berth_query* query, char** json, uint64_t* commit,
+                           char** error) {
   Clear(json);
-  return Call({{"scheduler", handle}, {"json", json}, {"commit", commit}}, error, [&] {
-    return HandOverArray(handle->scheduler->List({TextOr(kind), TextOr(namespace_name), TextOr(selector)}, commit),
-                         json, [](const berth::Object& object) { return object.json; });
+  return Call({{"scheduler", handle}, {"query", query}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::Query which, QueryOf(query));
+    return HandOverArray(handle->scheduler->List(which, commit), json,
+                         [](const berth::Object& object) { return object.json; });
   });
 }
 
 berth_code berth_changes(berth_scheduler* handle, uint64_t since, int64_t wait_ms, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    const auto after = since != BERTH_ALL_CHANGES ? std::optional(since) : std::nullopt;
     BERTH_ASSIGN_OR_RETURN(const berth::ChangeList list,
-                           handle->scheduler->Changes(since, std::chrono::milliseconds(wait_ms)));
-    const auto append = [](std::string* out, const berth::Change& change) { *out += ToJson(change); };
-    return HandOver(
-        berth::Cat(R"({"commit":)", list.commit, R"(,"changes":[)", absl::StrJoin(list.changes, ",", append), "]}"),
-        json);
+                           handle->scheduler->Changes(after, std::chrono::milliseconds(wait_ms)));
+    const std::string changes = ArrayOf(list.changes, [](const berth::Change& change) { return ToJson(change); });
+    return HandOver(berth::Cat(R"({"commit":)", list.commit, R"(,"changes":)", changes, "}"), json);
   });
 }
 
@@ -128,22 +178,65 @@ berth_code berth_history(berth_scheduler* handle, const char* kind, const char* 
 
 berth_code berth_for_each(berth_scheduler* handle, const char* kind, const char* namespace_name, const char* selector,
                           berth_visitor visitor, void* context, char** error) {
-  return Call({{"scheduler", handle}, {"visitor", reinterpret_cast<const void*>(visitor)}}, error, [&] {
-    const auto visit = [&](const berth::Object& object) {
-      return visitor(context, object.json.c_str()) == 0 ? absl::OkStatus() : absl::CancelledError();
-    };
-    const absl::Status status =
-        handle->scheduler->ForEach({TextOr(kind), TextOr(namespace_name), TextOr(selector)}, visit);
-    return absl::IsCancelled(status) ? absl::OkStatus() : status;
-  });
+  const berth_query query = {sizeof query, kind, namespace_name, selector};
+  return berth_for_each_with(handle, &query, visitor, context, nullptr, error);
+}
+
+berth_code berth_for_each_with(berth_scheduler* handle, const berth_query* query, berth_visitor visitor, void* context,
+                               uint64_t* commit, char** error) {
+  return Call({{"scheduler", handle}, {"query", query}, {"visitor", reinterpret_cast<const void*>(visitor)}}, error,
+              [&] {
+                BERTH_ASSIGN_OR_RETURN(const berth::Query which, QueryOf(query));
+                const auto visit = [&](const berth::Object& object) {
+                  return visitor(context, object.json.c_str()) == 0 ? absl::OkStatus() : absl::CancelledError();
+                };
+                const absl::Status status = handle->scheduler->ForEach(which, visit, commit);
+                return absl::IsCancelled(status) ? absl::OkStatus() : status;
+              });
 }
 
 berth_code berth_list_pod_status(berth_scheduler* handle, const char* namespace_name, const char* selector, char** json,
                                  char** error) {
+  const berth_query query = {sizeof query, nullptr, namespace_name, selector};
+  return berth_list_pod_status_with(handle, &query, json, error);
+}
+
+berth_code berth_list_pod_status_with(berth_scheduler* handle, const berth_query* query, char** json, char** error) {
   Clear(json);
-  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
-    return HandOverArray(handle->scheduler->ListPodStatus({"", TextOr(namespace_name), TextOr(selector)}), json,
-                         PodStatusJson);
+  return Call({{"scheduler", handle}, {"query", query}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::Query which, QueryOf(query));
+    return HandOverArray(handle->scheduler->ListPodStatus(which), json, PodStatusJson);
+  });
+}
+
+berth_code berth_get_pod_status(berth_scheduler* handle, const char* pod, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"pod", pod}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::PodStatus status, handle->scheduler->GetPodStatus(RefOf("Pod", pod)));
+    return HandOver(PodStatusJson(status), json);
+  });
+}
+
+berth_code berth_list_node_usage(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error,
+              [&] { return HandOverArray(handle->scheduler->ListNodeUsage(), json, NodeUsageJson); });
+}
+
+berth_code berth_list_group_status(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error,
+              [&] { return HandOverArray(handle->scheduler->ListGroupStatus(), json, GroupStatusJson); });
+}
+
+berth_code berth_resolve(berth_scheduler* handle, const char* pod, const char* if_uid,
+                         const berth_resolve_options* options, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"pod", pod}, {"json", json}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(const berth::ResolveOptions how, ResolveOptionsOf(options));
+    BERTH_ASSIGN_OR_RETURN(const berth::RunnablePod runnable,
+                           handle->scheduler->Resolve(RefOf("Pod", pod), TextOr(if_uid), how));
+    return HandOver(ToJson(runnable), json);
   });
 }
 
@@ -169,6 +262,17 @@ berth_code berth_explain_manifests(berth_scheduler* handle, const char* manifest
   });
 }
 
+berth_code berth_explain_batch(berth_scheduler* handle, berth_batch* batch, uint32_t flags, char** json, char** error) {
+  Clear(json);
+  return Call({{"batch", batch}}, error, [&] {
+    BERTH_ASSIGN_OR_RETURN(berth::Batch pods, Take(*batch));
+    BERTH_RETURN_IF_ERROR(CheckPresent({{"scheduler", handle}, {"json", json}}));
+    BERTH_ASSIGN_OR_RETURN(const berth::ExplainOptions options, ExplainOptionsOf(flags));
+    return HandOverArray(handle->scheduler->Explain(std::move(pods), options), json,
+                         [](const berth::Explanation& explanation) { return ToJson(explanation); });
+  });
+}
+
 berth_code berth_metrics(berth_scheduler* handle, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error,
@@ -179,23 +283,4 @@ berth_code berth_info(berth_scheduler* handle, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error,
               [&] { return HandOver(InfoJson(handle->scheduler->info()), json); });
-}
-
-berth_code berth_check(berth_scheduler* handle, char** json, char** error) {
-  Clear(json);
-  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
-    return HandOverArray(handle->scheduler->Check(), json,
-                         [](const std::string& problem) { return berth::schema::Json(problem).ToJson(); });
-  });
-}
-
-berth_code berth_backup(berth_scheduler* handle, const char* directory, char** error) {
-  return berth_backup_with(handle, directory, 0, error);
-}
-
-berth_code berth_backup_with(berth_scheduler* handle, const char* directory, uint32_t flags, char** error) {
-  return Call({{"scheduler", handle}, {"directory", directory}}, error, [&] {
-    BERTH_RETURN_IF_ERROR(CheckFlags(flags, BERTH_BACKUP_WITHOUT_SECRETS));
-    return handle->scheduler->Backup(directory, {.without_secrets = (flags & BERTH_BACKUP_WITHOUT_SECRETS) != 0});
-  });
 }

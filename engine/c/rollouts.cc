@@ -1,28 +1,6 @@
-// Scaling workloads, and their rollouts.
+// How a workload's rollouts have gone.
 #include "engine/c/bridge.h"
 #include "schema/json/json.h"
-
-berth_code berth_scale(berth_scheduler* handle, const char* kind, const char* name, int32_t replicas, char** error) {
-  return berth::c::Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error,
-                        [&] { return handle->scheduler->Scale(berth::c::RefOf(kind, name), replicas); });
-}
-
-berth_code berth_rollout_pause(berth_scheduler* handle, const char* deployment, int32_t paused, char** error) {
-  return berth::c::Call({{"scheduler", handle}, {"deployment", deployment}}, error, [&] {
-    return handle->scheduler->PauseRollout(berth::c::RefOf("Deployment", deployment), paused != 0);
-  });
-}
-
-berth_code berth_rollout_restart(berth_scheduler* handle, const char* kind, const char* name, char** error) {
-  return berth::c::Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error,
-                        [&] { return handle->scheduler->RestartRollout(berth::c::RefOf(kind, name)); });
-}
-
-berth_code berth_rollout_undo(berth_scheduler* handle, const char* kind, const char* name, int64_t to_revision,
-                              char** error) {
-  return berth::c::Call({{"scheduler", handle}, {"kind", kind}, {"name", name}}, error,
-                        [&] { return handle->scheduler->UndoRollout(berth::c::RefOf(kind, name), to_revision); });
-}
 
 berth_code berth_rollout_status(berth_scheduler* handle, const char* kind, const char* name, char** json,
                                 char** error) {

@@ -1,4 +1,4 @@
-add_executable(c_test c_test.c)
+add_executable(c_test c_test.c extending_test.c)
 berth_configure(c_test)
 set_target_properties(c_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF LINKER_LANGUAGE CXX)
 target_compile_options(c_test PRIVATE -pedantic-errors)

@@ -1,27 +1,9 @@
 /* The C API from strict C99. Under the sanitizers, this also shows that what a caller frees is all that there is. */
-#include <berth/berth.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-static void Expect(int holds, const char* condition, int line) {
-  if (holds) return;
-  fprintf(stderr, "c_test.c:%d: expected %s\n", line, condition);
-  exit(1);
-}
-#define EXPECT(condition) Expect((condition), #condition, __LINE__)
+#include "tests/c/expect.h"
 
 static const char kNode[] = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {capacity: {pods: 1}}}";
 static const char kPod[] =
     "{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop}, spec: {containers: [{name: a, image: a}]}}";
-
-/* Frees the text. */
-static int Says(char* text, const char* part) {
-  const int found = text != NULL && strstr(text, part) != NULL;
-  if (!found) fprintf(stderr, "got: %s\n", text != NULL ? text : "NULL");
-  berth_free(text);
-  return found;
-}
 
 static berth_scheduler* OpenWithNode(void) {
   const berth_options options = {.size = sizeof options, .mode = BERTH_IN_MEMORY};
@@ -147,6 +129,58 @@ static void TestDeleteFlags(void) {
   berth_close(scheduler);
 }
 
+static int ObjectSays(berth_scheduler* scheduler, const char* kind, const char* name, const char* part) {
+  char* json = NULL;
+  return berth_get(scheduler, kind, name, &json, NULL) == BERTH_OK && Says(json, part);
+}
+
+static void TestSmallChanges(void) {
+  berth_scheduler* scheduler = OpenWithNode();
+  berth_batch* batch = berth_batch_new();
+  char* json = NULL;
+  EXPECT(berth_label(scheduler, "Node", "n1", "rack", "a", NULL, 0, NULL) == BERTH_OK);
+  EXPECT(berth_label(scheduler, "Node", "n1", "rack", "b", NULL, BERTH_NO_OVERWRITE, NULL) == BERTH_CONFLICT);
+  EXPECT(berth_untaint(scheduler, "n1", "hot", NULL, BERTH_TAINT_STRICT, NULL) == BERTH_NOT_FOUND);
+  EXPECT(berth_batch_label(batch, "Node", "n1", "rack", NULL, NULL, 0, NULL) == BERTH_OK);
+  EXPECT(berth_batch_patch(batch, "Node", "n1", "{metadata: {labels: {row: c}}}", NULL, NULL) == BERTH_OK);
+  EXPECT(berth_batch_taint(batch, "n1", "hot:NoSchedule", "fan", 0, NULL) == BERTH_OK);
+  EXPECT(berth_batch_cordon_with(batch, "n1", 1, "ann", NULL) == BERTH_OK);
+  EXPECT(berth_batch_set_phase(batch, "shop/gone", "1", BERTH_PHASE_RUNNING, NULL, NULL) == BERTH_OK);
+  EXPECT(berth_commit(scheduler, batch, &json, NULL) == BERTH_OK && Says(json, "\"stale\":[\"shop/gone\"]"));
+  EXPECT(ObjectSays(scheduler, "Node", "n1", "\"labels\":{\"row\":\"c\"}"));
+  EXPECT(ObjectSays(scheduler, "Node", "n1", "\"key\":\"hot\""));
+  EXPECT(berth_cordon(scheduler, "n1", 0, NULL) == BERTH_OK);
+  EXPECT(berth_list_node_usage(scheduler, &json, NULL) == BERTH_OK && Says(json, "\"cordonedBy\":[\"ann\"]"));
+  EXPECT(berth_cordon_with(scheduler, "n1", 0, BERTH_ANYONE, NULL) == BERTH_OK);
+  EXPECT(berth_list_node_usage(scheduler, &json, NULL) == BERTH_OK && Says(json, "\"unschedulable\":false"));
+  berth_batch_free(batch);
+  berth_close(scheduler);
+}
+
+static void TestLooking(void) {
+  berth_scheduler* scheduler = OpenWithNode();
+  berth_batch* batch = berth_batch_new();
+  const berth_query here = {.size = sizeof here, .node = "n1"};
+  berth_effects* effects = NULL;
+  char* json = NULL;
+  EXPECT(berth_batch_apply(batch, kPod, strlen(kPod), NULL, NULL) == BERTH_OK);
+  EXPECT(berth_batch_info(batch, &json, NULL) == BERTH_OK && Says(json, "{\"kind\":\"Pod\",\"name\":\"shop/web\"}"));
+  EXPECT(berth_explain_batch(scheduler, batch, 0, &json, NULL) == BERTH_OK && Says(json, "\"node\":\"n1\""));
+  EXPECT(berth_apply(scheduler, kPod, strlen(kPod), NULL) == BERTH_OK);
+  EXPECT(berth_list_pod_status_with(scheduler, &here, &json, NULL) == BERTH_OK && Says(json, "[]"));
+  EXPECT(berth_step_with(scheduler, NULL, 0, &effects, NULL, &json, NULL) == BERTH_OK &&
+         Says(json, "{\"notCalled\":[]}"));
+  EXPECT(berth_list_with(scheduler, &here, &json, NULL, NULL) == BERTH_OK && Says(json, "\"name\":\"web\""));
+  EXPECT(berth_resolve(scheduler, "shop/web", berth_effects_at(effects, 0)->uid, NULL, &json, NULL) == BERTH_OK &&
+         Says(json, "\"image\":\"a\""));
+  EXPECT(berth_resolve(scheduler, "shop/web", "another-uid", NULL, &json, NULL) == BERTH_CONFLICT);
+  EXPECT(berth_changes(scheduler, BERTH_ALL_CHANGES, 0, &json, NULL) == BERTH_OK && Says(json, "\"name\":\"n1\""));
+  EXPECT(berth_list_group_status(scheduler, &json, NULL) == BERTH_OK && Says(json, "[]"));
+  berth_effects_free(effects);
+  berth_batch_free(batch);
+  berth_close(scheduler);
+}
+
 static void TestOptionsOfAnotherRelease(void) {
   struct {
     berth_options known;
@@ -191,6 +225,9 @@ int main(void) {
   TestWarningsAreInTheResult();
   TestForEachEndsWhenAsked();
   TestDeleteFlags();
+  TestSmallChanges();
+  TestLooking();
+  TestExtending();
   TestOptionsOfAnotherRelease();
   TestNullIsAnErrorAndNotACrash();
   return 0;

@@ -40,7 +40,8 @@ class ApplyOptions(Structure):
 
 class Effect(Structure):
     _fields_ = [("size", c_size_t), ("id", c_uint64), ("type", c_int32), ("repeat", c_int32), ("pod", c_char_p),
-                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p), ("volume", c_char_p)]
+                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p), ("volume", c_char_p),
+                ("epoch", c_uint32)]
 
 
 library = CDLL(LIBRARY)
@@ -203,7 +204,7 @@ class CtypesTest(unittest.TestCase):
         self.assertEqual((metrics["pods"], metrics["openEffects"]), (2, 1))
         self.assertEqual(sum(metrics["commitLatency"]["buckets"]), metrics["commitLatency"]["count"])
         self.assertEqual([each["pod"] for each in ask("drain", scheduler, b"n1")["blocked"]], ["default/web"])
-        self.assertEqual(ask("drain_with", scheduler, b"n1", FORCE),
+        self.assertEqual(ask("drain_with", scheduler, b"n1", None, FORCE),
                          {"evicting": ["default/web"], "blocked": [], "stranded": []})
         call("cordon", scheduler, b"n1", 0)
         self.assertFalse(ask("get", scheduler, b"Node", b"n1")["spec"]["unschedulable"])
