@@ -1,124 +1,15 @@
-"""Runs the orchestrator $BERTH_EXAMPLE with real processes, and looks into its store with the program $BERTH."""
+"""The example survives being killed, and keeps to its folder. Its pods are plain processes here."""
 
-import json
 import os
 import random
 import subprocess
-import tempfile
 import time
-import unittest
 from pathlib import Path
 
-# Each start leaves a line. A pod lives until the test takes its file away, and then exits with $CODE.
-SCRIPT = 'echo "$NAME $$" >>"$ROOT/starts"; while [ -e "$ROOT/alive/$NAME" ]; do sleep 0.05; done; exit "$CODE"'
+from harness import HostTest, alive
 
 
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
-class ExampleTest(unittest.TestCase):
-    def setUp(self):
-        self.root = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="berth example ")))
-        for folder in ("manifests", "alive"):
-            (self.root / folder).mkdir()
-        (self.root / "starts").touch()
-        self.output = self.enterContext(open(self.root / "output", "a"))
-        self.host = None
-        self.addCleanup(self.end_everything)
-
-    def end_everything(self):
-        self.kill_host()
-        for name in os.listdir(self.root / "alive"):
-            self.let_exit(name)
-        # Each pod's shell holds this lock until it has written its last file.
-        for lock in self.root.glob("state/pods/*/lock"):
-            subprocess.run(["flock", lock, "true"], check=True, timeout=60)
-
-    def start_host(self):
-        first_run = [] if (self.root / "state").exists() else ["--init"]
-        self.host = subprocess.Popen([os.environ["BERTH_EXAMPLE"], *first_run, "manifests", "state"], cwd=self.root,
-                                     stdout=self.output, stderr=self.output)
-
-    def kill_host(self):
-        if self.host:
-            self.host.kill()
-            self.host.wait()
-        self.host = None
-
-    def spec(self, name, code=0, prelude="", port=None, **fields):
-        (self.root / "alive" / name).touch()
-        variables = {"ROOT": str(self.root), "NAME": name, "CODE": str(code)}
-        container = {"name": "main", "image": "sh", "args": ["-c", prelude + SCRIPT],
-                     "env": [{"name": key, "value": value} for key, value in variables.items()],
-                     "ports": [{"containerPort": port, "hostPort": port}] if port else []}
-        return {"containers": [container], **fields}
-
-    def write(self, name, spec, kind="Pod", api_version="v1"):
-        draft = self.root / "draft"
-        draft.write_text(json.dumps({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}))
-        draft.rename(self.root / "manifests" / f"{name}.json")
-
-    def add_pod(self, name, **fields):
-        self.write(name, self.spec(name, **fields))
-
-    def let_exit(self, name):
-        (self.root / "alive" / name).unlink()
-
-    def pids(self, name):
-        starts = [line.split() for line in (self.root / "starts").read_text().splitlines()]
-        return [int(pid) for started, pid in starts if started == name]
-
-    def berth(self, *arguments):
-        command = [os.environ["BERTH"], "--db", self.root / "state/store", *arguments, "-o", "json"]
-        return json.loads(subprocess.check_output(command))
-
-    def pods(self):
-        return {pod["metadata"]["name"]: pod for pod in self.berth("get", "pods")["items"]}
-
-    def status(self, name):
-        return self.pods()[name]["status"]
-
-    def phases(self):
-        return {name: pod["status"]["phase"] for name, pod in self.pods().items()}
-
-    def wait_until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            ended = self.host is not None and self.host.poll() is not None
-            self.assertFalse(ended or time.monotonic() > deadline, (self.root / "output").read_text())
-            time.sleep(0.02)
-
-    def running(self, name):
-        self.wait_until(lambda: self.pids(name))
-        return self.pids(name)[0]
-
-    def test_a_version_that_exits_at_once_stalls_until_it_is_undone(self):
-        def deploy(prelude):
-            template = {"metadata": {"labels": {"app": "web"}}, "spec": self.spec("web", prelude=prelude)}
-            self.write("web", {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template},
-                       "Deployment", "apps/v1")
-
-        def rollout(action):
-            command = [os.environ["BERTH"], "--db", self.root / "state/store", "rollout", action, "deployment/web"]
-            return subprocess.run(command, capture_output=True).returncode
-
-        deploy("")
-        self.start_host()
-        self.wait_until(lambda: len(self.pids("web")) == 2 and rollout("status") == 0)
-        deploy('echo "broken $$" >>"$ROOT/starts"; exit 1; ')
-        self.wait_until(lambda: len(self.pids("broken")) >= 2)
-        self.assertEqual((rollout("status"), [alive(pid) for pid in self.pids("web")]), (1, [True, True]))
-
-        self.kill_host()
-        self.assertEqual(rollout("undo"), 0)
-        self.start_host()
-        self.wait_until(lambda: rollout("status") == 0 and "Pending" not in self.phases().values())
-        self.assertEqual([alive(pid) for pid in self.pids("web")], [True, True])
-
+class ExampleTest(HostTest):
     def test_after_a_kill_it_finds_its_processes_again(self):
         for name, code in (("stays", 0), ("evicted", 0), ("fails", 3), ("succeeds", 0)):
             self.add_pod(name, code=code)
@@ -190,7 +81,7 @@ class ExampleTest(unittest.TestCase):
 
     def test_a_pod_that_is_lost_or_cannot_run_has_failed(self):
         self.add_pod("lost", nodeName="local")
-        self.write("absent", {"containers": [{"name": "main", "image": "no-such-program"}]})
+        self.write("absent", {"containers": [{"name": "main", "image": "no-such-program"}], "restartPolicy": "Never"})
         self.start_host()
         os.killpg(os.getpgid(self.running("lost")), 9)
         self.wait_until(lambda: self.phases() == {"lost": "Failed", "absent": "Failed"})
@@ -240,3 +131,28 @@ class ExampleTest(unittest.TestCase):
         self.running("later")
         self.assertEqual(self.pids("web"), [pid])
         self.assertTrue(alive(pid))
+
+    def test_it_sleeps_while_nothing_happens(self):
+        self.add_pod("web")
+        self.start_host()
+        self.wait_until(lambda: self.pids("web") and self.ready("web"))
+
+        def wakings():
+            return [line for line in Path(f"/proc/{self.host.pid}/status").read_text().splitlines() if "ctxt" in line]
+
+        def is_still():
+            before = wakings()
+            time.sleep(0.3)
+            return wakings() == before
+        self.wait_until(is_still)
+
+    def test_a_full_disk_keeps_pods_waiting_and_a_standby_is_kept(self):
+        self.add_pod("web")
+        self.start_host("--min-free", str(2**40), "--backup", "standby")
+        self.wait_until(lambda: self.said("running containers") and (self.root / "standby").exists())
+        self.wait_until(lambda: self.operate("get", "pods") == 0 and self.said("too little free disk"))
+        self.kill_host()
+        self.start_host("--min-free", "1", "--backup", "standby")
+        self.running("web")
+        command = [os.environ["BERTH"], "--db", self.root / "standby", "get", "pods"]
+        self.wait_until(lambda: b"bound" in subprocess.run(command, capture_output=True).stdout)

@@ -1,188 +1,161 @@
-// A single-node orchestrator: it watches a folder of manifests, and runs each pod as a local process.
+// A single-node orchestrator: it watches a folder of manifests, and runs their pods' containers.
 // Kill it whenever you like. Its pods go on running, and the next run takes them over.
+#include <absl/strings/numbers.h>
 #include <berth/objects.h>
 #include <berth/scheduler.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <iostream>
-#include <map>
-#include <set>
 #include <thread>
 
-#include "check.h"
-#include "processes.h"
+#include "disk_space.h"
+#include "folder.h"
+#include "pods.h"
 
 namespace {
 
 constexpr char kNode[] = "local";
-constexpr std::chrono::milliseconds kPollInterval{100};
-// This host runs no probes. It takes a process that has lasted this long to be ready.
-constexpr std::chrono::seconds kReadyAfter{1};
+constexpr std::chrono::seconds kBackupInterval{10};
+constexpr char kUsage[] = R"(usage: berth-example [OPTION]... MANIFEST_FOLDER STATE_FOLDER
+  --init           make the store; for the first run
+  --plain          run plain processes, even where runc could run containers
+  --backup FOLDER  keep a backup there for a standby, at most 10 s old
+  --min-free MIB   place no pod while the disk of STATE_FOLDER has less free
+)";
 
-berth::Node ThisMachine() {
-  return {.metadata = {.name = kNode, .labels = {{"kubernetes.io/hostname", kNode}, {"kubernetes.io/os", "linux"}}},
-          .allocatable = {{"cpu", std::to_string(std::thread::hardware_concurrency())},
-                          {"memory", std::to_string(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE))},
-                          {"pods", "110"}}};
-}
-
-// Changes when any file in the folder does.
-size_t FingerprintOf(const std::filesystem::path& folder) {
-  size_t sum = 0;
-  std::error_code reported_by_deliver;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, reported_by_deliver)) {
-    if (!entry.is_regular_file(reported_by_deliver)) continue;
-    std::ifstream file(entry.path(), std::ios::binary);
-    sum += std::hash<std::string>()(entry.path().string() + std::string(std::istreambuf_iterator<char>(file), {}));
-  }
-  return sum;
-}
-
-// Keeps the store equal to a folder. One that is empty, or has a bad file, changes nothing.
-class Folder {
- public:
-  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
-
-  void Deliver(berth::Scheduler& scheduler) {
-    const size_t files = FingerprintOf(path_);
-    const uint64_t commit = scheduler.info().commit_number;
-    // What was refused may be possible after a commit, as when a Job has finished.
-    if (files == files_ && (refusal_.empty() || commit == commit_)) return;
-    files_ = files;
-    commit_ = commit;
-    // A restart must not take back what `berth rollout undo` or `berth scale` did meanwhile.
-    const absl::StatusOr<berth::CommitResult> result = scheduler.Deliver(path_, "folder", {.keep_edits = true});
-    const std::string earlier = std::exchange(refusal_, std::string(result.status().message()));
-    if (!absl::IsInvalidArgument(result.status())) {
-      for (const std::string& warning : Check(result).warnings) std::cerr << warning << '\n';
-    } else if (refusal_ != earlier) {
-      std::cerr << refusal_ << '\n';
-    }
-  }
-
- private:
-  std::filesystem::path path_;
-  // Of the last delivery.
-  std::optional<size_t> files_;
-  uint64_t commit_ = 0;
-  std::string refusal_;
+struct Arguments {
+  bool init = false;
+  bool plain = false;
+  std::string backup;
+  uint64_t min_free_mib = 0;
+  std::vector<std::filesystem::path> folders;
 };
 
-// The store's pods, kept current from its change feed.
-class Pods {
- public:
-  const std::map<berth::ObjectRef, berth::PodStatus>& Now(const berth::Scheduler& scheduler) {
-    const absl::StatusOr<berth::ChangeList> feed = commit_ ? scheduler.Changes(commit_) : absl::OutOfRangeError("");
-    if (absl::IsOutOfRange(feed.status())) {
-      commit_ = scheduler.info().commit_number;
-      pods_.clear();
-      for (const berth::PodStatus& pod : Check(scheduler.ListPodStatus())) pods_[pod.pod] = pod;
-      return pods_;
+std::optional<Arguments> ParseArguments(const std::vector<std::string>& words) {
+  Arguments arguments;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool has_value = i + 1 < words.size();
+    if (words[i] == "--init") {
+      arguments.init = true;
+    } else if (words[i] == "--plain") {
+      arguments.plain = true;
+    } else if (words[i] == "--backup" && has_value) {
+      arguments.backup = words[++i];
+    } else if (words[i] == "--min-free" && has_value) {
+      if (!absl::SimpleAtoi(words[++i], &arguments.min_free_mib)) return std::nullopt;
+    } else if (words[i].empty() || words[i].starts_with('-')) {
+      return std::nullopt;
+    } else {
+      arguments.folders.emplace_back(words[i]);
     }
-    commit_ = Check(feed).commit;
-    for (const berth::Change& change : feed->changes) {
-      if (change.object.kind != "Pod") continue;
-      const absl::StatusOr<berth::PodStatus> pod = scheduler.GetPodStatus(change.object);
-      pods_.erase(change.object);
-      if (!absl::IsNotFound(pod.status())) pods_[change.object] = Check(pod);
-    }
-    return pods_;
   }
+  return arguments.folders.size() == 2 ? std::optional(arguments) : std::nullopt;
+}
 
- private:
-  std::optional<uint64_t> commit_;
-  std::map<berth::ObjectRef, berth::PodStatus> pods_;
-};
+void RegisterThisMachine(berth::Scheduler& scheduler) {
+  const std::string node = ToJson(berth::Node{
+      .metadata = {.name = kNode, .labels = {{"kubernetes.io/hostname", kNode}, {"kubernetes.io/os", "linux"}}},
+      .allocatable = {{"cpu", std::to_string(std::thread::hardware_concurrency())},
+                      {"memory", std::to_string(int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE))},
+                      {"pods", "110"}}});
+  // A patch keeps the labels that an operator has added.
+  const absl::Status patched = scheduler.Patch({"Node", "", kNode}, node);
+  Check(absl::IsNotFound(patched) ? scheduler.Apply(node) : patched);
+}
 
 // [excerpt begin]
 // Decides, and carries out the decisions. Each is on disk before we see it, and stays open, even through a crash,
 // until we settle it. So doing one twice must be harmless.
-void Orchestrate(berth::Scheduler& scheduler, Processes& processes) {
+void Orchestrate(berth::Scheduler& scheduler, const Runtime& runtime, Pods& pods, Waits& waits) {
   Check(scheduler.Step());
+  waits.UntilReadable(Check(scheduler.Descriptor()));
   berth::Batch answers;
   for (const berth::Effect& effect : Check(scheduler.OpenEffects())) {
     if (effect.type == berth::EffectType::kBind && effect.node == kNode) {
-      processes.StartOnce(Check(berth::ParsePod(Check(scheduler.Get(effect.pod)).json)));
-      answers.Settle(effect.id, berth::Outcome::kDone);
+      answers.Settle(effect.id, berth::Outcome::kDone);  // As a kubelet does, we run whatever is bound here.
     } else if (effect.type == berth::EffectType::kEvict) {
-      if (processes.Stop(effect.uid)) answers.Settle(effect.id, berth::Outcome::kDone);
+      if (pods[effect.uid].Stop(waits)) answers.Settle(effect.id, berth::Outcome::kDone);
     } else {
-      answers.Settle(effect.id, berth::Outcome::kRefused, "this host only runs local processes");
+      answers.Settle(effect.id, berth::Outcome::kRefused, "this host only runs containers, on its own node");
     }
   }
   Check(scheduler.Commit(std::move(answers)));
+
+  berth::Batch reports;
+  const std::vector<berth::PodStatus> ours = Check(scheduler.ListPodStatus({.node = kNode}));
+  for (const berth::PodStatus& pod : ours) {
+    if (pod.state == berth::PodState::kBound) pods[pod.uid].Tend(scheduler, runtime, pod, reports, waits);
+  }
+  pods.KeepOnly(ours, waits);
+  Check(scheduler.Commit(std::move(reports)));
 }
 // [excerpt end]
 
-void FollowBoundPod(berth::Scheduler& scheduler, Processes& processes, const berth::PodStatus& pod) {
-  if (!processes.Started(pod.uid)) {
-    // A pod that names its node needs no decision, and so has no bind.
-    processes.StartOnce(Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)));
-  } else if (const std::optional<int> code = processes.ExitCode(pod.uid)) {
-    const std::string result = *code < 0 ? "vanished" : "exited with " + std::to_string(*code);
-    // A Job's podFailurePolicy may ask for the exit code.
-    const std::string container = Check(berth::ParsePod(Check(scheduler.Get(pod.pod)).json)).spec.containers.at(0).name;
-    Check(scheduler.Report(pod.pod, pod.uid, *code == 0 ? berth::PodPhase::kSucceeded : berth::PodPhase::kFailed,
-                           {.containers = {{.name = container, .exit_code = *code < 0 ? std::nullopt : code}}},
-                           result));
-    std::cout << pod.pod.name << ' ' << result << '\n';
-  } else {
-    // Saying it again writes nothing.
-    Check(scheduler.Report(pod.pod, pod.uid, berth::PodPhase::kRunning,
-                           {.ready = processes.HasLasted(pod.uid, kReadyAfter)}));
-  }
-}
+class Standby {
+ public:
+  explicit Standby(std::string folder) : folder_(std::move(folder)) {}
 
-// Tells berth of exits, and stops whatever it no longer knows.
-void Reconcile(berth::Scheduler& scheduler, Pods& pods, Processes& processes) {
-  while (waitpid(-1, nullptr, WNOHANG) > 0) {
+  void Update(const berth::Scheduler& scheduler, Waits& waits) {
+    const uint64_t commit = scheduler.info().commit_number;
+    if (folder_.empty() || commit == copied_ || !waits.Reached(next_)) return;
+    next_ = Clock::now() + kBackupInterval;
+    // A standby that is out of reach must not stop the primary.
+    if (const absl::Status status = scheduler.Backup(folder_, {.replace = true}); status.ok()) {
+      copied_ = commit;
+    } else {
+      std::cerr << "no backup: " << status.message() << '\n';
+      waits.Until(next_);
+    }
   }
-  std::set<std::string> known;
-  for (const auto& [ref, pod] : pods.Now(scheduler)) {
-    known.insert(pod.uid);
-    if (pod.state == berth::PodState::kBound && pod.node == kNode) FollowBoundPod(scheduler, processes, pod);
-  }
-  for (const std::string& uid : processes.Uids()) {
-    if (!known.contains(uid) && processes.Stop(uid)) processes.Forget(uid);
-  }
-}
 
-[[noreturn]] void Run(const std::filesystem::path& manifests, const std::filesystem::path& state, bool init) {
-  if (init) std::filesystem::create_directory(state);
+ private:
+  std::string folder_;
+  uint64_t copied_ = 0;
+  Clock::time_point next_;
+};
+
+[[noreturn]] void Serve(const Arguments& arguments) {
+  if (arguments.init) create_directory(arguments.folders[1]);
+  const std::filesystem::path state = weakly_canonical(absolute(arguments.folders[1]));
   berth::Options options;
   options.directory = state / "store";
   // Only installation makes the store. Later, a missing one may be on a disk that did not mount.
-  options.mode = init ? berth::OpenMode::kCreateIfMissing : berth::OpenMode::kMustExist;
+  options.mode = arguments.init ? berth::OpenMode::kCreateIfMissing : berth::OpenMode::kMustExist;
   options.host = "berth-example";
   options.readiness_reports = true;
+  options.serve_operators = true;
   options.log = [](berth::LogLevel, std::string_view message) { std::cerr << message << '\n'; };
+  const auto disk = std::make_shared<DiskSpace>(state, arguments.min_free_mib);
+  if (arguments.min_free_mib > 0) options.plugins.push_back(disk);
   const std::unique_ptr<berth::Scheduler> scheduler = Check(berth::Scheduler::Open(options));
-  Check(scheduler->Apply(ToJson(ThisMachine())));
+  if (scheduler->info().needs_upgrade) Check(scheduler->Upgrade());
+  RegisterThisMachine(*scheduler);
 
-  Processes processes(state / "pods");
-  Pods pods;
-  Folder folder(manifests);
+  const Runtime runtime(state, arguments.plain);
+  std::cout << (runtime.uses_runc() ? "running containers with runc\n" : "running containers as plain processes\n");
+  Pods pods(state / "pods");
+  Folder folder(arguments.folders[0]);
+  Standby standby(arguments.backup);
   while (true) {
-    folder.Deliver(*scheduler);
-    Orchestrate(*scheduler, processes);
-    Reconcile(*scheduler, pods, processes);
-    std::this_thread::sleep_for(kPollInterval);
+    Waits waits;
+    folder.Deliver(*scheduler, waits);
+    disk->Measure(*scheduler, waits);
+    Orchestrate(*scheduler, runtime, pods, waits);
+    standby.Update(*scheduler, waits);
+    waits.Sleep();
   }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const bool init = argc == 4 && std::string_view(argv[1]) == "--init";
-  if (argc != 3 && !init) {
-    std::cerr << "usage: berth-example [--init] MANIFEST_FOLDER STATE_FOLDER\n"
-                 "--init makes the store, and is for the first run.\n";
+  const std::optional<Arguments> arguments = ParseArguments({argv + 1, argv + argc});
+  if (!arguments) {
+    std::cerr << kUsage;
     return 2;
   }
   std::cout << std::unitbuf;
-  Run(argv[argc - 2], argv[argc - 1], init);
+  Serve(*arguments);
 } catch (const std::exception& error) {
   std::cerr << "berth-example: " << error.what() << '\n';
   return 1;
