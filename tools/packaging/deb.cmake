@@ -1,7 +1,11 @@
-# `cpack` makes berth, libberth0 and libberth-dev.
+# `cpack` makes berth, libberth0, libberth-dev and python3-berth.
 # Debian keeps libraries in the multiarch directory, whatever directory `cmake --install` would use for another prefix.
 berth_install_libraries(lib/${CMAKE_LIBRARY_ARCHITECTURE} deb_runtime deb_development EXCLUDE_FROM_ALL)
-set(CPACK_COMPONENTS_ALL deb_runtime deb_development)
+install(DIRECTORY tools/bindings/python/berth DESTINATION lib/python3/dist-packages COMPONENT deb_python EXCLUDE_FROM_ALL
+        PATTERN __pycache__ EXCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/python3-berth RENAME copyright COMPONENT deb_python
+        EXCLUDE_FROM_ALL)
+set(CPACK_COMPONENTS_ALL deb_runtime deb_development deb_python)
 if(TARGET berth_program)
   list(APPEND CPACK_COMPONENTS_ALL program)
 endif()
@@ -35,5 +39,12 @@ set(CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS "libberth0 (= ${berth_VERSION})
     libabsl-dev libflatbuffers-dev flatbuffers-compiler libsimdjson-dev libyaml-dev libre2-dev pkg-config
     librocksdb-dev libgflags-dev libsnappy-dev liblz4-dev libzstd-dev libbz2-dev zlib1g-dev)
 list(JOIN CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS ", " CPACK_DEBIAN_DEB_DEVELOPMENT_PACKAGE_DEPENDS)
+
+set(CPACK_DEBIAN_DEB_PYTHON_PACKAGE_NAME python3-berth)
+set(CPACK_DEBIAN_DEB_PYTHON_PACKAGE_SECTION python)
+set(CPACK_DEBIAN_DEB_PYTHON_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_DEB_PYTHON_PACKAGE_SHLIBDEPS OFF)
+set(CPACK_DEBIAN_DEB_PYTHON_DESCRIPTION "The Python package.")
+set(CPACK_DEBIAN_DEB_PYTHON_PACKAGE_DEPENDS "python3 (>= 3.11), libberth0 (>= ${berth_VERSION})")
 
 include(CPack)
