@@ -5,17 +5,19 @@ berth_room(cluster_index cluster/index USES base schema LINKS absl::node_hash_ma
 berth_room(cluster cluster USES base cluster_index json schema)
 berth_room(queue queue USES cluster)
 berth_room(volumes volumes USES base cluster schema)
-berth_room(framework framework USES base cluster cluster_index config volumes)
-berth_room(plugins plugins USES schema cluster framework volumes)
+berth_room(devices devices USES base cel cluster json)
+berth_room(framework framework USES base cluster cluster_index config devices volumes)
+berth_room(plugins plugins USES cluster devices framework schema volumes)
 berth_room(preemption preemption USES cluster framework)
 berth_room(gang gang USES base cluster framework preemption)
-berth_room(state state USES api base cluster framework queue schema volumes)
+berth_room(state state USES api base cluster devices framework queue schema volumes)
 berth_room(lifecycle lifecycle USES base cluster framework gang preemption state)
 berth_room(intake intake USES api base cluster framework json lifecycle manifest preemption schema state volumes)
 berth_room(controllers controllers USES intake)
 berth_room(budgets_controller controllers/budgets COLD USES controllers preemption)
 berth_room(gangs_controller controllers/gangs USES base controllers gang lifecycle)
 berth_room(volumes_controller controllers/volumes USES cluster controllers intake volumes)
+berth_room(devices_controller controllers/devices USES base cel controllers devices)
 berth_room(workloads_controller controllers/workloads COLD USES base cluster controllers intake json manifest schema
            state)
 berth_room(cron_controller controllers/cron COLD USES base controllers workloads_controller)
@@ -25,9 +27,10 @@ berth_room(rebalance_controller controllers/rebalance COLD USES cluster controll
            workloads_controller)
 berth_room(edits edits COLD USES api base intake manifest schema state workloads_controller)
 berth_room(resolve resolve COLD USES base json state)
-berth_room(report report USES api base controllers gangs_controller json lifecycle resolve schema state volumes
+berth_room(report report USES api base controllers devices_controller gangs_controller json lifecycle resolve schema
+           state volumes workloads_controller)
+berth_room(core core USES api base budgets_controller cron_controller devices_controller edits intake lifecycle
+           nodes_controller plugins queue rebalance_controller report resize_controller schema volumes_controller
            workloads_controller)
-berth_room(core core USES api base budgets_controller cron_controller edits intake lifecycle nodes_controller plugins
-           queue rebalance_controller report resize_controller schema volumes_controller workloads_controller)
 berth_room(operators operators COLD USES api base json)
 berth_room(runtime runtime USES base core json manifest operators report schema storage storage_repair storage_rocks)

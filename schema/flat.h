@@ -58,6 +58,16 @@ inline std::string_view BytesOf(const flatbuffers::FlatBufferBuilder& builder) {
   return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
 }
 
+inline std::string_view BytesOf(const flatbuffers::Vector<uint8_t>* nested) {
+  return {reinterpret_cast<const char*>(Each(nested).data()), Each(nested).size()};
+}
+
+template <typename Table>
+const Table* VerifiedNested(const flatbuffers::Vector<uint8_t>* nested) {
+  const bool aligned = nested != nullptr && reinterpret_cast<uintptr_t>(nested->data()) % 8 == 0;
+  return aligned ? Verified<Table>(BytesOf(nested)) : nullptr;
+}
+
 // Leaves an empty string out of the table.
 inline flatbuffers::Offset<flatbuffers::String> PutText(flatbuffers::FlatBufferBuilder& builder,
                                                         std::string_view text) {

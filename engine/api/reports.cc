@@ -26,6 +26,13 @@ Json VolumesAsJson(const std::vector<Effect::Volume>& volumes) {
   return json;
 }
 
+Json DevicesAsJson(const std::vector<Effect::Device>& devices) {
+  Json json = Json::Object();
+  for (const Effect::Device& device : devices)
+    json[device.claim].Append(Cat(device.request, " ", device.driver, "/", device.pool, "/", device.name));
+  return json;
+}
+
 Json NodeAsJson(const Explanation::Node& node) {
   Json json = Json::Object({{"name", node.name}, {"feasible", node.feasible}});
   if (!node.feasible) {
@@ -35,6 +42,7 @@ Json NodeAsJson(const Explanation::Node& node) {
   }
   json["score"] = node.score;
   if (!node.volumes.empty()) json["volumes"] = VolumesAsJson(node.volumes);
+  if (!node.devices.empty()) json["devices"] = DevicesAsJson(node.devices);
   json["scores"] = Json::Object();
   for (const auto& [plugin, score] : node.scores) json["scores"][plugin] = score;
   return json;
@@ -106,6 +114,7 @@ std::string ToJson(const Effect& effect) {
   if (!effect.node.empty()) json["node"] = effect.node;
   if (!effect.group.empty()) json["group"] = effect.group;
   if (!effect.volumes.empty()) json["volumes"] = VolumesAsJson(effect.volumes);
+  if (!effect.devices.empty()) json["devices"] = DevicesAsJson(effect.devices);
   if (effect.type == EffectType::kProvision) json["claim"] = PathOf(effect.claim);
   if (effect.type == EffectType::kDeprovision) json["volume"] = effect.volume;
   if (effect.type == EffectType::kEvict) json["reason"] = NameOf(effect.reason);

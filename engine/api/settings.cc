@@ -10,10 +10,11 @@ std::string EncodeSettings(const Settings& settings) {
   const auto configuration = PutText(builder, settings.configuration);
   const auto plugins = builder.CreateVectorOfStrings(settings.host_plugins);
   const auto extenders = builder.CreateVectorOfStrings(settings.host_extenders);
-  builder.Finish(fb::CreateSettings(
-      builder, host, configuration, plugins, settings.admission, settings.workload_controllers,
-      settings.volume_controller, settings.budget_controller, settings.assumed_ttl_ms, extenders, settings.deprovisions,
-      settings.readiness_reports, settings.resizes, settings.default_toleration_ms, settings.heartbeat_grace_ms));
+  builder.Finish(
+      fb::CreateSettings(builder, host, configuration, plugins, settings.admission, settings.workload_controllers,
+                         settings.volume_controller, settings.budget_controller, settings.assumed_ttl_ms, extenders,
+                         settings.deprovisions, settings.readiness_reports, settings.resizes,
+                         settings.default_toleration_ms, settings.heartbeat_grace_ms, settings.device_claims));
   return std::string(BytesOf(builder));
 }
 
@@ -35,7 +36,8 @@ absl::StatusOr<Settings> DecodeSettings(std::string_view value) {
                     .assumed_ttl_ms = record->assumed_ttl_ms(),
                     .resizes = record->resizes(),
                     .default_toleration_ms = record->default_toleration_ms(),
-                    .heartbeat_grace_ms = record->heartbeat_grace_ms()};
+                    .heartbeat_grace_ms = record->heartbeat_grace_ms(),
+                    .device_claims = record->device_claims()};
   for (const auto* name : Each(record->host_plugins())) settings.host_plugins.push_back(name->str());
   for (const auto* name : Each(record->host_extenders())) settings.host_extenders.push_back(name->str());
   return settings;

@@ -32,6 +32,7 @@ struct Settings {
   bool resizes = false;
   int64_t default_toleration_ms = 300'000;
   int64_t heartbeat_grace_ms = 50'000;
+  bool device_claims = false;
 };
 
 std::string EncodeSettings(const Settings& settings);

@@ -200,6 +200,9 @@ void Cluster::Link(Pod& pod) {
   pod.shape->pods.push_back(&pod);
   if (const std::string_view owner = OwnerUid(pod); !owner.empty()) by_owner_[ToAbsl(owner)].insert(&pod);
   ForEachClaimKey(pod, [&](const std::string& claim) { by_claim_[claim].insert(&pod); });
+  if (pod.shape->has_device_claims()) {
+    for (Ledger* ledger : ledgers_) ledger->PodLinked(pod, true);
+  }
   if (const fb::Membership* membership = pod.shape->spec().group()) {
     const std::string_view name = RootName(*membership);
     const auto [found, added] = groups_.try_emplace(GroupKey(membership->dialect(), pod.namespace_name(), name));
@@ -221,6 +224,9 @@ void Cluster::Unlink(Pod& pod) {
   alike.pop_back();
   EraseFromIndex(by_owner_, OwnerUid(pod), pod);
   ForEachClaimKey(pod, [&](const std::string& claim) { EraseFromIndex(by_claim_, claim, pod); });
+  if (pod.shape->has_device_claims()) {
+    for (Ledger* ledger : ledgers_) ledger->PodLinked(pod, false);
+  }
   if (const Group* group = std::exchange(pod.group, nullptr)) {
     Edit(*group).members.erase(&pod);
     if (const auto own = Edit(*group).by_subgroup.find(SubgroupOf(pod)); own != group->by_subgroup.end()) {
@@ -303,14 +309,18 @@ void Cluster::SetNominated(const Pod& pod, const NodeInfo* node) {
 
 void Cluster::Hold(const Pod& pod, const Symbol& node, const Reservation& reservation) {
   for (const Promise& promise : reservation) {
-    ledgers_[static_cast<size_t>(promise.kind)]->Hold(pod.namespace_name(), promise, node);
+    ledgers_[static_cast<size_t>(promise.kind)]->Hold(pod, promise, node);
   }
 }
 
 void Cluster::Release(const Pod& pod, const Reservation& reservation) {
   for (const Promise& promise : reservation) {
-    ledgers_[static_cast<size_t>(promise.kind)]->Release(pod.namespace_name(), promise);
+    ledgers_[static_cast<size_t>(promise.kind)]->Release(pod, promise);
   }
+}
+
+void Cluster::Lift(const Pod& pod, bool lifted) {
+  for (Ledger* ledger : ledgers_) ledger->PodLifted(pod, lifted);
 }
 
 void Cluster::HoldForNominee(const Pod& pod, const NodeInfo& node) {

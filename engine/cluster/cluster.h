@@ -131,6 +131,7 @@ class Cluster {
   void SetNominated(const Pod& pod, const NodeInfo* node);
   void Hold(const Pod& pod, const Symbol& node, const Reservation& reservation);
   void Release(const Pod& pod, const Reservation& reservation);
+  void Lift(const Pod& pod, bool lifted);
   void HoldForNominee(const Pod& pod, const NodeInfo& node);
   void ReleaseForNominee(const Pod& pod);
 

@@ -26,6 +26,8 @@ inline constexpr Events kSettingsChanged = 1 << 9;
 inline constexpr Events kAnyNodeChanged = 1 << 10;
 // Only labels changed that no pod, PodGroup or profile reads. Volumes and their classes may read them.
 inline constexpr Events kOtherLabelsChanged = 1 << 11;
+// A DeviceClass changed, or a device that has no node of its own came or was freed. One that has is room on that node.
+inline constexpr Events kDevicesChanged = 1 << 16;
 // The host has called Wake. Each of its plugins has one of these bits, which repeat from the ninth on.
 inline constexpr Events kHostPluginsWoken = 0xffU << 24;
 constexpr Events HostPluginWoken(uint32_t index) { return Events{1} << (24 + index % 8); }

@@ -13,6 +13,7 @@
 
 namespace berth::cluster {
 
+struct Pod;
 struct Shape;
 
 struct Promise {
@@ -21,7 +22,7 @@ struct Promise {
   fb::PromiseKind kind;
   // The name of one of the pod's claims.
   std::string claim;
-  // What the claim is to get. Empty if that has yet to be made.
+  // What the claim is to get. Empty if that has yet to be made. Only its kind's Ledger knows what is in it.
   std::string target;
 };
 
@@ -42,13 +43,19 @@ class Ledger {
                                   absl::FunctionRef<void(std::string_view key)> visit) const = 0;
   // Whether two pods of this shape can need different promises, so that neither may stand for the other.
   virtual bool TellsApart(const Shape& shape) const = 0;
+  // Whether giving the pod its promise breaks what is held for a nominee, who may be that same pod.
+  virtual bool Clash(const Pod& pod, const Promise& promise, const Pod& nominee, const Promise& held) const = 0;
 
  private:
   friend class Cluster;
 
-  // Each Hold is undone by one Release of the same promise.
-  virtual void Hold(std::string_view namespace_name, const Promise& promise, const Symbol& node) = 0;
-  virtual void Release(std::string_view namespace_name, const Promise& promise) = 0;
+  // Each Hold is undone by one Release of the same promise, which stays at its address until then.
+  virtual void Hold(const Pod& pod, const Promise& promise, const Symbol& node) = 0;
+  virtual void Release(const Pod& pod, const Promise& promise) = 0;
+  // A pod with device claims has come or is going. An update is both.
+  virtual void PodLinked(const Pod& /*pod*/, bool /*linked*/) {}
+  // A trial has taken the pod off the node that it is assumed or bound on, as if it had gone; or has put it back.
+  virtual void PodLifted(const Pod& /*pod*/, bool /*lifted*/) {}
   // An object of the catalog has come, changed or is going. Returns the events that this means for waiting pods.
   virtual Events ObjectChanged(const StoredObject& object, bool removed) = 0;
 };

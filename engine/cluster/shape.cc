@@ -86,9 +86,9 @@ Shape::Shape(SymbolTable& symbols, const ResourceNames& names, std::string_view 
   }
 }
 
-const fb::Toleration* TolerationOf(const fb::PodSpec& spec, std::string_view key, std::string_view value,
-                                   fb::TaintEffect effect) {
-  for (const fb::Toleration* toleration : Each(spec.tolerations())) {
+const fb::Toleration* TolerationOf(const flatbuffers::Vector<flatbuffers::Offset<fb::Toleration>>* tolerations,
+                                   std::string_view key, std::string_view value, fb::TaintEffect effect) {
+  for (const fb::Toleration* toleration : Each(tolerations)) {
     if (toleration->effect() != fb::TaintEffect::Unset && toleration->effect() != effect) continue;
     if (!View(toleration->key()).empty() && View(toleration->key()) != key) continue;
     if (toleration->op() == fb::TolerationOperator::Exists || View(toleration->value()) == value) return toleration;

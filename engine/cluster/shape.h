@@ -56,6 +56,7 @@ struct Shape : std::enable_shared_from_this<Shape> {
   const fb::PodShape& record() const { return *flatbuffers::GetRoot<fb::PodShape>(bytes.data()); }
   const fb::PodSpec& spec() const { return OrEmpty(record().spec()); }
   bool has_volumes() const { return Each(spec().volumes()).size() > 0; }
+  bool has_device_claims() const { return spec().resource_claims() != nullptr; }
   bool IsOwnedBy(std::string_view kind) const { return View(OrEmpty(record().owner()).kind()) == kind; }
 
   const std::string bytes;
@@ -77,9 +78,13 @@ struct Shape : std::enable_shared_from_this<Shape> {
 
 using ShapePtr = std::shared_ptr<Shape>;
 
-// The pod's first toleration that covers the taint, or null.
-const fb::Toleration* TolerationOf(const fb::PodSpec& spec, std::string_view key, std::string_view value,
-                                   fb::TaintEffect effect);
+// The first toleration that covers the taint, or null.
+const fb::Toleration* TolerationOf(const flatbuffers::Vector<flatbuffers::Offset<fb::Toleration>>* tolerations,
+                                   std::string_view key, std::string_view value, fb::TaintEffect effect);
+inline const fb::Toleration* TolerationOf(const fb::PodSpec& spec, std::string_view key, std::string_view value,
+                                          fb::TaintEffect effect) {
+  return TolerationOf(spec.tolerations(), key, value, effect);
+}
 inline bool Tolerates(const fb::PodSpec& spec, std::string_view key, std::string_view value, fb::TaintEffect effect) {
   return TolerationOf(spec, key, value, effect) != nullptr;
 }

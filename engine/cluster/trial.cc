@@ -12,6 +12,7 @@ void Trial::Note(Step::Kind kind, const Pod& pod, const NodeInfo& node) {
 
 void Trial::Move(const Pod& pod, const NodeInfo& node, bool add) {
   add ? cluster_.Place(pod, node) : cluster_.Unplace(pod);
+  if (frees_devices_ && node.name == pod.assigned_node()) cluster_.Lift(pod, !add);
   if (observer_ != nullptr) observer_->PodMoved(pod, node, add);
 }
 

@@ -26,6 +26,9 @@ class Trial {
     if (!steps_.empty()) End();
   }
 
+  // Before the first move. Otherwise a pod that is taken off its node gives up its devices too.
+  void KeepDevices() { frees_devices_ = false; }
+
   void Place(const Pod& pod, const NodeInfo& node, Reservation reservation = {});
   void Unplace(const Pod& pod);
   // With what the nomination has reserved.
@@ -51,6 +54,7 @@ class Trial {
 
   Cluster& cluster_;
   TrialObserver* observer_;
+  bool frees_devices_ = true;
   absl::InlinedVector<Step, 8> steps_;
   // One for each kReserved step.
   std::vector<Reservation> reservations_;

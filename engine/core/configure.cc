@@ -145,11 +145,12 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
       }
     }
     if (configures_plugins) BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
-    BERTH_ASSIGN_OR_RETURN(
-        state.framework().profiles.emplace_back(),
-        framework::Profile::Make(
-            profile, plugins::MakeDefaultPlugins(state.cluster(), profile, state.settings().workload_controllers),
-            options.plugins));
+    BERTH_ASSIGN_OR_RETURN(state.framework().profiles.emplace_back(),
+                           framework::Profile::Make(profile,
+                                                    plugins::MakeDefaultPlugins(state.cluster(), profile,
+                                                                                state.settings().workload_controllers,
+                                                                                state.behind_api_server()),
+                                                    options.plugins));
     state.framework().profiles.back()->packs = Packs(profile.fit);
   }
   BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));

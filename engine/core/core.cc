@@ -247,6 +247,7 @@ void Core::ScheduleAlone(const Pod& pod) {
 
   metrics_.preemption_attempts += decision.tried_preemption ? 1 : 0;
   Fail(pod, {std::move(decision.message), decision.wake_on, decision.error});
+  lifecycle_.Revoke(pod, decision.idle);
   if (decision.nomination) {
     lifecycle_.Nominate({&pod, decision.nomination->node, std::move(decision.reservation)},
                         fb::NominationCause::Preemption);

@@ -1,6 +1,7 @@
 // Where a feature is registered. A new controller is a folder under engine/controllers, and a line here.
 #include "engine/controllers/budgets/budget_controller.h"
 #include "engine/controllers/cron/cron_controller.h"
+#include "engine/controllers/devices/claim_controller.h"
 #include "engine/controllers/nodes/failing_nodes.h"
 #include "engine/controllers/resize/resize_controller.h"
 #include "engine/controllers/volumes/volume_controller.h"
@@ -21,6 +22,7 @@ Controller* Add(controllers::Controllers& all, Arguments&... arguments) {
 // Controllers hear of each change in this order.
 void Core::AddFeatures() {
   controllers_.push_back(controllers::MakeVolumeController(wiring_));
+  controllers_.push_back(controllers::MakeClaimController(wiring_));
   controllers_.push_back(controllers::MakeWorkloadController(wiring_));
   if (state_.settings().workload_controllers) {
     nodes_ = Add<controllers::NodeController>(controllers_, wiring_, visiting_);

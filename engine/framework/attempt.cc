@@ -36,7 +36,7 @@ Attempt::Attempt(Framework& framework, const cluster::Pod& pod)
     : framework_(framework),
       profile_(*framework.ProfileOf(*pod.shape)),
       lifted_(framework.cluster),
-      context_{framework.cluster, framework.volumes, pod, framework.cluster.nodes().all()} {
+      context_{framework.cluster, framework.volumes, pod, profile_, framework.cluster.nodes().all()} {
   framework.cluster.TrimCaches();
   if (!framework.cluster.reserving_nominees().empty()) lifted_.LiftReservations(&pod, pod.priority());
   PreFilter();
@@ -191,6 +191,7 @@ Diagnosis Attempt::Diagnose() {
     if (status.ok()) continue;
     diagnosis.tally.Add(status);
     if (status.code == Status::kUnschedulable) diagnosis.resolvable.Insert(slot);
+    if (status.reasons == Status::Bit(Reason::kNoDevices)) diagnosis.short_of_devices.Insert(slot);
   }
   return diagnosis;
 }
@@ -257,7 +258,22 @@ std::string Attempt::FitMessage(const Diagnosis& diagnosis) const {
   return Cat("0/", context_.nodes().size(), " nodes are available: ", absl::StrJoin(Reasons(rejection_), ", "), ".");
 }
 
-cluster::Reservation Attempt::ReservationOn(const NodeInfo& node) {
+std::string Attempt::Reclaim(cluster::Reservation& idle) {
+  std::string clause;
+  for (Plugin* plugin : profile_.filters) clause += plugin->Reclaim(context_, idle);
+  return clause;
+}
+
+std::string Attempt::Explain(const Status& status, const NodeInfo& node) {
+  const auto plugin = std::ranges::find(active_, status.plugin);
+  return plugin == active_.end() ? "" : (*plugin)->Explain(context_, node);
+}
+
+cluster::Reservation Attempt::ReservationOn(const NodeInfo& node, std::span<const cluster::Pod* const> victims) {
+  cluster::Trial trial(framework_.cluster, this);
+  if (device_claims() != nullptr) {
+    for (const cluster::Pod* victim : victims) trial.Unplace(*victim);
+  }
   cluster::Reservation reservation;
   for (Plugin* plugin : active_) plugin->Reserve(context_, node, reservation);
   return reservation;

@@ -28,6 +28,8 @@ struct Diagnosis {
   Tally tally;
   // The nodes where evicting pods may help.
   NodeSet resolvable;
+  // Those where it may help only by freeing devices, which kube-scheduler does not try.
+  NodeSet short_of_devices;
 };
 
 // Plugins hold the state of the attempt, so only one may exist at a time. It changes nothing that lasts.
@@ -68,8 +70,17 @@ class Attempt : public cluster::TrialObserver {
   // "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) were unschedulable."
   std::string Message(const Diagnosis::Tally& tally) const;
   std::string FitMessage(const Diagnosis& diagnosis) const;
-  // What the pod is to be promised with a node that it fits.
-  cluster::Reservation ReservationOn(const NodeInfo& node);
+  // What the pod is to be promised with a node that it fits, once the victims have gone.
+  cluster::Reservation ReservationOn(const NodeInfo& node, std::span<const cluster::Pod* const> victims = {});
+  // After Diagnose. See Plugin::Reclaim.
+  std::string Reclaim(cluster::Reservation& idle);
+  // More about a rejection of that node than its reasons say; or empty.
+  std::string Explain(const Status& status, const NodeInfo& node);
+  // Null unless the pod needs devices, and may get them on some node.
+  const devices::PodClaims* device_claims() const {
+    return context_.pod_claims != nullptr && rejection_.code != Status::kUnresolvable ? context_.pod_claims.get()
+                                                                                      : nullptr;
+  }
 
   // A plugin or extender has failed, and with it the attempt.
   const std::string& error() const { return error_; }

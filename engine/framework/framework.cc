@@ -14,8 +14,11 @@ std::optional<Rejection> Framework::PreEnqueue(const cluster::Pod& pod) const {
   if (pod.missing_class) return Rejection{Cat(pod.missing_class.text(), " not found")};
   if (const flatbuffers::String* field = pod.shape->spec().unsupported())
     return Rejection{Cat(View(field), " is not supported")};
-  if (Each(pod.shape->spec().resource_claims()).size() > 0) {
-    return Rejection{"spec.resourceClaims: device claims are not supported"};
+  if (pod.shape->has_device_claims()) {
+    const devices::DeviceCache& cache = devices::CacheOf(cluster);
+    const bool heeded = ProfileOf(*pod.shape)->allocates_devices || !cache.allocates();
+    if (std::string why = heeded ? WhyClaimsAreNotReady(cache, pod) : ""; !why.empty())
+      return Rejection{std::move(why), cluster::kDevicesChanged};
   }
   for (const HostPlugin* plugin : ProfileOf(*pod.shape)->pre_enqueue) {
     const Verdict verdict = GuardVerdict([&] { return plugin->host().PreEnqueue(ViewOf(cluster, pod)); });

@@ -14,6 +14,13 @@ const volumes::PodVolumes* Context::claims() {
   return pod_volumes->has_claims() ? &*pod_volumes : nullptr;
 }
 
+devices::PodClaims* Context::device_claims() {
+  const devices::DeviceCache& cache = devices::CacheOf(cluster);
+  if (pod_claims == nullptr && (shape().has_device_claims() || cache.ServesAny(shape())))
+    pod_claims = std::make_unique<devices::PodClaims>(cache, pod);
+  return pod_claims.get();
+}
+
 void Scores::Reset(size_t stride) {
   stride_ = stride;
   everywhere_ = 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/cluster/cluster.h"
+#include "engine/devices/pod_claims.h"
 #include "engine/framework/kernels.h"
 #include "engine/framework/status.h"
 #include "engine/volumes/binder.h"
@@ -17,6 +18,8 @@ using cluster::NodeInfo;
 using cluster::NodeSet;
 using cluster::Slot;
 
+struct Profile;
+
 // What the plugins of one attempt share.
 struct Context {
   const cluster::Shape& shape() const { return *pod.shape; }
@@ -26,15 +29,19 @@ struct Context {
   Status Say(Status::Code code, std::string text);
   // Null if the pod has no claims.
   const volumes::PodVolumes* claims();
+  // Null if it has no ResourceClaims, and asks for no extended resource that a DeviceClass serves.
+  devices::PodClaims* device_claims();
 
   cluster::Cluster& cluster;
   const volumes::VolumeCache& volumes;
   const cluster::Pod& pod;
+  const Profile& profile;
   // PreFilter may narrow these. The rest "didn't satisfy" the plugins in `narrowed_by`.
   NodeSet eligible;
   std::vector<std::string_view> narrowed_by;
   std::vector<std::string> texts;
   std::optional<volumes::PodVolumes> pod_volumes;
+  std::unique_ptr<devices::PodClaims> pod_claims;
 };
 
 // The weighted sum of plugins' scores, by slot. It means something for feasible nodes only.
@@ -107,6 +114,14 @@ class Plugin {
   virtual Status Score(Context& /*context*/, const NodeSet& /*feasible*/, Scores& /*scores*/) { return Status::Skip(); }
   // Adds what the pod is to be promised on a node that it has passed. Each kind of promise has a cluster::Ledger.
   virtual void Reserve(Context& /*context*/, const NodeInfo& /*node*/, cluster::Reservation& /*reservation*/) {}
+  // For a score plugin: may put the devices that the node reaches in the order in which the pod is to get them.
+  virtual void OrderDevices(Context& /*context*/, const NodeInfo& /*node*/,
+                            std::vector<const devices::Device*>& /*devices*/) {}
+  // After no node has passed: adds to `idle` what one of the pod's claims should give up, and returns a clause for the
+  // pod's message. Either may be empty.
+  virtual std::string Reclaim(Context& /*context*/, cluster::Reservation& /*idle*/) { return {}; }
+  // More about its rejection of the node than the reason says; or empty.
+  virtual std::string Explain(Context& /*context*/, const NodeInfo& /*node*/) { return {}; }
   virtual void EndAttempt() {}
 
   // Adds the resources that must be free on a node for it to pass a pod of this shape. Bounds are worked out from

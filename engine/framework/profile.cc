@@ -14,8 +14,8 @@ using Enabled = std::vector<Weighted>;
 constexpr int64_t kMaxTotalWeight = 10'000'000;
 
 // Plugins whose work the engine does in other ways, or not at all.
-constexpr std::string_view kImpliedPlugins[] = {"SchedulingGates", "PrioritySort",     "DefaultPreemption",
-                                                "DefaultBinder",   "DynamicResources", "Coscheduling"};
+constexpr std::string_view kImpliedPlugins[] = {"SchedulingGates", "PrioritySort", "DefaultPreemption", "DefaultBinder",
+                                                "Coscheduling"};
 
 bool Lists(const Enabled& plugins, std::string_view name) {
   return std::ranges::count(plugins, name, &Weighted::name) > 0;
@@ -72,8 +72,7 @@ absl::Status CheckNames(const schema::ProfileConfiguration& configuration, const
       if (!Lists(known, plugin.name)) return invalid(point, plugin.name, "is unknown");
       const auto found = by_name.find(plugin.name);
       const Plugin::Traits traits = found == by_name.end() ? Plugin::Traits() : found->second->traits();
-      const bool implied_filter = plugin.name == "DynamicResources";
-      if ((point == "filter" && !traits.filters && !implied_filter) ||
+      if ((point == "filter" && !traits.filters) ||
           (point == "score" && !traits.scores && plugin.name != "VolumeBinding")) {
         return invalid(point, plugin.name, "does not extend this point");
       }
@@ -142,6 +141,7 @@ absl::StatusOr<std::unique_ptr<Profile>> Profile::Make(const schema::ProfileConf
         Cat("profile ", profile->name, ": score weights add up to more than the limit of ", kMaxTotalWeight));
   }
   profile->honors_gates = Lists(at("preEnqueue"), "SchedulingGates");
+  profile->allocates_devices = Lists(at("filter"), kDynamicResourcesPlugin);
   profile->preempts = Lists(at("postFilter"), "DefaultPreemption");
   for (const Weighted& sort : SetAt(configuration, "queueSort").enabled) {
     if (sort.name != "PrioritySort" && sort.name != "Coscheduling") profile->queue_sort = sort.name;

@@ -13,6 +13,7 @@
 namespace berth::framework {
 
 inline constexpr std::string_view kNaglfarPlugin = "naglfar-scheduler";
+inline constexpr std::string_view kDynamicResourcesPlugin = "DynamicResources";
 
 // A verdict for each node, good for as long as the pod's shape and the node's stamp are the same.
 template <typename Value>
@@ -67,6 +68,7 @@ struct Profile {
   schema::GangArgs gang;
   bool honors_gates = true;
   bool preempts = true;
+  bool allocates_devices = true;
   // Fuller nodes score higher.
   bool packs = false;
   // Empty for the order by priority.

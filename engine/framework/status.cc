@@ -31,6 +31,8 @@ constexpr std::array<std::string_view, static_cast<size_t>(Reason::kInsufficient
     "node(s) were not exclusive",
     "node(s) had pods that exclusivity keeps apart from this one",
     "node(s) were outside the pod group's topology domain",
+    "cannot allocate all claims",
+    "resourceclaim not available on the node",
     "Preemption is not helpful for scheduling",
     "No preemption victims found for incoming pod",
 };

@@ -37,6 +37,8 @@ enum class Reason : uint8_t {
   kNotExclusiveNode,
   kExclusiveNeighbour,
   kOutsideGroupDomain,
+  kNoDevices,
+  kClaimOutOfReach,
   kPreemptionNotHelpful,
   kNoVictims,
   // The first of a range: add the resource's index among the pod's requests.

@@ -317,8 +317,8 @@ bool Search::PreemptInOrder(preemption::Preemptor& preemptor, preemption::Budget
       budgets.Spend(*victim);
       victims.push_back(victim);
     }
-    seating_.Place(*member, *outcome.chosen->node, attempt.ReservationOn(*outcome.chosen->node),
-                   outcome.chosen->victims);
+    seating_.Place(*member, *outcome.chosen->node,
+                   attempt.ReservationOn(*outcome.chosen->node, outcome.chosen->victims), outcome.chosen->victims);
   }
   if (seating_.Satisfied() && error_.empty()) return true;
   seating_.UndoTo(0);

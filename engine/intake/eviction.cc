@@ -71,13 +71,15 @@ std::vector<DrainResult::Blocked> Stranded(const state::State& state, std::vecto
   for (const Pod* pod : pods) trial.Unplace(*pod);
   for (const Pod* pod : pods) {
     const cluster::NodeInfo* node = nullptr;
+    cluster::Reservation reservation;
     {
       framework::Attempt attempt(framework, *pod);
       node = attempt.FindNode();
+      if (node != nullptr && attempt.device_claims() != nullptr) reservation = attempt.ReservationOn(*node);
       if (node == nullptr && attempt.error().empty())
         stranded.push_back({state::RefOf(*pod), attempt.FitMessage(attempt.Diagnose())});
     }
-    if (node != nullptr) trial.Place(*pod, *node);
+    if (node != nullptr) trial.Place(*pod, *node, std::move(reservation));
   }
   framework.sample_start = sample_start;
   return stranded;

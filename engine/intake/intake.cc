@@ -43,6 +43,18 @@ void KeepVolumeName(const fb::PersistentVolumeClaim& old, fb::PersistentVolumeCl
   }
 }
 
+// A manifest without an allocation takes none away. An API server's does, unless it may be older than berth's decision.
+void KeepAllocation(const StoredObject& stored, const fb::ObjectT& update, bool behind_api_server,
+                    fb::ResourceClaimT& claim) {
+  const auto& old = stored.body<fb::ResourceClaim>();
+  const bool redelivered = stored->digest() == update.digest && stored->body_type() == fb::Body::ResourceClaim;
+  if (!redelivered && (claim.allocation != nullptr || (behind_api_server && !old.own()))) return;
+  const std::unique_ptr<fb::ResourceClaimT> kept(old.UnPack());
+  claim.allocation = std::move(kept->allocation);
+  claim.reserved_for = std::move(kept->reserved_for);
+  claim.own = kept->own;
+}
+
 bool GivesSamePriority(const fb::PodGroup& old, const fb::PodGroupT& group) {
   return old.priority() == group.priority && View(old.priority_class_name()) == group.priority_class_name &&
          old.preemption_policy() == group.preemption_policy;
@@ -123,7 +135,8 @@ void Intake::KeepStatus(schema::Manifest& manifest) {
   // berth writes the status of these itself, and KeepOmitted keeps it.
   const fb::Body body = manifest.object->body.type;
   if (body == fb::Body::PersistentVolume || body == fb::Body::PersistentVolumeClaim ||
-      body == fb::Body::PodDisruptionBudget || DigestOf(state_, key) == manifest.object->digest) {
+      body == fb::Body::ResourceClaim || body == fb::Body::PodDisruptionBudget ||
+      DigestOf(state_, key) == manifest.object->digest) {
     return;
   }
   const Json stored = StoredJson(key);
@@ -217,6 +230,8 @@ void Intake::KeepOmitted(const StoredObject* old, bool names_uid, fb::ObjectT& o
   } else if (fb::PersistentVolumeClaimT* claim = object.body.AsPersistentVolumeClaim()) {
     if (old != nullptr) KeepVolumeName(old->body<fb::PersistentVolumeClaim>(), *claim);
     if (!state_.behind_api_server()) GiveDefaultClass(state_.catalog(), *claim->spec);
+  } else if (fb::ResourceClaimT* devices = object.body.AsResourceClaim()) {
+    if (old != nullptr) KeepAllocation(*old, object, state_.behind_api_server(), *devices);
   } else if (fb::PodDisruptionBudgetT* budget = object.body.AsPodDisruptionBudget()) {
     // Delivering it again does not make a stale status fresh.
     if (old != nullptr && (*old)->digest() == object.digest &&

@@ -54,6 +54,17 @@ bool IsInSameGroup(const fb::PodSpec& admitted, const fb::PodSpecT& spec) {
          View(admitted.group()->path()) == spec.group->path;
 }
 
+// The claim that was made for a pod stays its own, whatever the status of an update says or leaves out.
+void KeepGeneratedClaims(const Pod& old, bool makes_claims, fb::PodSpecT& spec) {
+  for (const auto& claim : spec.device_claims) {
+    for (const fb::PodClaim* before : Each(old.shape->spec().device_claims())) {
+      const bool same = View(before->name()) == claim->name && View(before->template_name()) == claim->template_name;
+      if (same && (makes_claims || before->generated_name() != nullptr))
+        claim->generated_name = View(before->generated_name());
+    }
+  }
+}
+
 absl::StatusOr<cluster::Trouble> TroubleOf(const Pod& pod, const PodHealth& health) {
   fb::PodTroubleT trouble;
   std::set<std::string_view> unreported;
@@ -112,6 +123,7 @@ void Intake::AdmitShape(const fb::ObjectMetaT& metadata, fb::PodSpecT& spec, con
   }
   if (old != nullptr && old->may_be_running() && state_.settings().resizes && !state_.believes_input())
     PlanResize(old->shape->spec(), spec);
+  if (old != nullptr) KeepGeneratedClaims(*old, state_.devices().makes_claims(), spec);
   record.missing_class = state_.cluster().symbols().InternOptional(missing);
   record.shape = MakeShape(state_.cluster(), builder_, metadata, spec);
 }

@@ -65,7 +65,9 @@ std::string ChangeInShape(const cluster::Shape& old_shape, const cluster::Shape&
       {"hostNetwork", before->host_network == after->host_network},
       {"resources", PackAlike(before->resources.get(), after->resources.get())},
       {"overhead", AllPackAlike(before->overhead, after->overhead)},
-      {"resourceClaims", AllPackAlike(before->resource_claims, after->resource_claims)},
+      {"resourceClaims",
+       AllPackAlike(before->resource_claims, after->resource_claims) &&
+           (before->device_claims.empty() || AllPackAlike(before->device_claims, after->device_claims))},
       {"schedulerName", before->scheduler_name == after->scheduler_name},
       {"restartPolicy", before->restart_policy == after->restart_policy},
       // A pod that joins another group takes that group's.

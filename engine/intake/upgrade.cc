@@ -36,6 +36,10 @@ void KeepDecisions(const StoredObject& stored, fb::ObjectT& fresh) {
     claim->spec->volume_name = old->body.AsPersistentVolumeClaim()->spec->volume_name;
     claim->spec->storage_class_name = old->body.AsPersistentVolumeClaim()->spec->storage_class_name;
     claim->phase = old->body.AsPersistentVolumeClaim()->phase;
+  } else if (fb::ResourceClaimT* devices = fresh.body.AsResourceClaim()) {
+    devices->allocation = std::move(old->body.AsResourceClaim()->allocation);
+    devices->reserved_for = std::move(old->body.AsResourceClaim()->reserved_for);
+    devices->own = old->body.AsResourceClaim()->own;
   } else if (fb::PodDisruptionBudgetT* budget = fresh.body.AsPodDisruptionBudget()) {
     budget->disruptions_allowed = old->body.AsPodDisruptionBudget()->disruptions_allowed;
     budget->disrupted_pods = old->body.AsPodDisruptionBudget()->disrupted_pods;

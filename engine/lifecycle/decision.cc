@@ -12,16 +12,21 @@ preemption::Budgets BudgetsForPreemption(const state::State& state) {
 Decision DecideToPreempt(const state::State& state, preemption::Preemptor& preemptor, framework::Attempt& attempt,
                          const framework::Diagnosis& diagnosis) {
   Decision decision{.message = attempt.FitMessage(diagnosis), .wake_on = diagnosis.tally.wake_on()};
-  if (state.cluster().nodes().size() == 0 || !attempt.profile().preempts) return decision;
+  if (state.cluster().nodes().size() == 0) return decision;
+  const std::string reclaimed = attempt.Reclaim(decision.idle);
+  if (!attempt.profile().preempts) {
+    if (!reclaimed.empty()) decision.message += " " + reclaimed;
+    return decision;
+  }
   preemption::Outcome outcome = preemptor.Find(attempt, diagnosis, BudgetsForPreemption(state));
   decision.tried_preemption = true;
   decision.nomination = std::move(outcome.chosen);
   decision.keeps_nomination = outcome.waiting;
   decision.wake_on |= outcome.wake_on;
   if (decision.nomination) {
-    decision.reservation = attempt.ReservationOn(*decision.nomination->node);
+    decision.reservation = attempt.ReservationOn(*decision.nomination->node, decision.nomination->victims);
   } else {
-    decision.message += " preemption: " + outcome.message;
+    decision.message += Cat(" ", reclaimed, reclaimed.empty() ? "" : ", ", "preemption: ", outcome.message);
   }
   return decision;
 }

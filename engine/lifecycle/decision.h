@@ -18,6 +18,8 @@ struct Decision {
   std::optional<preemption::Candidate> nomination;
   // What it is to be promised, on either node.
   cluster::Reservation reservation;
+  // Claims whose allocations keep it off nodes, and that no other pod needs.
+  cluster::Reservation idle;
   bool keeps_nomination = false;
   bool tried_preemption = false;
   std::string message;

@@ -39,9 +39,9 @@ Help HelpOfNodes(const state::State& state, const Pod& pod, std::span<const Node
     if (IsNews(attempt, status)) return Help::kYes;
     // Another member may bring what this one needs, or hold the room that is in its way.
     if (pod.group != nullptr && (!attempt.filters_are_node_local() || !node->nominated.empty())) return Help::kYes;
-    if (status.code == Status::kUnschedulable && attempt.profile().MayPreempt(*pod.shape) &&
-        PreemptionHelps(attempt, *node))
-      return Help::kYes;
+    const bool evictable =
+        status.code == Status::kUnschedulable || status.reasons == Status::Bit(framework::Reason::kNoDevices);
+    if (evictable && attempt.profile().MayPreempt(*pod.shape) && PreemptionHelps(attempt, *node)) return Help::kYes;
     if (status.plugin == nullptr || status.plugin->traits().wake_on != cluster::kNodeChanged) help = Help::kNo;
   }
   return help;

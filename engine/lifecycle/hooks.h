@@ -33,6 +33,8 @@ class Provider {
   virtual void Fulfil(const Pod& pod, const cluster::Promise& promise) = 0;
   // The pod is about to be assumed no longer, whether it was bound or not.
   virtual void Withdraw(const Pod& pod, const cluster::Promise& promise) = 0;
+  // The claim of a pending pod is to give up what it has: see Plugin::Reclaim.
+  virtual void Revoke(const Pod& /*pod*/, const cluster::Promise& /*promise*/) {}
 
   // Whether the claim by now has something that only this node can reach.
   virtual bool TiesToNode(const Pod& pod, const cluster::Promise& promise) const = 0;

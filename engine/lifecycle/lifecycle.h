@@ -51,6 +51,9 @@ class Lifecycle {
   // less important pods for that node.
   void Nominate(const Seat& seat, fb::NominationCause cause);
   void ClearNomination(const Pod& pod) { journal_.ClearNomination(pod); }
+  void Revoke(const Pod& pod, const cluster::Reservation& idle) {
+    for (const cluster::Promise& promise : idle) ProviderOf(promise).Revoke(pod, promise);
+  }
 
   // Runs Reserve and Permit, and assumes all of the pods or none. Returns a plugin's objection.
   std::optional<Rejection> Assume(std::span<const Seat> seats);

@@ -15,12 +15,6 @@ cluster::QueueEntry EntryOf(const Pod& pod) {
   return entry;
 }
 
-// Whether the two would give one claim different things, or two claims the same.
-bool Clash(const Pod& pod, const cluster::Promise& promise, const Pod& other_pod, const cluster::Promise& other) {
-  const bool same_claim = promise.claim == other.claim && pod.namespace_name() == other_pod.namespace_name();
-  return promise.kind == other.kind && same_claim != (promise.target == other.target);
-}
-
 }  // namespace
 
 cluster::QueueEntry Lifecycle::AfterAttempt(const Pod& pod, std::string message) {
@@ -104,8 +98,9 @@ void Lifecycle::ClearRivalNominations(const Pod& pod, const cluster::Reservation
   const cluster::Cluster::PodsByArrival& nominees = state_.cluster().reserving_nominees();
   for (const Pod* other : std::vector<const Pod*>(nominees.begin(), nominees.end())) {
     const bool clashes = std::ranges::any_of(reservation, [&](const cluster::Promise& promise) {
-      return std::ranges::any_of(*other->nominated_reservation,
-                                 [&](const cluster::Promise& held) { return Clash(pod, promise, *other, held); });
+      return std::ranges::any_of(*other->nominated_reservation, [&](const cluster::Promise& held) {
+        return promise.kind == held.kind && state_.cluster().ledger(held.kind).Clash(pod, promise, *other, held);
+      });
     });
     if (!clashes) continue;
     journal_.ClearNomination(*other);

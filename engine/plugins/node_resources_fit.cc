@@ -56,12 +56,17 @@ class AllocationScorer : public ResourceScorer {
 class NodeResourcesFit : public framework::Plugin {
  public:
   NodeResourcesFit(cluster::Cluster& cluster, const schema::FitArgs& args)
-      : Plugin({"NodeResourcesFit", cluster::kRoomFreed, true, true, true}), args_(args), scorer_(cluster, args) {}
+      : Plugin({"NodeResourcesFit", cluster::kRoomFreed, true, true, true}),
+        devices_(devices::CacheOf(cluster)),
+        args_(args),
+        scorer_(cluster, args) {}
 
   Status PreFilter(Context& context) override {
     const cluster::Requests& requests = context.shape().requests;
     checked_.clear();
+    served_ = 0;
     for (size_t i = 0; i < requests.real_count; ++i) {
+      if (context.profile.allocates_devices && IsServed(requests.taken[i])) served_ |= uint64_t{1} << i;
       if (!IsIgnored(requests.taken[i].resource.text())) checked_.push_back(i);
     }
     return {};
@@ -72,6 +77,7 @@ class NodeResourcesFit : public framework::Plugin {
     for (const size_t index : checked_) {
       const cluster::Request& request = context.shape().requests.taken[index];
       const NodeInfo::Resource& resource = node.resource(request.resource);
+      if (resource.allocatable == 0 && (served_ >> index & 1) != 0) continue;
       // A request at the largest value has saturated, so its true size is more than any node has.
       if (resource.requested + request.amount <= resource.allocatable && request.amount < INT64_MAX) continue;
       status.reasons |= Status::Bit(Reason::kInsufficient, index);
@@ -83,6 +89,7 @@ class NodeResourcesFit : public framework::Plugin {
 
   Status Filter(Context& context, NodeSet& nodes) override {
     framework::ResultKey key;
+    if (served_ != 0) key.push_back(served_);
     for (const size_t index : checked_) {
       const cluster::Request& request = context.shape().requests.taken[index];
       key.insert(key.end(), {request.resource.id(), static_cast<uint64_t>(request.amount)});
@@ -95,6 +102,10 @@ class NodeResourcesFit : public framework::Plugin {
       NodeSet wide;
       for (const size_t index : checked_) {
         const cluster::Request& request = context.shape().requests.taken[index];
+        if ((served_ >> index & 1) != 0) {
+          wide = context.nodes().all();
+          continue;
+        }
         const cluster::Column& column = context.nodes().column(request.resource);
         kernels_.fit(column, static_cast<double>(request.amount), fits.words());
         wide |= column.wide();
@@ -107,7 +118,7 @@ class NodeResourcesFit : public framework::Plugin {
 
   void AddRoomNeeded(const cluster::Shape& shape, cluster::RequestList& needed) const override {
     for (const cluster::Request& request : std::span(shape.requests.taken).first(shape.requests.real_count)) {
-      if (!IsIgnored(request.resource.text())) needed.push_back(request);
+      if (!IsIgnored(request.resource.text()) && !IsServed(request)) needed.push_back(request);
     }
   }
 
@@ -117,6 +128,11 @@ class NodeResourcesFit : public framework::Plugin {
   }
 
  private:
+  // On a node that does not advertise it, it is then for DynamicResources to find.
+  bool IsServed(const cluster::Request& request) const {
+    return devices_.ClassServing(request.resource.text()) != nullptr;
+  }
+
   // Only extended resources can be ignored.
   bool IsIgnored(std::string_view resource) const {
     const size_t slash = resource.find('/');
@@ -126,10 +142,13 @@ class NodeResourcesFit : public framework::Plugin {
   }
 
   const framework::Kernels& kernels_ = framework::BestKernels();
+  const devices::DeviceCache& devices_;
   schema::FitArgs args_;
   AllocationScorer scorer_;
   // Indexes into the pod's requests.
   std::vector<size_t> checked_;
+  // A bit for each of those that a DeviceClass serves.
+  uint64_t served_ = 0;
   framework::SharedResults<NodeSet> results_;
 };
 

@@ -21,7 +21,7 @@ using Args = schema::ProfileConfiguration;
 
 // In the order in which they filter, each with its default weight.
 std::vector<framework::Profile::Registration> MakeDefaultPlugins(cluster::Cluster& cluster, const Args& args,
-                                                                 bool runs_workloads);
+                                                                 bool runs_workloads, bool behind_api_server);
 
 PluginPtr MakeNodeUnschedulable();
 PluginPtr MakeNodeDeclaredFeatures();
@@ -36,6 +36,7 @@ PluginPtr MakeVolumeBinding();
 PluginPtr MakeVolumeZone();
 PluginPtr MakePodTopologySpread(const Args& args);
 PluginPtr MakeInterPodAffinity(const Args& args);
+PluginPtr MakeDynamicResources(const cluster::Cluster& cluster, bool deallocates);
 PluginPtr MakeNodeResourcesBalancedAllocation(cluster::Cluster& cluster, const Args& args);
 PluginPtr MakeImageLocality();
 PluginPtr MakeNaglfarScheduler();

@@ -128,7 +128,8 @@ Preemptor::Cost Preemptor::LeastCostOn(const NodeInfo& node, const cluster::Requ
           victims, -summary.latest_start};
 }
 
-Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets) {
+Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets,
+                                            bool frees_devices) {
   cluster::Cluster& cluster = attempt.framework().cluster;
   std::vector<const Pod*> pods;
   for (const Pod* pod : node.pods) {
@@ -151,6 +152,7 @@ Preemptor::Finding Preemptor::SelectVictims(framework::Attempt& attempt, const N
   Candidate candidate{&node};
   {
     cluster::Trial trial(cluster, &attempt);
+    if (!frees_devices) trial.KeepDevices();
     for (const Pod* pod : pods) trial.Unplace(*pod);
     // Filters that look only at the node never pass a pod because another is there. Then one check with the nominees
     // in place is enough, and they can stay for all the checks.
@@ -212,18 +214,33 @@ void Preemptor::ConsultExtenders(framework::Attempt& attempt, const Budgets& bud
 
 Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis& diagnosis, const Budgets& budgets) {
   const Pod& pod = attempt.pod();
-  const cluster::Cluster& cluster = attempt.framework().cluster;
   if (pod.shape->spec().preemption_policy() == fb::PreemptionPolicy::Never) {
     return {.message = "not eligible due to preemptionPolicy=Never."};
   }
-  if (AwaitsVictims(pod) && diagnosis.resolvable.contains(pod.nominated->slot)) {
+  const devices::PodClaims* claims = attempt.device_claims();
+  cluster::NodeSet hopeful = diagnosis.resolvable;
+  hopeful |= diagnosis.short_of_devices;
+  const bool awaits = AwaitsVictims(pod) || (claims != nullptr && claims->AwaitsDeallocation());
+  if (awaits && hopeful.contains(pod.nominated->slot)) {
     return {.message = "not eligible due to a terminating pod on the nominated node.",
             .wake_on = cluster::kRoomFreed,
             .waiting = true};
   }
+  // kube-scheduler leaves victims their devices. What it would find comes first, and its message stays.
+  Outcome outcome = FindAmong(attempt, diagnosis.resolvable, budgets, false);
+  if (outcome.chosen || claims == nullptr) return outcome;
+  Outcome freeing = FindAmong(attempt, hopeful, budgets, true);
+  outcome.chosen = std::move(freeing.chosen);
+  outcome.wake_on |= freeing.wake_on;
+  return outcome;
+}
 
+Outcome Preemptor::FindAmong(framework::Attempt& attempt, const cluster::NodeSet& nodes, const Budgets& budgets,
+                             bool frees_devices) {
+  const Pod& pod = attempt.pod();
+  const cluster::Cluster& cluster = attempt.framework().cluster;
   framework::Diagnosis::Tally tally;
-  const size_t resolvable = diagnosis.resolvable.size();
+  const size_t resolvable = nodes.size();
   tally.Add(Status::Unresolvable(Reason::kPreemptionNotHelpful), static_cast<int>(cluster.nodes().size() - resolvable));
   if (cluster.placed_by_priority().empty() || cluster.placed_by_priority().begin()->first >= pod.priority()) {
     tally.Add(Status::Unresolvable(Reason::kNoVictims), static_cast<int>(resolvable));
@@ -256,11 +273,11 @@ Outcome Preemptor::Find(framework::Attempt& attempt, const framework::Diagnosis&
   };
   std::vector<Candidate> candidates;
   const Finding* best = nullptr;
-  for (const cluster::Slot slot : diagnosis.resolvable) {
+  for (const cluster::Slot slot : nodes) {
     const NodeInfo& node = cluster.nodes().at(slot);
     if (best != nullptr && !could_beat(node, *best)) continue;
-    const Finding& finding =
-        findings_.Get(node, reusable && &node != pod.nominated, [&] { return SelectVictims(attempt, node, budgets); });
+    const Finding& finding = findings_.Get(node, reusable && &node != pod.nominated,
+                                           [&] { return SelectVictims(attempt, node, budgets, frees_devices); });
     if (!finding.status.ok()) {
       tally.Add(finding.status);
     } else if (consults) {

@@ -59,7 +59,10 @@ class Preemptor {
   static Summary Summarize(const NodeInfo& node);
   // No set of victims on the node costs less than this, in any part of the cost.
   Cost LeastCostOn(const NodeInfo& node, const cluster::RequestList& needed);
-  static Finding SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets);
+  Outcome FindAmong(framework::Attempt& attempt, const cluster::NodeSet& nodes, const Budgets& budgets,
+                    bool frees_devices);
+  static Finding SelectVictims(framework::Attempt& attempt, const NodeInfo& node, const Budgets& budgets,
+                               bool frees_devices);
   static void ConsultExtenders(framework::Attempt& attempt, const Budgets& budgets, std::vector<Candidate>& candidates);
 
   framework::NodeMemo<Finding> findings_;

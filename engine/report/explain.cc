@@ -17,11 +17,13 @@ std::optional<Explanation::Preemption> Report(const NodeInfo& node, const std::v
 }
 
 std::vector<std::string> ReasonsAgainst(framework::Attempt& attempt, const NodeInfo& node, bool all) {
-  std::vector<std::string> reasons = attempt.Reasons(attempt.StatusOf(node));
-  std::vector<framework::Status> statuses;
+  std::vector<std::string> reasons;
+  std::vector<framework::Status> statuses = {attempt.StatusOf(node)};
   if (all) attempt.Check(node, &statuses);
   for (const framework::Status& status : statuses) {
-    for (std::string& reason : attempt.Reasons(status)) {
+    std::vector<std::string> said = attempt.Reasons(status);
+    if (std::string more = attempt.Explain(status, node); !more.empty()) said.push_back(std::move(more));
+    for (std::string& reason : said) {
       if (std::ranges::count(reasons, reason) == 0) reasons.push_back(std::move(reason));
     }
   }
@@ -73,7 +75,9 @@ void Reporter::ExplainAlone(const Pod& pod, const ExplainOptions& options, Expla
       entry.reasons = ReasonsAgainst(attempt, *node, options.all_reasons);
       continue;
     }
-    entry.volumes = state::VolumesOf(attempt.ReservationOn(*node));
+    const cluster::Reservation reservation = attempt.ReservationOn(*node);
+    entry.volumes = state::VolumesOf(reservation);
+    entry.devices = state::NewDevicesOf(reservation);
   }
   attempt.ScoreByPlugin(feasible, [&](std::string_view plugin, const framework::Scores& scores) {
     for (size_t i = 0; i < nodes.size(); ++i) {

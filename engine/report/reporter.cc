@@ -1,5 +1,6 @@
 #include "engine/report/reporter.h"
 
+#include "engine/controllers/devices/generated_claims.h"
 #include "engine/controllers/workloads/rollout.h"
 #include "engine/resolve/resolve.h"
 #include "schema/base/status_macros.h"
@@ -48,6 +49,11 @@ void CountContainers(const Pod& pod, PodStatus& status) {
   int64_t restarts = 0;
   for (const fb::ContainerStatus* container : Each(pod.trouble->containers())) restarts += container->restarts();
   status.restarts = static_cast<int>(std::min<int64_t>(restarts, INT32_MAX));
+}
+
+void AddClaimStatuses(const state::State& state, const Pod& pod, Listing& listing) {
+  if (schema::Json status = controllers::ClaimStatusesOf(state, pod); !status.is_null())
+    listing.statuses.emplace(Cat("Pod/", pod.key), std::move(status));
 }
 
 }  // namespace
@@ -134,6 +140,7 @@ std::vector<NodeUsage> Reporter::UsageOfNodes() const {
     });
     for (const NodeInfo::Resource& resource : node->resources) {
       if (resource.name == names.scored_cpu || resource.name == names.scored_memory) continue;
+      if (resource.allocatable == 0 && state_.devices().ClassServing(resource.name.text()) != nullptr) continue;
       usage.overcommitted |= state_.cluster().Granted(*node, resource.name) > resource.allocatable;
       usage.resources[std::string(resource.name.text())] = {resource.allocatable,
                                                             cluster::Saturate(resource.requested)};
@@ -193,6 +200,7 @@ absl::StatusOr<Listing> Reporter::ListingOf(const ObjectRef& ref) const {
   BERTH_ASSIGN_OR_RETURN(const ObjectRef found, parts_.intake.admission().Resolve(ref));
   Listing listing{{ManifestKeyOf(found)}};
   const std::string& key = listing.prefixes.front();
+  if (found.kind == "Pod") AddClaimStatuses(state_, *state_.cluster().FindPod(SplitKey(key).second), listing);
   if (found.kind != "Pod") {
     AddStatus(*state_.FindObject(key), listing);
   } else if (const Pod* pod = state_.cluster().FindPod(SplitKey(key).second); NeedsStatus(*pod)) {
@@ -236,6 +244,11 @@ Listing Reporter::ListingOf(const Query& query) const {
   if (wants("Node")) {
     for (const cluster::Slot slot : state_.cluster().nodes().all())
       add_status(state_.cluster().nodes().at(slot).object);
+  }
+  if (wants("Pod") && !state_.devices().claims().empty()) {
+    state_.cluster().ForEachPod([&](const Pod& pod) {
+      if (is_near(pod.namespace_name())) AddClaimStatuses(state_, pod, listing);
+    });
   }
   // On a large site at rest all pods are bound, and their records say all there is to say.
   Metrics gauges;

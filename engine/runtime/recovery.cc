@@ -41,6 +41,7 @@ Settings SettingsFor(const Options& options, const std::optional<Settings>& stor
   settings.budget_controller = options.budget_controller;
   settings.assumed_ttl_ms = options.assumed_ttl.count();
   settings.resizes = options.resize_effects;
+  settings.device_claims = options.device_claims;
   settings.default_toleration_ms = options.default_toleration.count();
   settings.heartbeat_grace_ms = options.heartbeat_grace.count();
   return settings;

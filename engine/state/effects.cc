@@ -1,5 +1,7 @@
 #include "engine/state/effects.h"
 
+#include "engine/devices/allocation.h"
+
 namespace berth::state {
 
 void EffectTable::Set(EffectId id, OpenEffect effect) {
@@ -61,6 +63,13 @@ Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
   effect.node = open.node.text();
   effect.group = open.group.text();
   effect.volumes = VolumesOf(open.reservation);
+  effect.devices = NewDevicesOf(open.reservation);
+  for (const cluster::Promise& promise : open.reservation) {
+    if (promise.kind != fb::PromiseKind::Device) continue;
+    const fb::DevicePromise& promised = devices::DevicesOf(promise);
+    effect.resource_claims.push_back(
+        {promise.claim, std::string(View(promised.claim_uid())), devices::JsonOf(*promised.allocation()).ToJson()});
+  }
   effect.volume = open.volume.text();
   if (open.claim) {
     const auto [namespace_name, name] = SplitKey(open.claim.text());
@@ -84,6 +93,18 @@ std::vector<Effect::Volume> VolumesOf(const cluster::Reservation& reservation) {
       volumes.push_back({promise.claim, promise.target});
   }
   return volumes;
+}
+
+std::vector<Effect::Device> NewDevicesOf(const cluster::Reservation& reservation) {
+  std::vector<Effect::Device> found;
+  for (const cluster::Promise& promise : reservation) {
+    if (promise.kind != fb::PromiseKind::Device || !devices::DevicesOf(promise).is_new()) continue;
+    for (const fb::DeviceResult* result : Each(devices::DevicesOf(promise).allocation()->results())) {
+      found.push_back({promise.claim, std::string(View(result->request())), std::string(View(result->driver())),
+                       std::string(View(result->pool())), std::string(View(result->device()))});
+    }
+  }
+  return found;
 }
 
 std::string NumberKey(uint64_t number) {

@@ -68,6 +68,8 @@ class EffectTable {
 
 // The claims that are matched to existing volumes.
 std::vector<Effect::Volume> VolumesOf(const cluster::Reservation& reservation);
+// The devices that are newly allocated.
+std::vector<Effect::Device> NewDevicesOf(const cluster::Reservation& reservation);
 
 // Sorts as the numbers do.
 std::string NumberKey(uint64_t number);

@@ -100,7 +100,14 @@ flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> J
   std::vector<flatbuffers::Offset<fb::VolumeMatch>> encoded;
   for (const cluster::Promise& promise : reservation) {
     const auto claim = PutText(builder_, promise.claim);
-    encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, promise.target), promise.kind));
+    if (promise.kind == fb::PromiseKind::Volume) {
+      encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, promise.target)));
+      continue;
+    }
+    builder_.ForceVectorAlignment(promise.target.size(), 1, 8);
+    const auto devices =
+        builder_.CreateVector(reinterpret_cast<const uint8_t*>(promise.target.data()), promise.target.size());
+    encoded.push_back(fb::CreateVolumeMatch(builder_, claim, 0, promise.kind, devices));
   }
   return builder_.CreateVector(encoded);
 }

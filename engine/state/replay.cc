@@ -20,10 +20,15 @@ std::optional<StoredObject> ObjectOf(const RecordValue& value) {
 cluster::Reservation ReservationOf(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* promises) {
   cluster::Reservation decoded;
   for (const fb::VolumeMatch* promise : Each(promises)) {
-    decoded.push_back({promise->kind(), std::string(View(promise->claim())), std::string(View(promise->volume()))});
+    const std::string_view target =
+        promise->kind() == fb::PromiseKind::Device ? BytesOf(promise->devices()) : View(promise->volume());
+    decoded.push_back({promise->kind(), std::string(View(promise->claim())), std::string(target)});
   }
   return decoded;
 }
+
+// The ledger of devices says whom a change to one of these may help.
+bool IsAboutDevices(fb::Body body) { return body >= fb::Body::DeviceClass && body <= fb::Body::DeviceTaintRule; }
 
 Deadline PermitDeadlineOf(const Pod& pod) {
   return {std::ranges::min_element(pod.assumed->waits, {}, &cluster::Assumed::Wait::deadline_ms)->deadline_ms, 0,
@@ -89,6 +94,7 @@ bool State::Replay(Family family, std::string_view key, RecordValue value) {
     case Family::kHistory:
       return false;
   }
+  if (devices_.inventory().has_gains()) NoteDevicesGained();
   counts_[static_cast<size_t>(family)] += (value ? 1 : 0) - (existed ? 1 : 0);
   return existed;
 }
@@ -157,8 +163,8 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
     if (dialect == fb::Dialect::Naglfar) changes_.wake.events |= cluster::kPoliciesChanged;
   }
   // Default spread reads a workload's selector, which cannot change.
-  const bool inert = body == fb::Body::NONE || body == fb::Body::PodGroup || body == fb::Body::CronJob ||
-                     body == fb::Body::ResourceQuota || body == fb::Body::VolumeAttachment;
+  const bool inert = body == fb::Body::NONE || IsAboutDevices(body) || body == fb::Body::PodGroup ||
+                     body == fb::Body::CronJob || body == fb::Body::ResourceQuota || body == fb::Body::VolumeAttachment;
   const bool is_policy = body == fb::Body::Workload ? old == nullptr || !object : !inert;
 
   // Naglfar's queue order reads the PodGroup.
@@ -167,6 +173,13 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
   for (const Pod* member : members) queue_.Remove(cluster::Cluster::Edit(*member));
   const cluster::Events of_ledgers = cluster_.SetObject(key, std::move(object));
   for (const Pod* member : members) Enqueue(cluster::Cluster::Edit(*member));
+  if (body == fb::Body::DeviceClass) {
+    // Waiting pods are indexed by the room that they need, which leaves out what a class serves.
+    for (const Pod* pod : queue_.WaitingFor(cluster::kEveryEvent)) {
+      queue_.Remove(cluster::Cluster::Edit(*pod));
+      Enqueue(cluster::Cluster::Edit(*pod));
+    }
+  }
   changes_.wake.events |= of_ledgers != 0 ? of_ledgers : is_policy ? cluster::kPoliciesChanged : 0;
   return old != nullptr;
 }
@@ -183,6 +196,7 @@ bool State::ReplayNode(std::string_view key, RecordValue value) {
     cluster_.RemoveNode(key);
   }
   const NodeInfo* node = cluster_.nodes().FindOrPlaceholder(key);
+  if (value) devices_.inventory_.NodeChanged(*node, change);
   fenced_nodes_ += value && (node->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   if (!live_) return existed;
   if (node != nullptr && node->down != was_down) {
@@ -289,8 +303,16 @@ void State::NoteReleased(const Pod& pod, const cluster::Reservation& reservation
     const cluster::Ledger& ledger = cluster_.ledger(promise.kind);
     const std::string claim_key = Cat(pod.namespace_name(), "/", promise.claim);
     NoteObject(ledger.claim_kind(), claim_key);
-    NotePromise(promise.kind, claim_key, promise.target);
+    if (promise.kind != fb::PromiseKind::Device) NotePromise(promise.kind, claim_key, promise.target);
   }
+}
+
+void State::NoteDevicesGained() {
+  const devices::Inventory::Gains gains = devices_.inventory_.TakeGains();
+  if (!live_) return;
+  WakeCauses& wake = changes_.wake;
+  wake.events |= (gains.anywhere ? cluster::kDevicesChanged : 0) | (gains.nodes.empty() ? 0 : cluster::kRoomFreed);
+  wake.nodes.insert(wake.nodes.end(), gains.nodes.begin(), gains.nodes.end());
 }
 
 // `edit` may place, nominate, bind or remove the pod, or move it to another group.

@@ -7,6 +7,7 @@ namespace berth::state {
 State::State(Settings settings, Backoff backoff, cluster::Manifests::Source manifests)
     : settings_(std::move(settings)), backoff_(backoff), cluster_(std::move(manifests)) {
   AddLedger(fb::PromiseKind::Volume, volumes_);
+  AddLedger(fb::PromiseKind::Device, devices_);
 }
 
 int64_t State::Now(Clock clock) const {
@@ -63,6 +64,9 @@ std::string State::GateOn(const Pod& pod) const {
 }
 
 bool State::NeedsSecondFormat(const StoredObject& object) const {
+  // Devices are promised for a claim, or for the extended resource of a class.
+  if (object->body_type() == fb::Body::ResourceClaim || object->body_type() == fb::Body::DeviceClass)
+    return settings_.device_claims;
   if (object->body_type() == fb::Body::ResourceQuota || object.body<fb::PodGroup>().dialect() == fb::Dialect::Kai)
     return true;
   return object->body_type() == fb::Body::CronJob || object->body_type() == fb::Body::LimitRange ||

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/api/settings.h"
+#include "engine/devices/device_cache.h"
 #include "engine/framework/framework.h"
 #include "engine/queue/scheduling_queue.h"
 #include "engine/state/changes.h"
@@ -66,6 +67,7 @@ class State {
 
   const cluster::Catalog& catalog() const { return cluster_.catalog(); }
   const volumes::VolumeCache& volumes() const { return volumes_; }
+  const devices::DeviceCache& devices() const { return devices_; }
   const queue::SchedulingQueue& queue() const { return queue_; }
   const EffectTable& effects() const { return effects_; }
   const Notes& notes() const { return notes_; }
@@ -143,6 +145,7 @@ class State {
   void NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape);
   void NotePlaced(const Pod& pod);
   void NotePromise(fb::PromiseKind kind, std::string_view claim_key, std::string_view target);
+  void NoteDevicesGained();
   void NoteReleased(const Pod& pod, const cluster::Reservation& reservation);
 
   // Declared in an order that lets each refer to those above it.
@@ -151,6 +154,8 @@ class State {
   Header header_;
   mutable cluster::Cluster cluster_;
   volumes::VolumeCache volumes_{cluster_};
+  devices::DeviceCache devices_{cluster_, settings_.device_claims,
+                                settings_.workload_controllers&& settings_.admission};
   mutable framework::Framework framework_{cluster_, volumes_, header_.retry_clock_ms};
   queue::SchedulingQueue queue_;
   EffectTable effects_;

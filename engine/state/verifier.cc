@@ -38,8 +38,11 @@ bool IsSound(const fb::Header& header) {
 }
 
 bool AreKnown(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* reservation) {
-  return std::all_of(Each(reservation).begin(), Each(reservation).end(),
-                     [](const fb::VolumeMatch* promise) { return promise->kind() <= fb::PromiseKind::MAX; });
+  return std::all_of(Each(reservation).begin(), Each(reservation).end(), [](const fb::VolumeMatch* promise) {
+    return promise->kind() == fb::PromiseKind::Volume ||
+           (promise->kind() == fb::PromiseKind::Device &&
+            OrEmpty(VerifiedNested<fb::DevicePromise>(promise->devices())).allocation() != nullptr);
+  });
 }
 
 bool IsSound(const fb::Assumed& assumed) {
@@ -104,7 +107,7 @@ std::string_view FaultOfEffect(const State& state, std::string_view key, std::st
   const auto* effect = Verified<fb::Effect>(value);
   EffectId id = 0;
   if (effect == nullptr || !IsWallTime(effect->time()) || effect->type() > fb::EffectType::MAX ||
-      !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 || NumberKey(id) != key) {
+      !AreKnown(effect->volumes()) || !absl::SimpleAtoi(ToAbsl(key), &id) || id == 0 || NumberKey(id) != key) {
     return kMalformed;
   }
   const Pod* pod = state.cluster().FindPod(View(effect->pod()));

@@ -116,8 +116,15 @@ void VolumeCache::SetClaim(std::string_view key, std::optional<StoredObject> obj
   if (!claim.is_bound()) unbound_.insert(claim.key);
 }
 
-void VolumeCache::Hold(std::string_view namespace_name, const cluster::Promise& promise, const Symbol& node) {
-  const std::string key = Cat(namespace_name, "/", promise.claim);
+// They would give one claim different volumes, or two claims the same.
+bool VolumeCache::Clash(const cluster::Pod& pod, const cluster::Promise& promise, const cluster::Pod& nominee,
+                        const cluster::Promise& held) const {
+  const bool same_claim = promise.claim == held.claim && pod.namespace_name() == nominee.namespace_name();
+  return same_claim != (promise.target == held.target);
+}
+
+void VolumeCache::Hold(const cluster::Pod& pod, const cluster::Promise& promise, const Symbol& node) {
+  const std::string key = Cat(pod.namespace_name(), "/", promise.claim);
   Promised& promised = promises_[key];
   if (promised.holders++ > 0) return;
   promised.volume = promise.target;
@@ -125,8 +132,8 @@ void VolumeCache::Hold(std::string_view namespace_name, const cluster::Promise& 
   if (!promise.target.empty()) promised_to_[promise.target] = key;
 }
 
-void VolumeCache::Release(std::string_view namespace_name, const cluster::Promise& promise) {
-  const auto promised = promises_.find(Cat(namespace_name, "/", promise.claim));
+void VolumeCache::Release(const cluster::Pod& pod, const cluster::Promise& promise) {
+  const auto promised = promises_.find(Cat(pod.namespace_name(), "/", promise.claim));
   BERTH_ASSERT(promised != promises_.end(), "only a promise that is held is released");
   if (--promised->second.holders > 0) return;
   if (PromisedTo(promised->second.volume) == promised->first) promised_to_.erase(promised->second.volume);

@@ -75,6 +75,8 @@ class VolumeCache final : public cluster::Ledger {
   cluster::Events event() const override { return cluster::kVolumesChanged; }
   void ForEachClaimHelped(std::string_view target, absl::FunctionRef<void(std::string_view)> visit) const override;
   bool TellsApart(const cluster::Shape& shape) const override { return shape.has_volumes(); }
+  bool Clash(const cluster::Pod& pod, const cluster::Promise& promise, const cluster::Pod& nominee,
+             const cluster::Promise& held) const override;
 
   const Volume* FindVolume(std::string_view name) const;
   const Claim* FindClaim(std::string_view key) const;
@@ -105,8 +107,8 @@ class VolumeCache final : public cluster::Ledger {
   void SetVolume(std::string_view name, std::optional<StoredObject> object);
   void SetClaim(std::string_view key, std::optional<StoredObject> object);
 
-  void Hold(std::string_view namespace_name, const cluster::Promise& promise, const Symbol& node) override;
-  void Release(std::string_view namespace_name, const cluster::Promise& promise) override;
+  void Hold(const cluster::Pod& pod, const cluster::Promise& promise, const Symbol& node) override;
+  void Release(const cluster::Pod& pod, const cluster::Promise& promise) override;
   cluster::Events ObjectChanged(const StoredObject& object, bool removed) override;
 
   void Index(const Volume& volume, bool add);

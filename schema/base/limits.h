@@ -15,6 +15,11 @@ inline constexpr size_t kMaxObjects = 1'000'000;
 // Also bounds a Job's parallelism.
 inline constexpr int kMaxReplicas = 150'000;
 inline constexpr size_t kMaxResourcesInPod = 32;
+inline constexpr size_t kMaxDeviceClaimsInPod = 64;
+// These three are Kubernetes' own.
+inline constexpr size_t kMaxDevicesInClaim = 32;
+inline constexpr size_t kMaxConstraintsInClaim = 32;
+inline constexpr size_t kMaxConsumersOfClaim = 256;
 inline constexpr size_t kMaxNameBytes = 253;
 inline constexpr int kMaxGroupNesting = 16;
 // Further warnings about one text are only counted.

@@ -7,6 +7,7 @@
 
 #include "schema/base/text.h"
 #include "schema/kinds.h"
+#include "schema/manifest/devices.h"
 #include "schema/node_troubles.h"
 
 namespace berth::schema {
@@ -76,6 +77,7 @@ void ReadPod(const BodySource& source) {
   Checker& checker = source.mapper.checker();
   if (!checker.ok()) return;
   CompletePodSpec(source.manifest, *source.object.metadata, checker, *pod.spec);
+  ReadGeneratedClaimNames(source.manifest["status"], *pod.spec);
   const std::string_view ready = ConditionOf(source.manifest, "Ready");
   pod.unready = !ready.empty() && ready != "True";
   pod.ready = ready == "True";
@@ -217,6 +219,16 @@ void ReadBody(std::string_view api_version, const Value& manifest, Mapper& mappe
       return ReadLaterKind<fb::QueueT>(source, [&](const Value& from, Mapper& reader, fb::QueueT& queue) {
         ReadQueue(object.kind, from, reader, queue);
       });
+    case fb::Body::DeviceClass:
+      return ReadLaterKind<fb::DeviceClassT>(source, std::bind_front(ReadDeviceClass, api_version));
+    case fb::Body::ResourceSlice:
+      return ReadLaterKind<fb::ResourceSliceT>(source, std::bind_front(ReadResourceSlice, api_version));
+    case fb::Body::ResourceClaim:
+      return ReadLaterKind<fb::ResourceClaimT>(source, std::bind_front(ReadResourceClaim, api_version));
+    case fb::Body::ResourceClaimTemplate:
+      return ReadLaterKind<fb::ResourceClaimTemplateT>(source, std::bind_front(ReadResourceClaimTemplate, api_version));
+    case fb::Body::DeviceTaintRule:
+      return ReadLaterKind<fb::DeviceTaintRuleT>(source, ReadDeviceTaintRule);
     case fb::Body::CsiNode:
       source.Read<fb::CsiNodeT>("CsiNode");
       return;

@@ -5,6 +5,7 @@
 
 #include "schema/base/text.h"
 #include "schema/manifest/bodies.h"
+#include "schema/manifest/devices.h"
 
 namespace berth::schema {
 namespace {
@@ -97,6 +98,7 @@ void CompletePodSpec(const Value& pod, const fb::ObjectMetaT& metadata, Checker&
       if (!term->preference) term->preference = std::make_unique<fb::NodeSelectorTermT>();
     }
   }
+  if (checker.Forgives([&] { ReadPodClaims(from, checker, spec); })) spec.device_claims.clear();
   spec.group = MembershipOf(pod, metadata, checker);
   spec.has_deadline = !from["activeDeadlineSeconds"].is_null();
   spec.required_features = RequiredFeatures(from);

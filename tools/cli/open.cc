@@ -47,6 +47,7 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
   if (arguments.now.empty()) std::ifstream("/proc/sys/kernel/random/boot_id") >> options.boot_id;
   options.deprovision_effects = true;
   options.resize_effects = true;
+  options.device_claims = true;
   options.dry_run = arguments.dry_run;
   options.connect_extender = extender::ConnectHttpExtender;
   options.log = [](LogLevel level, std::string_view message) {

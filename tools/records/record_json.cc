@@ -41,6 +41,10 @@ Json VectorJson(const reflection::Field& field, const flatbuffers::Table& table)
   const reflection::Type& type = *field.type();
   const flatbuffers::VectorOfAny& vector = *flatbuffers::GetFieldAnyV(table, field);
   if (const auto* nested = field.attributes() ? field.attributes()->LookupByKey("nested_flatbuffer") : nullptr) {
+    if (nested->value()->str() == "DevicePromise" &&
+        VerifiedNested<fb::DevicePromise>(flatbuffers::GetFieldV<uint8_t>(table, field)) == nullptr) {
+      return "malformed";
+    }
     return TableJson(TableNamed(nested->value()->str()), *flatbuffers::GetAnyRoot(vector.Data()));
   }
   Json items = Json::Array();

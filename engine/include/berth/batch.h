@@ -49,6 +49,22 @@ struct Effect {
     std::string claim;
     std::string volume;
   };
+  struct Device {
+    // A ResourceClaim in the pod's namespace.
+    std::string claim;
+    // For an option of firstAvailable, "request/option".
+    std::string request;
+    std::string driver;
+    std::string pool;
+    std::string name;
+  };
+  struct ResourceClaim {
+    std::string name;
+    // Empty for the one that berth makes for extended resources.
+    std::string uid;
+    // Its status.allocation as JSON: the devices, the share of each, and the drivers' configuration.
+    std::string allocation;
+  };
 
   EffectId id = 0;
   EffectType type = EffectType::kBind;
@@ -75,6 +91,10 @@ struct Effect {
   uint32_t epoch = 0;
   // kEvict with kPreempted: the pod for which the room is made.
   ObjectRef preemptor;
+  // kBind: the devices that are newly allocated, because no bound pod had their claim.
+  std::vector<Device> devices;
+  // kBind: each of the pod's ResourceClaims, newly allocated or not.
+  std::vector<ResourceClaim> resource_claims;
 };
 
 enum class Outcome {

@@ -153,6 +153,8 @@ struct Explanation {
     std::vector<Score> scores;
     // Claims that would be newly matched to existing volumes.
     std::vector<Effect::Volume> volumes;
+    // Devices that would be newly allocated.
+    std::vector<Effect::Device> devices;
   };
   struct Preemption {
     std::string node;

@@ -121,6 +121,9 @@ struct Options {
   // only this user and root can use. The host must then step by Start or by the descriptor, to hear of such changes.
   // It does nothing for a Scheduler that writes no file.
   bool serve_operators = false;
+  // Allocate ResourceClaims. The host must then give each pod the devices that its bind names; without this, a pod with
+  // claims stays pending. The store keeps this setting.
+  bool device_claims = false;
 };
 
 struct StepResult {
