@@ -67,6 +67,8 @@ class PackageTest(unittest.TestCase):
             scheduler.settle(bind.id)
             self.assertEqual((scheduler.open_effects(), scheduler.check()), ([], []))
             scheduler.backup(self.root / "backup", replace=True)
+        self.assertEqual(berth.repair(store, self.root / "repaired"), [])
+        self.assertRaises(berth.ExistsError, berth.repair, store, self.root / "repaired")
         berth.restore(self.root / "backup", self.root / "standby", after_epoch=7)
         with berth.open(self.root / "standby") as standby:
             self.assertTrue(standby.info()["paused"])
@@ -127,7 +129,10 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(scheduler.history("Deployment", "web")[0]["workload"], "Deployment/web")
         with scheduler.fork() as fork:
             self.assertEqual(fork.delete("Node", "n2")["deleted"], 1)
-            self.assertEqual(fork.step().not_called, [])
+            with fork.batch() as batch:
+                batch.apply_path(self.root, namespace="shop")
+                batch.make_set("shop", prune=True)
+            self.assertEqual((batch.result["created"], fork.step().not_called), (1, []))
         self.assertEqual(scheduler.explain_manifests(pod("a", nodeSelector={"uplink": "1"}))[0]["node"], "n1")
 
     def test_resolve(self) -> None:
@@ -176,6 +181,11 @@ class PackageTest(unittest.TestCase):
         scheduler.allow("web", "Battery")
         [bind] = scheduler.step().effects
         self.assertEqual((bind.node, bind.details["created"]), ("n2", "2001-09-09T01:46:40Z"))
+
+        scheduler.apply(pod("late"))
+        scheduler.step()
+        scheduler.reject("late", "Battery", "it is night")
+        self.assertIn("it is night", scheduler.pod_status("late")["message"])
 
         scheduler.apply(pod("odd"))
         scheduler.step()

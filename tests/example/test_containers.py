@@ -94,3 +94,18 @@ class RuncTest(PlainTest):
         self.wait_until(lambda: list(self.pods()) == ["kept"])
         with open(self.root / "held") as held:
             fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def test_an_unpacked_image_is_the_root(self):
+        image = self.root / "state/images/shop/tiny:1"
+        image.mkdir(parents=True)
+        (image / "version").write_text("tiny")
+        for name in "bin", "lib", "lib64":
+            (image / name).symlink_to(f"usr/{name}")
+        spec = self.spec("web", prelude='cat /version >"$ROOT/seen"; ', main={"image": "shop/tiny:1", "command": ["sh"]})
+        spec["volumes"].append({"name": "usr", "hostPath": {"path": "/usr"}})
+        spec["containers"][0]["volumeMounts"].append({"name": "usr", "mountPath": "/usr", "readOnly": True})
+        self.add_pod("odd", main={"image": "x" * 300})
+        self.write("web", spec)
+        self.running("web")
+        self.assertEqual((self.root / "seen").read_text(), "tiny")
+        self.wait_until(lambda: self.said("odd cannot start"))

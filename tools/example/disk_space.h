@@ -21,7 +21,7 @@ class DiskSpace : public berth::Plugin {
 
   // Before each step. No descriptor tells of free space, so it is looked at again for as long as it is low.
   void Measure(berth::Scheduler& scheduler, Waits& waits) {
-    const bool was_low = low_.exchange(space(folder_).available >> 20 < least_free_mib_);
+    const bool was_low = low_.exchange((space(folder_).available >> 20) < least_free_mib_);
     if (low_) waits.Until(Clock::now() + std::chrono::seconds(2));
     if (was_low && !low_) Check(scheduler.Wake(name()));
   }

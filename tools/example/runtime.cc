@@ -8,6 +8,8 @@
 
 #include <fstream>
 
+#include "check.h"
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -64,15 +66,12 @@ Command Runc(const fs::path& run, std::vector<std::string> words) {
 // The path on this machine that is to be mounted. Files are written to `files`.
 absl::StatusOr<fs::path> SourceOf(const Mount& mount, const fs::path& pod_folder, const fs::path& files) {
   if (!mount.source.empty()) {
-    std::error_code reported_by_the_start;
-    if (absl::StrContains(mount.source_json, "DirectoryOrCreate"))
-      fs::create_directories(mount.source, reported_by_the_start);
+    if (absl::StrContains(mount.source_json, "DirectoryOrCreate")) fs::create_directories(mount.source);
     return fs::path(mount.source);
   }
   if (mount.type == "emptyDir") {
     const fs::path shared = pod_folder / "volumes" / FileNameOf(mount.volume) / mount.sub_path;
-    std::error_code reported_by_the_start;
-    create_directories(shared, reported_by_the_start);
+    if (!exists(shared)) create_directories(shared);
     return shared;
   }
   if (!mount.source_json.empty()) return absl::FailedPreconditionError("this host mounts no " + mount.type + " volume");
@@ -104,12 +103,12 @@ Runtime::Runtime(const fs::path& state, bool plain) : images_(state / "images"),
   // runc may be missing, or lack the right to make namespaces. Only a try will tell.
   const fs::path trial = state / "trial";
   Remove(trial);
-  uses_runc_ = Succeeds(*Prepare({}, {.argv = {"true"}}, trial, trial));
+  uses_runc_ = Succeeds(Check(Prepare({}, {.argv = {"true"}}, trial, trial)));
   remove_all(trial);
 }
 
 absl::StatusOr<Command> Runtime::Prepare(const berth::RunnablePod& pod, const berth::RunnablePod::Container& container,
-                                         const fs::path& pod_folder, const fs::path& run) const {
+                                         const fs::path& pod_folder, const fs::path& run) const try {
   const fs::path image = images_ / fs::path(container.image).relative_path();
   const bool has_image = uses_runc_ && !container.image.empty() && is_directory(image);
   const fs::path root = run / "root";
@@ -149,6 +148,9 @@ absl::StatusOr<Command> Runtime::Prepare(const berth::RunnablePod& pod, const be
                                                         QuoteAll(env), Quote(fs::path("/") / command.directory),
                                                         kCapabilities, kCapabilities, kCapabilities, mounts);
   return Runc(run, {"run", "--bundle", run});
+} catch (const fs::filesystem_error& error) {
+  // A manifest can cause this, as with a name that is too long, and must not bring the host down.
+  return absl::FailedPreconditionError(error.what());
 }
 
 Command Runtime::Exec(const fs::path& run, const std::vector<std::string>& argv) {

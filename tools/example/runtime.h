@@ -21,7 +21,7 @@ class Runtime {
   bool uses_runc() const { return uses_runc_; }
 
   // Makes the container's volumes and whatever else it needs, in the folders of its pod and of this run.
-  // FailedPrecondition: it has a volume that this host cannot mount.
+  // FailedPrecondition: it has a volume that this host cannot mount, or a folder cannot be made.
   absl::StatusOr<Command> Prepare(const berth::RunnablePod& pod, const berth::RunnablePod::Container& container,
                                   const std::filesystem::path& pod_folder, const std::filesystem::path& run) const;
   // These go by what the run's folder holds, since an earlier host may have started it.
