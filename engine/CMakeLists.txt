@@ -21,6 +21,8 @@ berth_room(devices_controller controllers/devices USES base cel controllers devi
 berth_room(workloads_controller controllers/workloads COLD USES base cluster controllers intake json manifest schema
            state)
 berth_room(cron_controller controllers/cron COLD USES base controllers workloads_controller)
+berth_room(quotas_controller controllers/quotas COLD USES base cluster controllers devices gang intake schema state
+           workloads_controller)
 berth_room(nodes_controller controllers/nodes COLD USES cluster controllers)
 berth_room(resize_controller controllers/resize COLD USES controllers)
 berth_room(rebalance_controller controllers/rebalance COLD USES cluster controllers framework preemption state
@@ -30,7 +32,7 @@ berth_room(resolve resolve COLD USES base json state)
 berth_room(report report USES api base controllers devices_controller gangs_controller json lifecycle resolve schema
            state volumes workloads_controller)
 berth_room(core core USES api base budgets_controller cron_controller devices_controller edits intake lifecycle
-           nodes_controller plugins queue rebalance_controller report resize_controller schema volumes_controller
+           nodes_controller plugins queue quotas_controller rebalance_controller report resize_controller schema volumes_controller
            workloads_controller)
 berth_room(operators operators COLD USES api base json)
 berth_room(runtime runtime USES base core json manifest operators report schema storage storage_repair storage_rocks)

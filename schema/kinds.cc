@@ -215,6 +215,14 @@ std::vector<std::string> ResolveKind(std::string_view word, const std::vector<st
   return kinds;
 }
 
+std::string ResourceNameOf(std::string_view canonical_kind) {
+  const Kind* known = FindKind(canonical_kind);
+  const auto [name, custom_group] = SplitAtFirstDot(canonical_kind);
+  const std::string_view group = known ? ApiGroupOf(known->api_version) : custom_group;
+  return Cat(known ? std::string(known->plural) : PluralOf(absl::AsciiStrToLower(ToAbsl(name))),
+             group.empty() ? "" : ".", group);
+}
+
 bool IsNamespaced(std::string_view canonical_kind) {
   const Kind* known = FindKind(canonical_kind);
   return !known || known->namespaced;

@@ -56,6 +56,9 @@ std::string_view CurrentApiVersion(std::string_view canonical_kind);
 // "podgroups" gives one for each dialect. Kinds that berth does not know are looked for among `stored`.
 std::vector<std::string> ResolveKind(std::string_view word, const std::vector<std::string>& stored);
 
+// "pods" or "deployments.apps", as a quota counts them. The plural of a custom kind is a guess.
+std::string ResourceNameOf(std::string_view canonical_kind);
+
 // False for the kinds known to have no namespace.
 bool IsNamespaced(std::string_view canonical_kind);
 

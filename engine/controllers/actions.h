@@ -60,6 +60,10 @@ class Actions {
   void AddHistory(const Entry&... entry) {
     journal_.AddHistory(entry...);
   }
+  // For the host whose batch set this off, if one did.
+  void Warn(std::string warning) {
+    if (warnings_ != nullptr) warnings_->push_back(std::move(warning));
+  }
   // Tells the change feed that Controller::StatusOf may now say something else.
   void StatusChanged(std::string_view manifest_key) { journal_.NoteModified(manifest_key); }
 
@@ -79,6 +83,7 @@ class Actions {
 
   // For the core, before controllers hear of a change. Unlike the start of a commit, that is the same in every run.
   void BeginChange() { start_ = journal_.byte_size(); }
+  void CollectWarningsIn(std::vector<std::string>* warnings) { warnings_ = warnings; }
 
  private:
   static constexpr size_t kBytesPerChange = 4 << 20;
@@ -87,6 +92,7 @@ class Actions {
   lifecycle::Lifecycle& lifecycle_;
   intake::Intake& intake_;
   size_t start_ = 0;
+  std::vector<std::string>* warnings_ = nullptr;
 };
 
 }  // namespace berth::controllers

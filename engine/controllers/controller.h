@@ -20,6 +20,15 @@ struct Wiring {
   // The effect is still open, and the controller closes it. The rest of the host's batch has been applied.
   using SettleHandler = std::function<void(EffectId id, bool done, const std::string& reason)>;
 
+  // An object that a controller is about to make for `maker`. Of pods, `planned` are to come, this one included.
+  struct Making {
+    const StoredObject& maker;
+    const schema::Manifest& manifest;
+    size_t planned = 1;
+    const Pod* replaces = nullptr;
+  };
+
+  absl::Status Admit(const Making& making) const { return admit_made ? admit_made(making) : absl::OkStatus(); }
   void OnTimer(const state::TimerKind& kind, TimerHandler handler) { timers.emplace(kind.name, std::move(handler)); }
   void OnSettled(fb::EffectType type, SettleHandler handler) { settlements.emplace(type, std::move(handler)); }
 
@@ -29,6 +38,8 @@ struct Wiring {
   intake::Deletion& deletion;
   std::map<std::string_view, TimerHandler> timers;
   std::map<fb::EffectType, SettleHandler> settlements;
+  // Set by the controller of quotas.
+  std::function<absl::Status(const Making&)> admit_made;
 };
 
 class Controller {

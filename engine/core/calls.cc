@@ -89,7 +89,9 @@ absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
   }
   intake_.sets().Finish(delivery);
   std::ranges::move(intake_.EndBatch(), std::back_inserter(result.warnings));
+  actions_.CollectWarningsIn(&result.warnings);
   Converge();
+  actions_.CollectWarningsIn(nullptr);
   // Only now have controllers seen what came with these, such as the volume that a provision asked for.
   for (const BatchContents::Settle& settle : for_controllers) Settle(settle);
   Converge();

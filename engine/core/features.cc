@@ -3,6 +3,7 @@
 #include "engine/controllers/cron/cron_controller.h"
 #include "engine/controllers/devices/claim_controller.h"
 #include "engine/controllers/nodes/failing_nodes.h"
+#include "engine/controllers/quotas/quota_controller.h"
 #include "engine/controllers/resize/resize_controller.h"
 #include "engine/controllers/volumes/volume_controller.h"
 #include "engine/controllers/workloads/workload_controller.h"
@@ -23,6 +24,7 @@ Controller* Add(controllers::Controllers& all, Arguments&... arguments) {
 void Core::AddFeatures() {
   controllers_.push_back(controllers::MakeVolumeController(wiring_));
   controllers_.push_back(controllers::MakeClaimController(wiring_));
+  controllers_.push_back(controllers::MakeQuotaController(wiring_, intake_));
   controllers_.push_back(controllers::MakeWorkloadController(wiring_));
   if (state_.settings().workload_controllers) {
     nodes_ = Add<controllers::NodeController>(controllers_, wiring_, visiting_);

@@ -84,6 +84,8 @@ class Description {
       BERTH_RETURN_IF_ERROR(AddClaim());
     } else if (kind == "PersistentVolume") {
       AddEffects(effects_->Where([](const Effect& effect) { return effect.volume; }, object_.ref.name));
+    } else if (kind == "ResourceQuota") {
+      AddQuota();
     } else if (IsPodGroupKind(kind)) {
       BERTH_RETURN_IF_ERROR(AddGroup());
     } else if (schema::FamilyOf(kind) == Family::kWorkloads) {
@@ -114,10 +116,28 @@ class Description {
     for (const Json& owner : AtPath(manifest_, "metadata.ownerReferences").items()) {
       AddField("Owner", Cat(owner.At("kind").text(), " ", owner.At("name").text()));
     }
+    for (const Json& condition : AtPath(manifest_, "status.conditions").items()) {
+      if (condition.At("type").text() == "ReplicaFailure") AddField("Cannot make pods", condition.At("message").text());
+    }
+    // A quota gets a table instead.
+    if (object_.ref.kind == "ResourceQuota") return;
     for (const Column& column : ColumnsOf(object_.ref.kind)) {
       AddField(Cat(column.heading.substr(0, 1), absl::AsciiStrToLower(ToAbsl(column.heading.substr(1)))),
                column.ValueIn(manifest_));
     }
+  }
+
+  void AddQuota() {
+    for (const Json& scope : AtPath(manifest_, "spec.scopes").items()) AddField("Scope", scope.text());
+    for (const Json& scope : AtPath(manifest_, "spec.scopeSelector.matchExpressions").items()) {
+      std::string text = Cat(scope.At("scopeName").text(), " ", scope.At("operator").text());
+      for (const Json& value : scope.At("values").items()) text += " " + value.text();
+      AddField("Scope", std::move(text));
+    }
+    Table table({"RESOURCE", "USED", "HARD"});
+    for (const auto& [name, hard] : AtPath(manifest_, "status.hard").members())
+      table.Add({name, AtPath(manifest_, "status.used").At(name).text(), hard.text()});
+    sections_.emplace_back("Use", std::move(table));
   }
 
   void AddEffects(const std::vector<Effect>& effects) {

@@ -46,6 +46,17 @@ std::string JobCompletions(const Json& job) {
          (completions.is_null() && parallelism > 1 ? " of " + std::to_string(parallelism) : "");
 }
 
+// "pods: 2/10, requests.cpu: 1/4". kubectl shows the limits.* entries apart from the rest.
+template <bool kLimits>
+std::string QuotaUse(const Json& status) {
+  std::string text;
+  for (const auto& [name, hard] : status.At("hard").members()) {
+    if (name.starts_with("limits.") != kLimits) continue;
+    text += (text.empty() ? "" : ", ") + name + ": " + status.At("used").At(name).text() + "/" + hard.text();
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string Column::ValueIn(const Json& manifest) const {
@@ -97,6 +108,7 @@ std::vector<Column> ColumnsOf(std::string_view kind) {
        {{"MIN AVAILABLE", "spec.minAvailable"},
         {"MAX UNAVAILABLE", "spec.maxUnavailable"},
         {"SELECTOR", "spec.selector.matchLabels"}}},
+      {"ResourceQuota", {{"REQUEST", "status", QuotaUse<false>}, {"LIMIT", "status", QuotaUse<true>}}},
       {"Service", {{"SELECTOR", "spec.selector"}}},
   };
   const auto found = columns.find(kind);

@@ -24,7 +24,7 @@ std::string_view PathOf(std::string_view subject) { return subject.substr(0, sub
 
 class CronController final : public Controller {
  public:
-  explicit CronController(Wiring& wiring) : Controller(wiring) {
+  explicit CronController(Wiring& wiring) : Controller(wiring), wiring_(wiring) {
     wiring.OnTimer(kNextRun,
                    [this](const std::string& subject) { actions_.Revisit(Cat("CronJob/", PathOf(subject))); });
   }
@@ -184,12 +184,16 @@ class CronController final : public Controller {
         Json::Object({{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", from.At("spec")}}),
         {.source = "jobTemplate", .stored = true});
     if (!job.ok()) return actions_.AddHistory(object, "error", Cat("cannot make a Job: ", job.status().message()));
-    if (spec.concurrency_policy() == fb::ConcurrencyPolicy::Replace) {
+    if (spec.concurrency_policy() == fb::ConcurrencyPolicy::Replace && !active.empty()) {
       for (const StoredObject* running : active) DeleteJob(*running);
+    } else if (const absl::Status admitted = wiring_.Admit({object, *job}); !admitted.ok()) {
+      return actions_.AddHistory(object, "error", Cat("cannot make a Job: ", admitted.message()));
     }
     actions_.AddHistory(object, "started", Cat("Job ", name));
     actions_.Apply(*std::move(job));
   }
+
+  const Wiring& wiring_;
 };
 
 }  // namespace

@@ -26,8 +26,6 @@ class ReplicaKeeper : public Keeper {
     Json status = Json::Object({{"replicas", total().live + total().superseded},
                                 {"readyReplicas", UnlessZero(total().ready + total().superseded)},
                                 {"availableReplicas", UnlessZero(Serving())}});
-    if (const std::optional<std::string> refusal = state_.notes().Find(kRefusals, key_))
-      status["conditions"].Append(Condition("ReplicaFailure", true, "FailedCreate", *refusal));
     return status;
   }
 

@@ -19,7 +19,7 @@ constexpr std::string_view kMore = "more";
 
 class WorkloadController final : public controllers::Controller, public lifecycle::PodObserver {
  public:
-  explicit WorkloadController(controllers::Wiring& wiring) : Controller(wiring) {
+  explicit WorkloadController(controllers::Wiring& wiring) : Controller(wiring), wiring_(wiring) {
     actions_.pods().AddObserver(*this);
     wiring.admission.AddRule([this](const intake::Proposal& proposal) { return CheckJobUpdates(state_, proposal); });
     wiring.admission.AllowReplacing(
@@ -63,7 +63,12 @@ class WorkloadController final : public controllers::Controller, public lifecycl
   // With its status, a Job that is dumped and applied elsewhere does not run again what it has done.
   Json StatusOf(const StoredObject& object) const override {
     if (object->body_type() != fb::Body::Workload) return {};
-    return DeploymentOver(state_.catalog(), ManifestKeyOf(object)).empty() ? MakeKeeper(object)->Status() : Json();
+    const std::string key = ManifestKeyOf(object);
+    if (!DeploymentOver(state_.catalog(), key).empty()) return {};
+    Json status = MakeKeeper(object)->Status();
+    if (const std::optional<std::string> refusal = state_.notes().Find(kRefusals, key))
+      status["conditions"].Append(controllers::Condition("ReplicaFailure", true, "FailedCreate", *refusal));
+    return status;
   }
 
   void Check(std::vector<std::string>& faults) const override {
@@ -198,13 +203,14 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     if (plan.expired) return actions_.Delete(RefOfManifestKey(key));
     for (const auto& [pod, reason] : plan.retire) Retire(*pod, reason);
     for (const NewPod& pod : plan.needs_claims)
-      CreateClaims(PodMaker(*object, pod.revision, keeper.TemplateFor(pod.revision)), pod).IgnoreError();
+      CreateClaims(*object, PodMaker(*object, pod.revision, keeper.TemplateFor(pod.revision)), pod).IgnoreError();
     // A name or a size that was within its limit in the workload may not be in the pod.
     const std::string refusal(CreateAll(keeper, plan.create).message());
     if (refusal.empty()) return actions_.DeleteNote(kRefusals, key);
     if (state_.notes().Find(kRefusals, key) == refusal) return;
     actions_.PutNote(kRefusals, key, refusal);
     actions_.AddHistory(*object, "error", Cat(key, " cannot make a pod: ", refusal));
+    actions_.Warn(Cat(Describe(RefOfManifestKey(key)), " cannot make a pod: ", refusal));
   }
 
   // The notes of a deleted workload last as long as its pods, so that an eviction that is refused is asked for again.
@@ -252,28 +258,31 @@ class WorkloadController final : public controllers::Controller, public lifecycl
       auto maker = makers.find(pod.revision);
       if (maker == makers.end())
         maker = makers.try_emplace(pod.revision, keeper.object(), pod.revision, keeper.TemplateFor(pod.revision)).first;
-      BERTH_RETURN_IF_ERROR(Create(maker->second, keeper.object().namespace_name(), pod));
+      BERTH_RETURN_IF_ERROR(Create(keeper.object(), maker->second, pod, pods.size() - (&pod - pods.data())));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Create(PodMaker& maker, std::string_view namespace_name, const NewPod& pod) {
+  absl::Status Create(const StoredObject& workload, PodMaker& maker, const NewPod& pod, size_t planned) {
     // A StatefulSet waits for a stranger that has its pod's name.
     const std::string name = maker.NameOf(pod);
-    if (!name.empty() && pod.replaces == nullptr && state_.UidOf("Pod", namespace_name, name)) return absl::OkStatus();
+    if (!name.empty() && pod.replaces == nullptr && state_.UidOf("Pod", workload.namespace_name(), name))
+      return absl::OkStatus();
     BERTH_ASSIGN_OR_RETURN(schema::Manifest manifest, maker.MakePod(pod));
     BERTH_RETURN_IF_ERROR(intake::ApplyLimitRanges(state_, manifest));
-    BERTH_RETURN_IF_ERROR(CreateClaims(maker, pod));
+    BERTH_RETURN_IF_ERROR(wiring_.Admit({workload, manifest, planned, pod.replaces}));
+    BERTH_RETURN_IF_ERROR(CreateClaims(workload, maker, pod));
     if (pod.replaces != nullptr) actions_.pods().Remove(*pod.replaces, "replaced");
     actions_.Apply(std::move(manifest));
     return absl::OkStatus();
   }
 
-  absl::Status CreateClaims(const PodMaker& maker, const NewPod& pod) {
+  absl::Status CreateClaims(const StoredObject& workload, const PodMaker& maker, const NewPod& pod) {
     for (schema::Manifest& claim : maker.MakeClaims(pod)) {
       const fb::ObjectMetaT& metadata = *claim.object->metadata;
       if (state_.UidOf("PersistentVolumeClaim", metadata.namespace_name, metadata.name)) continue;
       BERTH_RETURN_IF_ERROR(intake::ApplyLimitRanges(state_, claim));
+      BERTH_RETURN_IF_ERROR(wiring_.Admit({workload, claim}));
       actions_.Apply(std::move(claim));
     }
     return absl::OkStatus();
@@ -329,6 +338,7 @@ class WorkloadController final : public controllers::Controller, public lifecycl
     actions_.SetTimer(kEvictRetry, pod.key, state_.BackoffMs(refusals));
   }
 
+  const controllers::Wiring& wiring_;
   // By the workload's key; made when it is first reviewed.
   std::map<std::string, std::unique_ptr<Keeper>> keepers_;
   // Of deleted workloads, by key and then by UID.
