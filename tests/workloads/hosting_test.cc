@@ -75,8 +75,9 @@ TEST(Wake, RetriesOnlyThatPluginsPodsAndOpenRetriesAll) {
 
 TEST(Rollback, ToAHostWithoutAConfiguredPluginSaysHowToGoOn) {
   Options newer{.mode = OpenMode::kCreateIfMissing,
-                .configuration = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, "
-                                 "profiles: [{plugins: {filter: {enabled: [{name: Battery}]}}}]}",
+                .configuration =
+                    "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, "
+                    "profiles: [{plugins: {filter: {enabled: [{name: Battery}]}}}]}",
                 .plugins = {std::make_shared<Battery>("Battery")}};
   std::string root = testing::TempDir() + "berth-rollback-XXXXXX";
   ASSERT_NE(mkdtemp(root.data()), nullptr);
@@ -84,8 +85,13 @@ TEST(Rollback, ToAHostWithoutAConfiguredPluginSaysHowToGoOn) {
   ASSERT_EQ(Scheduler::Open(newer).status(), absl::OkStatus());
   EXPECT_THAT(Scheduler::Open({.directory = root}).status().ToString(),
               testing::AllOf(HasSubstr("firmware rollback: \"Battery\""), HasSubstr("berth configure --clear")));
-  ASSERT_EQ(Scheduler::Open({.directory = root, .host = "berth", .if_foreign = IfForeign::kVisit, .configuration = "",
-                             .store_configuration = true}).status(), absl::OkStatus());
+  ASSERT_EQ(Scheduler::Open({.directory = root,
+                             .host = "berth",
+                             .if_foreign = IfForeign::kVisit,
+                             .configuration = "",
+                             .store_configuration = true})
+                .status(),
+            absl::OkStatus());
   EXPECT_EQ(Scheduler::Open({.directory = root}).status(), absl::OkStatus());
   std::filesystem::remove_all(root);
 }
@@ -137,7 +143,8 @@ TEST(FailingNode, TheJobsOfACronJobCountTogether) {
   Site site;
   AddGoodAndBadBox(site);
   site.Apply(Cat("{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {schedule: '* * * * *', ",
-                 "jobTemplate: {spec: {backoffLimit: 0, template: {spec: ", PodSpecYaml("v1", ", restartPolicy: Never"), "}}}}}"));
+                 "jobTemplate: {spec: {backoffLimit: 0, template: {spec: ", PodSpecYaml("v1", ", restartPolicy: Never"),
+                 "}}}}}"));
   for (const char* node : {"n1", "n1", "n2"}) {
     EXPECT_EQ(FailNextPod(site), node);
   }

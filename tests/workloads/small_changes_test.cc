@@ -83,7 +83,8 @@ TEST(SmallChanges, ABudgetJudgesTheWholeBatch) {
   };
   EXPECT_TRUE(absl::IsAborted(evict_first_and([&](Batch& batch) { batch.Evict(pods[1].pod); })));
   EXPECT_TRUE(absl::IsAborted(evict_first_and([&](Batch& batch) { batch.Delete(pods[1].pod); })));
-  EXPECT_TRUE(absl::IsAborted(evict_first_and([&](Batch& batch) { batch.Report(pods[1].pod, pods[1].uid, PodPhase::kRunning, {}); })));
+  EXPECT_TRUE(absl::IsAborted(
+      evict_first_and([&](Batch& batch) { batch.Report(pods[1].pod, pods[1].uid, PodPhase::kRunning, {}); })));
   EXPECT_THAT(site.Open(EffectType::kEvict), IsEmpty());
   EXPECT_EQ(evict_first_and([&](Batch& batch) { batch.Evict(pods[0].pod); }), kFine);
   EXPECT_THAT(site.Open(EffectType::kEvict), SizeIs(1));
@@ -91,8 +92,11 @@ TEST(SmallChanges, ABudgetJudgesTheWholeBatch) {
 
 TEST(SmallChanges, AMergePatchSetsRemovesAndReplaces) {
   Site site;
-  site.Apply("{apiVersion: example.com/v1, kind: Thing, metadata: {name: t}, spec: {a: {b: 1, c: 2}, list: [1, 2], d: x}}");
-  ASSERT_EQ(site->Patch({"thing", "", "t"}, R"({"spec": {"a": {"c": null, "e": {"f": null}}, "list": [3], "d": {"g": "007"}}})"), kFine);
+  site.Apply(
+      "{apiVersion: example.com/v1, kind: Thing, metadata: {name: t}, spec: {a: {b: 1, c: 2}, list: [1, 2], d: x}}");
+  ASSERT_EQ(site->Patch({"thing", "", "t"},
+                        R"({"spec": {"a": {"c": null, "e": {"f": null}}, "list": [3], "d": {"g": "007"}}})"),
+            kFine);
   EXPECT_EQ(site.Get("Thing", "t").At("spec").ToJson(), R"({"a":{"b":1,"e":{}},"list":[3],"d":{"g":"007"}})");
   const uint64_t commit = site->info().commit_number;
   EXPECT_EQ(site->Patch({"thing", "", "t"}, "spec: {list: [3]}"), kFine);
@@ -102,10 +106,11 @@ TEST(SmallChanges, AMergePatchSetsRemovesAndReplaces) {
 TEST(SmallChanges, RefusalsChangeNothing) {
   using Code = absl::StatusCode;
   Site site;
-  site.Apply(NodeYaml("n1", "rack: a", "{key: gpu, value: old, effect: NoSchedule}") + PodYaml("name: lone", PodSpecYaml("v1", ", nodeName: n1")));
+  site.Apply(NodeYaml("n1", "rack: a", "{key: gpu, value: old, effect: NoSchedule}") +
+             PodYaml("name: lone", PodSpecYaml("v1", ", nodeName: n1")));
   const uint64_t commit = site->info().commit_number;
-  for (const char* patch : {"[]", "{", "{kind: Node}", "{metadata: {name: other}}", "{metadata: {uid: null}}", "{spec: null}",
-                            "{spec: {nodeSelecter: {a: b}}}", "{spec: {nodeSelector: {a: b}}}"}) {
+  for (const char* patch : {"[]", "{", "{kind: Node}", "{metadata: {name: other}}", "{metadata: {uid: null}}",
+                            "{spec: null}", "{spec: {nodeSelecter: {a: b}}}", "{spec: {nodeSelector: {a: b}}}"}) {
     EXPECT_EQ(site->Patch(kLonePod, patch).code(), Code::kInvalidArgument) << patch;
   }
   for (const char* taint : {"", "a", "a:Never", "a b:NoSchedule", "a=b c:NoSchedule"})
@@ -153,7 +158,8 @@ TEST(SmallChanges, AnEditDoesNotBringBackAPodThatTheBatchRemoves) {
 
 TEST(SmallChanges, AnEditOfAPodKeepsTheLatestReport) {
   Site site;
-  site.Apply(NodeYaml("n1") + PodYaml("name: lone", PodSpecYaml("v1"), "{phase: Pending, conditions: [{type: Ready, status: 'False'}]}"));
+  site.Apply(NodeYaml("n1") + PodYaml("name: lone", PodSpecYaml("v1"),
+                                      "{phase: Pending, conditions: [{type: Ready, status: 'False'}]}"));
   site.Bind();
   site.Tell("lone", {true, {{"main", 3}}});
   ASSERT_EQ(site->Label(kLonePod, "a", "b"), kFine);
@@ -169,14 +175,16 @@ TEST(SmallChanges, AnEditOfAPodKeepsTheLatestReport) {
 TEST(SmallChanges, AnEditOfANodeKeepsWhatCallsHaveSetAndLifted) {
   for (const bool cordoned : {false, true}) {
     Site site;
-    site.Apply(absl::StrReplaceAll(NodeYaml("n1", "", "{key: old, effect: NoSchedule}"),
-                                   {{"spec: {", cordoned ? "spec: {unschedulable: false, " : "spec: {unschedulable: true, "}}));
+    site.Apply(absl::StrReplaceAll(
+        NodeYaml("n1", "", "{key: old, effect: NoSchedule}"),
+        {{"spec: {", cordoned ? "spec: {unschedulable: false, " : "spec: {unschedulable: true, "}}));
     ASSERT_EQ(site->Cordon("n1", cordoned), kFine);
     ASSERT_EQ(site->Untaint("n1", "old"), kFine);
     ASSERT_EQ(site->Taint("n1", "new=1:NoSchedule"), kFine);
     ASSERT_EQ(site->Label(kFirstNode, "a", "b"), kFine);
     EXPECT_EQ(FirstNodeOf(site).unschedulable, cordoned);
-    EXPECT_EQ(site.Get("Node", "n1").At("spec").At("taints").ToJson(), R"([{"key":"new","effect":"NoSchedule","value":"1"}])");
+    EXPECT_EQ(site.Get("Node", "n1").At("spec").At("taints").ToJson(),
+              R"([{"key":"new","effect":"NoSchedule","value":"1"}])");
   }
 }
 
@@ -233,10 +241,12 @@ TEST(Holders, ATaintLastsUntilAllHaveLiftedIt) {
 TEST(Query, ByNode) {
   Site site;
   site.Apply(NodeYaml("n1") + NodeYaml("n2") + PodYaml("name: web", PodSpecYaml("v1", ", nodeName: n1")) +
-             PodYaml("name: web-2", PodSpecYaml("v1", ", nodeName: n2")) + PodYaml("name: huge", PodSpecYaml("v1", "", "9")) +
+             PodYaml("name: web-2", PodSpecYaml("v1", ", nodeName: n2")) +
+             PodYaml("name: huge", PodSpecYaml("v1", "", "9")) +
              PodYaml("name: done", PodSpecYaml("v1", ", nodeName: n1"), "{phase: Succeeded}"));
   Names listed;
-  for (const Object& object : site->List({.node = "n1"}).value_or(std::vector<Object>())) listed.push_back(object.ref.name);
+  for (const Object& object : site->List({.node = "n1"}).value_or(std::vector<Object>()))
+    listed.push_back(object.ref.name);
   EXPECT_THAT(listed, ElementsAre("done", "web"));
   EXPECT_THAT(site->ListPodStatus({.node = "n2"}).value(), SizeIs(1));
   EXPECT_THAT(site->List({.kind = "nodes", .node = "n1"}).value(), IsEmpty());
