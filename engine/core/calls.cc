@@ -134,16 +134,12 @@ absl::Status Core::EndWait(const ObjectRef& pod, std::string_view if_uid, std::s
 absl::Status Core::Wake(std::string_view plugin) {
   for (const framework::HostPlugin* host : state_.framework().profiles.front()->hosts) {
     if (host->traits().name != plugin) continue;
-    WakeForPlugins(host->traits().wake_on & cluster::kHostPluginsWoken);
+    for (const cluster::Pod* pod : state_.queue().WaitingFor(host->traits().wake_on & cluster::kHostPluginsWoken))
+      lifecycle_.Wake(*pod);
+    Converge();
     return absl::OkStatus();
   }
   return absl::NotFoundError(Cat("the host has no plugin \"", plugin, "\""));
-}
-
-void Core::WakeForPlugins(cluster::Events plugins) {
-  journal_.BeginTurn();
-  for (const cluster::Pod* pod : state_.queue().WaitingFor(plugins)) lifecycle_.Wake(*pod);
-  Converge();
 }
 
 absl::StatusOr<DrainResult> Core::Drain(std::string_view node, const DrainOptions& options) {

@@ -149,8 +149,18 @@ std::optional<int64_t> Core::IdleMs() const {
   return idle_ms;
 }
 
+// A pod that would be rejected again is left as it is, so that a restart alone changes no decision and writes nothing.
+void Core::AskPluginsAgain() {
+  journal_.BeginTurn();
+  std::vector<const Pod*> pods = state_.queue().WaitingFor(cluster::kHostPluginsWoken);
+  std::erase_if(pods, [&](const Pod* pod) { return pod->nominated != nullptr || WouldFailAgain(*pod); });
+  for (const Pod* pod : pods) lifecycle_.Wake(*pod);
+  Converge();
+}
+
 void Core::Step(size_t& attempts_left) {
   if (state_.header().paused) return;
+  if (std::exchange(doubts_plugins_, false)) AskPluginsAgain();
   for (size_t attempts = 0; attempts < kAttemptsPerCommit && journal_.byte_size() < kBytesPerCommit;) {
     journal_.BeginTurn();
     if (!FireNext()) {

@@ -112,8 +112,8 @@ class Core {
   absl::Status EndWait(const ObjectRef& pod, std::string_view if_uid, std::string_view plugin,
                        std::optional<std::string_view> rejection);
   absl::Status Wake(std::string_view plugin);
-  // Wakes the pods that the host's plugins with these bits have rejected.
-  void WakeForPlugins(cluster::Events plugins = cluster::kHostPluginsWoken);
+  // Has the next Step ask the host's plugins again about the pods that they have rejected.
+  void DoubtPlugins() { doubts_plugins_ = true; }
   void Resume();
   // Upgrading: Reread for every stored manifest, and then FinishUpgrade.
   void Reread(std::string_view key, std::string_view manifest, UpgradeResult& result);
@@ -174,6 +174,7 @@ class Core {
   void Fire(const std::string& key);
   void ScheduleAlone(const cluster::Pod& pod);
   bool WouldFailAgain(const cluster::Pod& pod);
+  void AskPluginsAgain();
   void Fail(const cluster::Pod& pod, const framework::Rejection& cause);
 
   state::State state_;
@@ -199,6 +200,7 @@ class Core {
   int64_t stored_hold_clock_ms_ = 0;
   // The next run could not measure the time that has passed from what the header says of the last.
   bool clocks_are_stale_ = false;
+  bool doubts_plugins_ = false;
 };
 
 }  // namespace berth::core

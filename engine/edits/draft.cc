@@ -69,6 +69,7 @@ absl::Status Draft::Merge(const Json& patch) {
       return absl::InvalidArgumentError(Cat(Describe(ref_), ": a patch cannot change its ", field));
   }
   for (const auto& [part, fields] : patch.members()) {
+    if (part == "spec" && fields.is_null()) patched_.insert("spec.taints");
     for (const auto& [field, value] : fields.members()) patched_.insert(Cat(part, ".", field));
   }
   // berth binds a volume in its record alone, and the patch means the reference that Get shows.

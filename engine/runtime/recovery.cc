@@ -225,7 +225,7 @@ absl::Status Runtime::RecoverCore(const core::Header* parent) {
     core_->BeginWriting(schema::StableHash(Cat(now.wall.time_since_epoch().count())),
                         stores_settings && settings != *stored);
     // What a plugin knows, such as a battery's charge, may have changed while the host was away.
-    if (own && parent == nullptr && !options_.plugins.empty()) core_->WakeForPlugins();
+    if (own && parent == nullptr && !options_.plugins.empty()) core_->DoubtPlugins();
     return CommitAll();
   } catch (const std::exception& exception) {
     core::Core::Abandon(loaded.release());

@@ -61,13 +61,15 @@ TEST(Wake, RetriesOnlyThatPluginsPodsAndOpenRetriesAll) {
   site.Apply(NodeYaml("n1") + PodYaml("name: a1", PodSpecYaml("v1")) + PodYaml("name: b1", PodSpecYaml("v1")) +
              PodYaml("name: huge", PodSpecYaml("v1", "", "9")));
   site.Bind();
+  site.Reopen();
+  site.Bind();
+  EXPECT_EQ(site->metrics().pods_woken, 0);
   first->charged = second->charged = true;
   site.Bind();
   EXPECT_THAT(site.Pods(PodState::kBound), IsEmpty());
   ASSERT_EQ(site->Wake("a"), absl::OkStatus());
   EXPECT_EQ(site->metrics().pods_woken, 1);
   site.Reopen();
-  EXPECT_EQ(site->metrics().pods_woken, 1);
   site.Bind();
   EXPECT_THAT(site.Pods(PodState::kBound), ElementsAre("a1", "b1"));
   EXPECT_TRUE(absl::IsNotFound(site->Wake("NodeAffinity")));

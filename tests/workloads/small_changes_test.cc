@@ -34,6 +34,7 @@ TEST(SmallChanges, AHundredReportsAreOneCommitAndNoManifest) {
 
   const uint64_t bytes = site->metrics().bytes_written;
   site.Tell(binds[0].pod.name, {true, {{"main", 2}}});
+  RecordProperty("bytes", static_cast<int>(site->metrics().bytes_written - bytes));
   EXPECT_LT(site->metrics().bytes_written - bytes, 2000);
   const PodStatus status = PodStatusOf(site, binds[0].pod.name);
   EXPECT_EQ(std::tuple(status.containers, status.ready, status.restarts), std::tuple(1, true, 2));

@@ -27,8 +27,9 @@ absl::Status DumpObjects(const Arguments& arguments) {
       return absl::OkStatus();
     }
     BERTH_ASSIGN_OR_RETURN(Json manifest, ManifestOf(object));
-    // It comes from open effects, which a dump does not have.
-    if (object.ref.kind == "Pod") manifest["status"].Erase("berth");
+    // It comes from open effects and from who holds a cordon or taint, which a dump does not have.
+    if (!manifest.At("status").At("berth").is_null() && (object.ref.kind == "Pod" || object.ref.kind == "Node"))
+      manifest["status"].Erase("berth");
     PrintStreamItem(manifest, arguments.output);
     return absl::OkStatus();
   };
