@@ -86,6 +86,26 @@ std::string ToJson(const HistoryEntry& entry) {
   return json.ToJson();
 }
 
+std::string ToJson(const DeviceStatus& device) {
+  Json json = Json::Object({{"driver", device.driver}, {"pool", device.pool}, {"name", device.name}});
+  if (!device.node.empty()) json["node"] = device.node;
+  json["published"] = device.published;
+  json["shareable"] = device.shareable;
+  json["used"] = device.used;
+  for (const auto& [name, capacity] : device.capacity)
+    json["capacity"][name] = Json::Object({{"total", capacity.total}, {"used", capacity.used}});
+  for (const std::string& taint : device.taints) json["taints"].Append(taint);
+  json["holders"] = Json::Array();
+  for (const DeviceStatus::Holder& holder : device.holders) {
+    Json& entry = json["holders"].Append(
+        Json::Object({{"claim", PathOf(holder.claim)}, {"request", holder.request}, {"pods", Json::Array()}}));
+    for (const ObjectRef& pod : holder.pods) entry["pods"].Append(PathOf(pod));
+    if (holder.admin_access) entry["adminAccess"] = true;
+    for (const auto& [name, amount] : holder.consumed) entry["consumed"][name] = amount;
+  }
+  return json.ToJson();
+}
+
 std::string ToJson(const FenceResult& result) {
   Json json = Json::Object({{"requeued", Json::Array()}, {"deleted", Json::Array()}});
   for (const ObjectRef& pod : result.requeued) json["requeued"].Append(PathOf(pod));

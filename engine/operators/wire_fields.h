@@ -63,17 +63,19 @@ BERTH_FIELDS(Object, BERTH_F(ref), BERTH_F(uid), BERTH_F(json))
 BERTH_FIELDS(StepResult, BERTH_F(effects), BERTH_F(again_in), BERTH_F(not_called))
 BERTH_FIELDS(Effect, BERTH_F(id), BERTH_F(type), BERTH_F(pod), BERTH_F(uid), BERTH_F(node), BERTH_F(group),
              BERTH_F(volumes), BERTH_F(claim), BERTH_F(reason), BERTH_F(repeat), BERTH_F(sent), BERTH_F(created),
-             BERTH_F(volume), BERTH_F(epoch))
+             BERTH_F(volume), BERTH_F(epoch), BERTH_F(devices), BERTH_F(resource_claims))
 BERTH_FIELDS(Effect::Volume, BERTH_F(claim), BERTH_F(volume))
+BERTH_FIELDS(Effect::Device, BERTH_F(claim), BERTH_F(request), BERTH_F(driver), BERTH_F(pool), BERTH_F(name))
+BERTH_FIELDS(Effect::ResourceClaim, BERTH_F(name), BERTH_F(uid), BERTH_F(allocation))
 BERTH_FIELDS(PodStatus, BERTH_F(pod), BERTH_F(uid), BERTH_F(state), BERTH_F(node), BERTH_F(nominated_node),
              BERTH_F(priority), BERTH_F(group), BERTH_F(attempts), BERTH_F(message), BERTH_F(last_refusal),
              BERTH_F(reason), BERTH_F(lost), BERTH_F(containers), BERTH_F(ready), BERTH_F(restarts))
 BERTH_FIELDS(NodeUsage, BERTH_F(name), BERTH_F(unschedulable), BERTH_F(resources), BERTH_F(not_ready),
-             BERTH_F(unreachable), BERTH_F(fenced), BERTH_F(overcommitted), BERTH_F(cordoned_by))
+             BERTH_F(unreachable), BERTH_F(fenced), BERTH_F(overcommitted), BERTH_F(cordoned_by), BERTH_F(devices))
 BERTH_FIELDS(NodeUsage::Resource, BERTH_F(allocatable), BERTH_F(requested))
 BERTH_FIELDS(Explanation, BERTH_F(pod), BERTH_F(node), BERTH_F(message), BERTH_F(nodes), BERTH_F(preemption))
 BERTH_FIELDS(Explanation::Node, BERTH_F(name), BERTH_F(feasible), BERTH_F(reasons), BERTH_F(score), BERTH_F(scores),
-             BERTH_F(volumes))
+             BERTH_F(volumes), BERTH_F(devices))
 BERTH_FIELDS(Explanation::Score, BERTH_F(plugin), BERTH_F(score))
 BERTH_FIELDS(Explanation::Preemption, BERTH_F(node), BERTH_F(victims))
 

@@ -129,6 +129,7 @@ std::vector<NodeUsage> Reporter::UsageOfNodes() const {
   for (const NodeInfo* node : state_.cluster().nodes().SortedByName()) {
     NodeUsage& usage = usages.emplace_back();
     usage.name = node->name.text();
+    AddDevices(*node, usage);
     usage.unschedulable = state_.cluster().nodes().unschedulable().contains(node->slot);
     for (const flatbuffers::String* holder : Each(node->spec().cordoned_by()))
       usage.cordoned_by.push_back(holder->str());

@@ -34,6 +34,7 @@ class Reporter {
   absl::StatusOr<std::vector<Revision>> RevisionsOf(const ObjectRef& workload) const;
   absl::StatusOr<RolloutStatus> StatusOfRollout(const ObjectRef& workload) const;
   std::vector<NodeUsage> UsageOfNodes() const;
+  std::vector<DeviceStatus> StatusOfDevices() const;
   std::vector<GroupStatus> StatusOfGroups() const;
   std::vector<Effect> OpenEffects() const;
   // Fills in those that are not counters.
@@ -63,6 +64,7 @@ class Reporter {
 
  private:
   PodStatus StatusOf(const Pod& pod) const;
+  void AddDevices(const cluster::NodeInfo& node, NodeUsage& usage) const;
   void AddStatus(const StoredObject& object, Listing& listing) const;
 
   // messages.cc

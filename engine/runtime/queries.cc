@@ -128,6 +128,11 @@ absl::StatusOr<std::vector<NodeUsage>> Scheduler::ListNodeUsage() const {
       [](const Reporter& reporter) { return absl::StatusOr<std::vector<NodeUsage>>(reporter.UsageOfNodes()); });
 }
 
+absl::StatusOr<std::vector<DeviceStatus>> Scheduler::ListDevices() const {
+  return runtime_->Read(
+      [](const Reporter& reporter) { return absl::StatusOr<std::vector<DeviceStatus>>(reporter.StatusOfDevices()); });
+}
+
 absl::StatusOr<std::vector<GroupStatus>> Scheduler::ListGroupStatus() const {
   return runtime_->Read(
       [](const Reporter& reporter) { return absl::StatusOr<std::vector<GroupStatus>>(reporter.StatusOfGroups()); });

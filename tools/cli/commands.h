@@ -42,6 +42,8 @@ absl::Status RunDescribe(const Arguments& arguments);
 absl::Status RunResolve(const Arguments& arguments);
 absl::Status RunHistory(const Arguments& arguments);
 absl::Status RunChanges(const Arguments& arguments);
+// `get devices` and `top devices`, with the nodes that follow.
+absl::Status RunDevices(const Arguments& arguments);
 absl::Status RunTop(const Arguments& arguments);
 absl::Status RunMetrics(const Arguments& arguments);
 absl::Status RunDump(const Arguments& arguments);

@@ -71,8 +71,10 @@ void PrintFitting(ExplainedNodes nodes, bool all) {
   if (!all && total > kMaxFittingShown) nodes.resize(kMaxFittingShown);
   Table::Row heading = {"FITS", "SCORE"};
   heading.insert(heading.end(), plugins.begin(), plugins.end());
-  if (std::ranges::any_of(nodes, [](const auto* node) { return !node->volumes.empty(); }))
-    heading.emplace_back("VOLUMES");
+  const bool has_volumes = std::ranges::any_of(nodes, [](const auto* node) { return !node->volumes.empty(); });
+  if (has_volumes) heading.emplace_back("VOLUMES");
+  if (std::ranges::any_of(nodes, [](const auto* node) { return !node->devices.empty(); }))
+    heading.emplace_back("DEVICES");
   Table table(std::move(heading));
   for (const Explanation::Node* node : nodes) {
     Table::Row row = {node->name, Cat(node->score)};
@@ -80,7 +82,8 @@ void PrintFitting(ExplainedNodes nodes, bool all) {
     std::vector<std::string> volumes;
     volumes.reserve(node->volumes.size());
     for (const Effect::Volume& volume : node->volumes) volumes.push_back(Cat(volume.claim, " on ", volume.volume));
-    row.push_back(Enumerated(volumes));
+    if (has_volumes) row.push_back(Enumerated(volumes));
+    row.push_back(Enumerated(InWords(node->devices)));
     table.Add(std::move(row));
   }
   PrintLine();

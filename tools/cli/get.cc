@@ -276,6 +276,10 @@ class Watcher {
 }  // namespace
 
 absl::Status RunGet(const Arguments& arguments) {
+  if (arguments.words.front() == "devices") {
+    if (arguments.watch || !arguments.selector.empty()) return UsageError("--watch and -l do not go with devices");
+    return RunDevices(arguments);
+  }
   BERTH_ASSIGN_OR_RETURN(const std::vector<ObjectRef> named, NamedObjects(arguments));
   if (!named.empty() && (arguments.all_namespaces || !arguments.selector.empty())) {
     return UsageError("-A and -l do not go with names");

@@ -50,6 +50,8 @@ Json UsageJson(const NodeUsage& node) {
   for (const auto& [name, resource] : node.resources) {
     json["resources"][name] = Json::Object({{"allocatable", resource.allocatable}, {"requested", resource.requested}});
   }
+  for (const auto& [driver, count] : node.devices)
+    json["devices"][driver] = Json::Object({{"total", count.allocatable}, {"used", count.requested}});
   return json;
 }
 
@@ -151,7 +153,31 @@ absl::Status RunMetrics(const Arguments& arguments) {
   return absl::OkStatus();
 }
 
+absl::Status RunDevices(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  const std::vector<std::string> nodes(arguments.words.begin() + 1, arguments.words.end());
+  for (const std::string& name : nodes) BERTH_RETURN_IF_ERROR(scheduler->Get({"Node", "", name}).status());
+  BERTH_ASSIGN_OR_RETURN(std::vector<DeviceStatus> devices, scheduler->ListDevices());
+  std::erase_if(devices, [&](const DeviceStatus& device) {
+    return !nodes.empty() && std::ranges::count(nodes, device.node) == 0;
+  });
+  if (arguments.structured()) {
+    ArrayPrinter array(arguments.output);
+    for (const DeviceStatus& device : devices) {
+      BERTH_ASSIGN_OR_RETURN(Json json, Json::Parse(ToJson(device)));
+      array.Add(std::move(json));
+    }
+    array.Finish();
+  } else if (devices.empty()) {
+    Note("There are no devices.");
+  } else {
+    DeviceTable(devices).Print();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RunTop(const Arguments& arguments) {
+  if (!arguments.words.empty() && arguments.words.front() == "devices") return RunDevices(arguments);
   std::vector<std::string> names = NamedNodes(arguments);
   if (names.size() == 1 && (names.front() == "node" || names.front() == "nodes")) names.clear();
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));

@@ -1,5 +1,7 @@
 #include "tools/output/tables.h"
 
+#include <utility>
+
 #include "schema/base/text.h"
 
 namespace berth::cli {
@@ -41,6 +43,44 @@ Table GroupTable(const std::vector<GroupStatus>& groups) {
     table.Add({FullName(group), Cat(group.min_member), Cat(group.members), Cat(group.placed), Cat(group.bound),
                Cat(group.succeeded), Cat(group.failed), group.message});
   }
+  return table;
+}
+
+std::vector<Table::Row> DeviceRows(const std::vector<DeviceStatus>& devices) {
+  constexpr size_t kMostPods = 3;
+  std::vector<Table::Row> rows = {{"DEVICE", "NODE", "USED", "CLAIM", "SHARE", "PODS", "TAINTS"}};
+  for (const DeviceStatus& device : devices) {
+    std::vector<std::string> used;
+    for (const auto& [name, capacity] : device.capacity)
+      used.push_back(Cat(name, " ", capacity.used, " of ", capacity.total));
+    if (!device.shareable || used.empty())
+      used = {device.used > 0 ? "whole" : device.holders.empty() ? "free" : "shared"};
+    Table::Row row = {Cat(device.driver, "/", device.pool, "/", device.name),
+                      OrDash(device.node),
+                      device.published ? Enumerated(used) : "not published",
+                      "-",
+                      "-",
+                      "-",
+                      OrDash(Enumerated(device.taints))};
+    if (device.holders.empty()) rows.push_back(row);
+    for (const DeviceStatus::Holder& holder : device.holders) {
+      std::vector<std::string> share;
+      for (const auto& [name, amount] : holder.consumed) share.push_back(Cat(name, " ", amount));
+      std::vector<std::string> pods;
+      pods.reserve(holder.pods.size());
+      for (const ObjectRef& pod : holder.pods) pods.push_back(pod.name);
+      row[3] = FullName(holder.claim);
+      row[4] = holder.admin_access ? "admin access" : OrDash(Enumerated(share));
+      row[5] = OrDash(Enumerated(pods, kMostPods));
+      rows.push_back(std::exchange(row, Table::Row(row.size())));
+    }
+  }
+  return rows;
+}
+
+Table DeviceTable(const std::vector<DeviceStatus>& devices) {
+  Table table;
+  for (Table::Row& row : DeviceRows(devices)) table.Add(std::move(row));
   return table;
 }
 

@@ -151,11 +151,20 @@ std::string SubjectOf(const HistoryEntry& entry) {
   return entry.pod.kind == "Pod" ? FullName(entry.pod) : Cat(entry.pod.kind, "/", FullName(entry.pod));
 }
 
+std::vector<std::string> InWords(const std::vector<Effect::Device>& devices) {
+  std::vector<std::string> words;
+  words.reserve(devices.size());
+  for (const Effect::Device& device : devices)
+    words.push_back(Cat(device.claim, " on ", device.driver, "/", device.pool, "/", device.name));
+  return words;
+}
+
 std::string DetailOf(const Effect& effect) {
   std::vector<std::string> parts;
   if (effect.type == EffectType::kEvict) parts.emplace_back(NameOf(effect.reason));
   if (effect.type == EffectType::kProvision && !effect.pod.name.empty()) parts.push_back("for " + FullName(effect.pod));
   for (const Effect::Volume& volume : effect.volumes) parts.push_back(Cat(volume.claim, " on ", volume.volume));
+  for (std::string& device : InWords(effect.devices)) parts.push_back(std::move(device));
   if (!effect.group.empty()) parts.push_back("gang " + effect.group);
   if (effect.sent) parts.emplace_back("sent, result unknown");
   return Enumerated(parts);
@@ -173,6 +182,7 @@ std::vector<ResourceUse> UseOf(const NodeUsage& node, bool all) {
     const bool matters = resource.requested > 0 || (resource.allocatable > 0 && (all || is_device));
     if (matters && std::ranges::count(first, name) == 0) uses.push_back(UseOfResource(name, resource));
   }
+  for (const auto& [driver, count] : node.devices) uses.push_back(UseOfResource(driver + " devices", count));
   return uses;
 }
 
@@ -182,6 +192,10 @@ NodeUsage TotalUsage(const std::vector<NodeUsage>& nodes) {
     for (const auto& [name, resource] : node.resources) {
       AddSaturating(total.resources[name].allocatable, resource.allocatable);
       AddSaturating(total.resources[name].requested, resource.requested);
+    }
+    for (const auto& [driver, count] : node.devices) {
+      total.devices[driver].allocatable += count.allocatable;
+      total.devices[driver].requested += count.requested;
     }
   }
   return total;

@@ -55,8 +55,11 @@ std::vector<WaitingPods> GroupByReason(const std::vector<PodStatus>& pods);
 std::string SubjectOf(const Effect& effect);
 // A pod's full name; for a workload or a volume, its kind too.
 std::string SubjectOf(const HistoryEntry& entry);
-// An eviction's reason, or a bind's volumes.
+// An eviction's reason, or a bind's volumes and devices.
 std::string DetailOf(const Effect& effect);
+
+// "CLAIM on DRIVER/POOL/DEVICE", for each.
+std::vector<std::string> InWords(const std::vector<Effect::Device>& devices);
 
 // "namespace/group" or "namespace/group.subgroup".
 std::string FullName(const GroupStatus& group);

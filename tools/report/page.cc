@@ -5,6 +5,7 @@
 #include <span>
 
 #include "schema/base/text.h"
+#include "tools/output/tables.h"
 #include "tools/report/html.h"
 #include "tools/report/timeline.h"
 
@@ -134,6 +135,21 @@ void RenderGangs(Html& html, const Site& site) {
   html.Tag("</div>\n");
 }
 
+// Those that are held come first, since a large site's are not all shown.
+void RenderDevices(Html& html, const Site& site) {
+  if (site.devices.empty()) return;
+  std::vector<DeviceStatus> devices = site.devices;
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](const DeviceStatus& device) { return !device.holders.empty(); });
+  devices.resize(std::min(devices.size(), kMaxPageRows));
+  std::vector<Table::Row> rows = DeviceRows(devices);
+  rows.erase(rows.begin());
+  html.Tag("<h2>Devices</h2>\n");
+  RenderRows(html, {"Device", "Node", "Used", "Claim", "Share", "Pods", "Taints"}, rows);
+  if (devices.size() < site.devices.size())
+    html.Tag("<small>").Text(Cat("and ", site.devices.size() - devices.size(), " more")).Tag("</small>\n");
+}
+
 void RenderEffects(Html& html, const Site& site) {
   if (site.effects.empty()) return;
   std::vector<Table::Row> rows;
@@ -166,6 +182,7 @@ std::string RenderPage(const Site& site) {
   RenderQueue(html, site);
   RenderTimeline(html, site);
   RenderNodes(html, site);
+  RenderDevices(html, site);
   RenderGangs(html, site);
   RenderEffects(html, site);
   RenderHistory(html, site);

@@ -81,6 +81,7 @@ bool Allowances::IsMovable(const Pod& pod) const {
   const cluster::Shape& shape = *pod.shape;
   return pod.group == nullptr && pod.priority() < kCriticalPriority && pod.node != nullptr && pod.node->exists() &&
          shape.spec().resize() == fb::Resize::None && !AsksToStay(shape) && IsAvailable(*state_, pod) &&
+         state_->devices().ClaimsOf(pod).empty() && !state_->devices().ServesAny(shape) &&
          state_->framework().ProfileOf(shape) != nullptr && Of(pod).settled;
 }
 

@@ -91,7 +91,44 @@ struct NodeUsage {
   bool overcommitted = false;
   // Who must lift a cordon before it takes pods again. Empty if there is none, or a manifest has made it.
   std::vector<std::string> cordoned_by;
+  // By driver: how many devices are the node's own, and how many of those some claim has, whole or in part.
+  std::map<std::string, Resource> devices;
 };
+
+struct DeviceStatus {
+  // Quantities, as in a manifest.
+  struct Capacity {
+    std::string total;
+    std::string used;
+  };
+  struct Holder {
+    ObjectRef claim;
+    std::string request;
+    // It then takes nothing from others.
+    bool admin_access = false;
+    // Its share of each capacity. Empty if it has the device whole.
+    std::map<std::string, std::string> consumed;
+    // The claim's pods that are assumed or bound.
+    std::vector<ObjectRef> pods;
+  };
+
+  std::string driver;
+  std::string pool;
+  std::string name;
+  // Empty if several nodes may reach it.
+  std::string node;
+  // False if a claim has it, and no ResourceSlice lists it any more.
+  bool published = true;
+  // allowMultipleAllocations.
+  bool shareable = false;
+  // From 0 to 1: the most that is used of any of its capacities.
+  double used = 0;
+  std::map<std::string, Capacity> capacity;
+  // "key=value:effect".
+  std::vector<std::string> taints;
+  std::vector<Holder> holders;
+};
+std::string ToJson(const DeviceStatus& device);
 
 struct GroupStatus {
   ObjectRef group;

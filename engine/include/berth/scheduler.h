@@ -350,6 +350,8 @@ class Scheduler {
   // Much cheaper than List, since it reads no manifest. `query.kind` is ignored.
   absl::StatusOr<std::vector<PodStatus>> ListPodStatus(const Query& query = {}) const;
   absl::StatusOr<std::vector<NodeUsage>> ListNodeUsage() const;
+  // By driver, pool and slice.
+  absl::StatusOr<std::vector<DeviceStatus>> ListDevices() const;
   absl::StatusOr<std::vector<GroupStatus>> ListGroupStatus() const;
   absl::StatusOr<RolloutStatus> GetRolloutStatus(const ObjectRef& workload) const;
   // Oldest first.
