@@ -55,10 +55,12 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& dire
 }
 
 Listener::~Listener() {
-  if (directory_.is_open()) unlinkat(directory_.number(), kSocketFile, 0);
+  if (directory_.is_open() && process_ == getpid()) unlinkat(directory_.number(), kSocketFile, 0);
 }
 
-void Listener::Interrupt() const { eventfd_write(interruption_.number(), 1); }
+void Listener::Interrupt() const {
+  if (process_ == getpid()) eventfd_write(interruption_.number(), 1);
+}
 
 bool Listener::ServeSome() {
   const Clock::time_point before = Clock::now();

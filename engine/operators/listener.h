@@ -2,6 +2,8 @@
 // dead holds up neither the host nor another operator.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <functional>
 #include <list>
@@ -54,6 +56,8 @@ class Listener {
   static bool Receive(Client& client);
   static bool Send(Client& client);
 
+  // A forked child shares the descriptors and the socket's file, and must not end its parent's service with them.
+  const pid_t process_ = getpid();
   Greeter greeter_;
   Descriptor directory_;
   Descriptor socket_;
