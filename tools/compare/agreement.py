@@ -4,7 +4,7 @@
   pod that fits nowhere they must give the same message, nominated node and victims. kube-scheduler breaks ties at
   random, so berth's store then follows its choice, and two runs of one seed may part ways. Each decision that
   differs is kept, with the files that repeat it. Volumes, disruption budgets and gangs are not compared.
-  kube-scheduler runs without DynamicResources, which berth lacks, and evicts victims before it nominates a pod.
+  kube-scheduler runs without DynamicResources, which adds to every message, and evicts victims before it nominates a pod.
 """
 from __future__ import annotations
 

@@ -24,7 +24,8 @@ _berth() {
     words='done refused sent'
   elif [[ $previous == "$command" && $command =~ ^(get|describe|delete|label|annotate|patch)$ ]]; then
     words='pods nodes deployments replicasets statefulsets daemonsets jobs podgroups persistentvolumes
-      persistentvolumeclaims storageclasses priorityclasses poddisruptionbudgets'
+      persistentvolumeclaims storageclasses priorityclasses poddisruptionbudgets
+      deviceclasses resourceslices resourceclaims resourceclaimtemplates'
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
