@@ -4,6 +4,7 @@
 
 #include "schema/base/status_macros.h"
 #include "schema/json/json.h"
+#include "tests/crash/simulation/devices.h"
 
 namespace berth::test {
 namespace {
@@ -34,6 +35,11 @@ absl::StatusOr<std::string> Said(const absl::Status& status) {
 Host::Host(const RigOptions& options)
     : random_(options.seed), options_(ChooseOptions()), has_outages_(random_.Percent(25)), rig_(options, options_) {
   std::string site = kClasses;
+  if (options_.device_claims) {
+    manifests_.UseDevices();
+    site += DeviceObjects() + SharedDeviceClaim();
+    for (int node = 0; node < 3; ++node) site += DeviceSlice(Cat("n", node));
+  }
   for (int node = 0; node < 3; ++node) site += manifests_.Node(Cat("n", node));
   for (int claim = 0; claim < kClaimNames; claim += 2) {
     site += manifests_.Claim(Cat("c", claim));
@@ -54,6 +60,7 @@ Options Host::ChooseOptions() {
   Options options;
   options.deprovision_effects = random_.Percent(60);
   options.resize_effects = true;
+  options.device_claims = random_.Percent(40);
   options.default_toleration = 30s;
   options.readiness_reports = random_.Percent(20);
   if (random_.Percent(40)) options.plugins.push_back(std::make_shared<Doorman>());
@@ -156,7 +163,20 @@ void Host::ChangeNodes() {
   random_.Percent(25) ? Delete({"Node", "", node}) : Apply(manifests_.Node(node));
 }
 
+void Host::ChangeDevices() {
+  const std::string node = manifests_.AnyNodeName();
+  if (random_.Percent(25)) {
+    rig_.twin().Get({"ResourceClaim", "", "shared"}).ok() ? Delete({"ResourceClaim", "", "shared"})
+                                                          : Apply(SharedDeviceClaim());
+  } else if (random_.Percent(20)) {
+    Delete({"ResourceSlice", "", node});
+  } else {
+    Apply(DeviceSlice(node, random_.OneOf({"", "", "", "NoSchedule", "NoExecute"})));
+  }
+}
+
 void Host::ChangeStorage() {
+  if (manifests_.uses_devices() && random_.Percent(50)) return ChangeDevices();
   const Sight& sight = rig_.sight();
   const std::string claim = Cat("c", random_.Below(kClaimNames));
   if (!sight.claims.contains(claim)) {

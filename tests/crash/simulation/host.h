@@ -42,6 +42,7 @@ class Host {
   void MovePod(const SeenPod& pod);
   void Visit();
   void ChangeNodes();
+  void ChangeDevices();
   void ChangeStorage();
   void ChangePolicies();
   void SteerRollout();

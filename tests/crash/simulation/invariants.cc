@@ -123,6 +123,7 @@ void Invariants::Observe(const Scheduler& scheduler, const Cause& cause) {
   }
   CheckUsage();
   CheckVolumes();
+  devices_.Observe(scheduler, now_);
   FollowGangs();
   CheckEffects(cause);
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "tests/crash/simulation/devices.h"
 #include "tests/crash/simulation/sight.h"
 
 namespace berth::test {
@@ -49,6 +50,7 @@ class Invariants {
   bool deprovisions_;
   Sight was_;
   Sight now_;
+  DeviceInvariants devices_;
   std::map<EffectId, std::string> every_effect_;
   std::set<std::string> deleted_;
   // By dotted path. These have been bound at their minimum, and a member still lives.

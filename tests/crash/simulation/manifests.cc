@@ -2,6 +2,10 @@
 
 #include <absl/strings/substitute.h>
 
+#include <utility>
+
+#include "tests/crash/simulation/devices.h"
+
 namespace berth::test {
 namespace {
 
@@ -96,9 +100,13 @@ std::string Manifests::Constraint() {
 std::string Manifests::PodSpec(int group, const std::string& priority_class) {
   std::string spec =
       Cat("containers: [{name: c, image: i, resources: {requests: {cpu: '", random_.OneOf({1, 1, 2, 3}), "'}");
-  spec += random_.Percent(15) ? ", limits: {example.com/gpu: '1'}}" : "}";
+  const bool camera = uses_devices_ && random_.Percent(10);
+  spec += camera                ? ", limits: {example.com/camera: '1'}}"
+          : random_.Percent(15) ? ", limits: {example.com/gpu: '1'}}"
+                                : "}";
   spec += random_.Percent(8) ? ", ports: [{containerPort: 80, hostPort: 80}]}]," : "}],";
   spec += Constraint();
+  if (uses_devices_ && random_.Percent(50)) spec += AnyDeviceClaims(random_);
   if (!priority_class.empty()) spec += Cat("priorityClassName: ", priority_class, ",");
   if (group == kKubernetes) spec += "schedulingGroup: {podGroupName: g5},";
   return spec;
@@ -124,7 +132,10 @@ std::string Manifests::Pod(const std::string& name, int group, const std::string
 
 std::string Manifests::BoundPod(const std::string& name) {
   const std::string metadata = PodMetadata(-1, AnyApp());
+  // Nobody allocates the claims of a pod that comes bound.
+  const bool uses_devices = std::exchange(uses_devices_, false);
   const std::string spec = PodSpec(-1, "");
+  uses_devices_ = uses_devices;
   return Document("v1", "Pod", Substitute("name: $0, uid: u$1, $2", name, ++serial_, metadata),
                   Cat("spec: {", spec, "nodeName: ", AnyNodeName(), "}"));
 }

@@ -41,6 +41,9 @@ class Manifests {
   std::string Workload(int number);
   std::string CronJob(const std::string& name);
   static ObjectRef WorkloadRef(int number);
+  // From now on, some pods ask for the devices of devices.h.
+  void UseDevices() { uses_devices_ = true; }
+  bool uses_devices() const { return uses_devices_; }
 
  private:
   // The members of `metadata`, and of `spec`.
@@ -56,6 +59,7 @@ class Manifests {
   std::string job_;
   std::string job_spec_;
   int serial_ = 0;
+  bool uses_devices_ = false;
 };
 
 }  // namespace berth::test

@@ -36,8 +36,10 @@ Demands DemandsOf(const Json& pod) {
                                  ? volume.At("persistentVolumeClaim").At("claimName").text()
                                  : Cat(pod.At("metadata").At("name").text(), "-", volume.At("name").text()));
   }
-  demands.plain = demands.claims.empty() && !demands.tolerates && affinity.At("podAffinity").is_null() &&
-                  spec.At("topologySpreadConstraints").is_null();
+  demands.device_claims = spec.At("resourceClaims").items().size();
+  demands.wants_camera = !container.At("resources").At("limits").At("example.com/camera").is_null();
+  demands.plain = demands.claims.empty() && demands.device_claims == 0 && !demands.wants_camera && !demands.tolerates &&
+                  affinity.At("podAffinity").is_null() && spec.At("topologySpreadConstraints").is_null();
   return demands;
 }
 
@@ -175,6 +177,7 @@ std::vector<std::string> Answers(const Scheduler& scheduler) {
     lines.push_back(Cat(group.group.name, ".", group.subgroup, " members=", group.members, " placed=", group.placed,
                         " bound=", group.bound, " ", group.message));
   }
+  for (const DeviceStatus& device : Must(scheduler.ListDevices())) lines.push_back(ToJson(device));
   for (Object& object : Must(scheduler.List({}))) lines.push_back(std::move(object.json));
   const StoreInfo info = scheduler.info();
   lines.push_back(Cat("epoch ", info.epoch, info.paused ? " paused" : ""));

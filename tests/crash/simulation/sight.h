@@ -24,6 +24,9 @@ struct Demands {
   // The only node that it may have, if its workload names one.
   std::string only_node;
   std::vector<std::string> claims;
+  size_t device_claims = 0;
+  // An extended resource that a DeviceClass serves.
+  bool wants_camera = false;
   bool tolerates = false;
   bool has_owner = false;
   // It has no claims, and no constraint but those above.
