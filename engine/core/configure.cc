@@ -1,5 +1,6 @@
 // Builds profiles, extenders and the queue's order from the configuration and the host's plugins.
 #include "engine/core/core.h"
+#include "engine/packing/packing.h"
 #include "engine/plugins/plugins.h"
 #include "engine/queue/order.h"
 #include "schema/base/status_macros.h"
@@ -145,14 +146,15 @@ absl::StatusOr<Core::Scoped> Core::Make(Setup setup, const Options& options, std
       }
     }
     if (configures_plugins) BERTH_RETURN_IF_ERROR(ConfigureHostPlugins(profile, options));
+    std::vector<framework::Profile::Registration> builtins = plugins::MakeDefaultPlugins(
+        state.cluster(), profile, state.settings().workload_controllers, state.behind_api_server());
+    if (profile.pack_preset) builtins.emplace_back(packing::MakePlugin(state), 1);
     BERTH_ASSIGN_OR_RETURN(state.framework().profiles.emplace_back(),
-                           framework::Profile::Make(profile,
-                                                    plugins::MakeDefaultPlugins(state.cluster(), profile,
-                                                                                state.settings().workload_controllers,
-                                                                                state.behind_api_server()),
-                                                    options.plugins));
-    state.framework().profiles.back()->packs = Packs(profile.fit);
+                           framework::Profile::Make(profile, std::move(builtins), options.plugins));
+    state.framework().profiles.back()->packs = profile.pack_preset || Packs(profile.fit);
   }
+  state.framework().has_preset = configuration.profiles.front().pack_preset;
+  if (state.framework().has_preset) core->controllers_.push_back(packing::MakeLearner(core->wiring_));
   BERTH_RETURN_IF_ERROR(ChooseQueueOrder(state));
   if (core->dry_run_) core->StopActing();
   return core;

@@ -42,6 +42,8 @@ struct Framework {
   std::vector<Extender> extenders;
   // There is no configuration, so every pod is the first profile's.
   bool takes_every_pod = true;
+  // The configuration names a preset.
+  bool has_preset = false;
   // The slot at which node sampling goes on.
   Slot sample_start = 0;
   // The nodes on which the pods of this shape's workload have lately kept failing. They are last choices too.

@@ -74,6 +74,8 @@ bool State::NeedsSecondFormat(const StoredObject& object) const {
 }
 
 uint32_t State::FormatNeeded() const {
+  // Builds of format 1 cannot read such a configuration.
+  if (framework_.has_preset) return 2;
   if (cluster_.has_later_gangs()) return 2;
   // Builds of format 1 call a deprovision damage, would never finish a deletion, and have no wall clock.
   const bool second = effects_.has_deprovisions() || notes_.HasAny(kDeleting) || timers_.First(Clock::kWall) != nullptr;

@@ -31,7 +31,12 @@ class ConfigurationReader {
     const Value& root = document.root;
     if (root.is_null()) return absl::OkStatus();
     checker_.Begin(document, root);
-    if (configuration_.given) checker_.Fail(root, "a configuration is one document, and this is a second");
+    if (std::exchange(has_document_, true))
+      checker_.Fail(root, "a configuration is one document, and this is a second");
+    if (root.size == 1 && !root["preset"].is_null()) {
+      ReadPreset(root["preset"]);
+      return checker_.status();
+    }
     configuration_.given = true;
     checker_.Choice(checker_.Require(checker_.Mapping(root), "kind"), "KubeSchedulerConfiguration");
     version_ = checker_.Choice(checker_.Require(root, "apiVersion"),
@@ -50,7 +55,7 @@ class ConfigurationReader {
  private:
   void ReadRoot(const Value& root) {
     OnlyFields(root,
-               "apiVersion kind profiles extenders percentageOfNodesToScore podInitialBackoffSeconds "
+               "apiVersion kind preset profiles extenders percentageOfNodesToScore podInitialBackoffSeconds "
                "podMaxBackoffSeconds parallelism leaderElection clientConnection enableProfiling "
                "enableContentionProfiling delayCacheUntilActive healthzBindAddress metricsBindAddress",
                checker_);
@@ -66,6 +71,19 @@ class ConfigurationReader {
       if (!profile.percentage_of_nodes_to_score) profile.percentage_of_nodes_to_score = percentage;
     }
     for (const Value& extender : checker_.List(root["extenders"])) ReadExtender(extender);
+    ReadPreset(root["preset"]);
+  }
+
+  // berth's own field. It changes the profiles' defaults, so what they say themselves still holds.
+  void ReadPreset(const Value& preset) {
+    if (preset.is_null() || checker_.Choice(preset, "pack") != "pack") return;
+    for (ProfileConfiguration& profile : configuration_.profiles) {
+      profile.pack_preset = true;
+      // These three spread pods.
+      profile.plugins["score"].disabled.emplace_back("NodeResourcesFit");
+      profile.plugins["score"].disabled.emplace_back("NodeResourcesBalancedAllocation");
+      if (!profile.plugin_args.contains("PodTopologySpread")) profile.default_constraints.emplace();
+    }
   }
 
   void ReadProfiles(const Value& profiles) {
@@ -180,6 +198,7 @@ class ConfigurationReader {
   Configuration configuration_;
   std::string version_;
   std::set<std::string> managed_;
+  bool has_document_ = false;
   bool has_binder_ = false;
 };
 

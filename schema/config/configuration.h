@@ -60,6 +60,8 @@ struct ProfileConfiguration {
   // The arguments of every plugin under pluginConfig, as JSON.
   std::map<std::string, std::string> plugin_args;
 
+  // `preset: pack`, which adds the plugin Packing.
+  bool pack_preset = false;
   FitArgs fit;
   std::vector<Weighted> balanced_resources = CpuAndMemory();
   std::optional<fb::NodeAffinityT> added_affinity;
@@ -85,7 +87,7 @@ struct ExtenderConfiguration {
 };
 
 struct Configuration {
-  // False when there is no file: every pending pod is then berth's.
+  // False when there is no file, or it holds only a preset: every pending pod is then berth's.
   bool given = false;
   int64_t initial_backoff_ms = 1'000;
   int64_t max_backoff_ms = 10'000;

@@ -23,6 +23,7 @@ struct Arguments {
   bool keep_secrets = false;
   Validation validation = Validation::kStrict;
   std::string config;
+  std::string preset;
   std::optional<std::string> applyset;
   bool prune = false;
   bool dry_run = false;

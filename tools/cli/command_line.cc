@@ -85,7 +85,12 @@ class Command {
         .Flag("--prune", arguments_.prune, "Delete the set's objects that are not given");
   }
 
-  Command& Config() { return Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration"); }
+  Command& Config() {
+    Text("--config", "FILE", arguments_.config, "A KubeSchedulerConfiguration");
+    Text("--preset", "NAME", arguments_.preset, "A built-in configuration: pack keeps devices usable");
+    app_.get_option("--preset")->check(CLI::IsMember({"pack"}))->excludes("--config");
+    return *this;
+  }
 
   Command& Namespace() {
     Text("-n,--namespace", "NAME", arguments_.namespace_name, "The namespace, where none is named");

@@ -25,6 +25,10 @@ absl::Status RunKube(const Arguments& arguments) {
     const StoreInfo info = (*stored)->info();
     if (info.commit_number > 0) BERTH_RETURN_IF_ERROR(CheckHasHost(info, arguments));
   }
+  // A preset alone would take every pod, and a cluster has other schedulers.
+  if (!arguments.preset.empty()) {
+    options.configuration->append("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n");
+  }
   options.clock = Time::Now;
   options.log = [](LogLevel level, std::string_view message) {
     const char* label = level == LogLevel::kInfo ? "" : level == LogLevel::kWarning ? "warning: " : "error: ";

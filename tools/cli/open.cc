@@ -54,6 +54,7 @@ absl::StatusOr<Options> OptionsOf(const Arguments& arguments, OpenMode mode) {
     if (level == LogLevel::kWarning) Note(Cat("warning: ", message));
     if (level == LogLevel::kError) NoteError(message);
   };
+  if (!arguments.preset.empty()) options.configuration = Cat("preset: ", arguments.preset, "\n");
   if (!arguments.config.empty()) {
     BERTH_ASSIGN_OR_RETURN(options.configuration, ReadInput(arguments.config));
     // Open reads it too, but cannot name the file in an error.

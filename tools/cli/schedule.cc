@@ -273,7 +273,7 @@ absl::Status AwaitHost(Target& target) {
 absl::Status RunSchedule(const Arguments& arguments) {
   if (arguments.without_nodes && !arguments.dry_run) return UsageError("--without-nodes goes with --dry-run");
   ScheduleResult result;
-  const bool creates = !arguments.files.empty() || !arguments.config.empty();
+  const bool creates = !arguments.files.empty() || !arguments.config.empty() || !arguments.preset.empty();
   BERTH_ASSIGN_OR_RETURN(Options options,
                          OptionsOf(arguments, creates ? OpenMode::kCreateIfMissing : OpenMode::kMustExist));
   BERTH_ASSIGN_OR_RETURN(Batch batch, ReadBatch(arguments));
