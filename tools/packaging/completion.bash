@@ -14,6 +14,8 @@ _berth() {
   elif [[ $previous == --validate || ($previous == = && ${COMP_WORDS[COMP_CWORD - 2]} == --validate) ]]; then
     words='strict warn'
     current=${current#=}
+  elif [[ $previous == --preset ]]; then
+    words=pack
   elif [[ $previous == -f || $previous == --filename || $previous == --db || $previous == --config ]]; then
     words='' # Leaves it to the shell, which offers files.
   elif [[ $current == -* ]]; then
