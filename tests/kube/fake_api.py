@@ -68,7 +68,7 @@ class FakeApi(http.server.ThreadingHTTPServer):
             pass  # The client left, or would not trust us.
 
     def put(self, item, announce=True):
-        plural = item["kind"].lower() + "s"
+        plural = item["kind"].lower() + ("es" if item["kind"].endswith("s") else "s")
         with self.changed:
             item["metadata"].setdefault("uid", str(uuid.uuid4()))
             self.objects[plural][item["metadata"]["name"]] = item

@@ -11,6 +11,7 @@ import unittest
 import harness
 from fake_api import HANG_UP, FakeApi, is_binding, is_list, is_watch, status
 from harness import NO_ELECTION, condition, node, pod
+from objects import DEVICE_CLASS, DEVICES, DRIVER, ONE_DEVICE, devices_of
 from tools.control_plane.processes import eventually
 
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "3s", "renewDeadline": "2s", "retryPeriod": "100ms"}}
@@ -196,6 +197,19 @@ class Protocol(harness.Case):
         self.api.put({**deep, "status": {"phase": "Succeeded"}})
         self.assertEqual(self.placed("web"), "n1")
         self.assertEqual(berth.metric("berth_kube_quarantined_nodes"), 1)
+
+    def test_an_allocated_claim_counts_whatever_it_asks_for(self):
+        def claim(name, spec, **fields):
+            return {"kind": "ResourceClaim", "metadata": {"name": name, "namespace": "default"}, "spec": spec, **fields}
+
+        self.api.served[f"/apis/{DEVICES}"] = ["deviceclasses", "resourceslices", "resourceclaims"]
+        novel = {"devices": {"requests": [{"name": "gpu", "somehow": {}}]}}
+        held = {"allocation": {"devices": {"results": [{"request": "gpu", "driver": DRIVER, "pool": "n1", "device": "gpu-0"}]}}}
+        berth = self.start(node("n1"), DEVICE_CLASS, devices_of("n1", 1), claim("held", novel, status=held),
+                           claim("novel", novel), claim("plain", ONE_DEVICE),
+                           pod("web", resourceClaims=[{"name": "gpu", "resourceClaimName": "plain"}]))
+        self.waits("web", "cannot allocate all claims")
+        berth.says("ignoring ResourceClaim default/novel: .*needs exactly one of")
 
     def test_a_number_beyond_64_bits_does_not_fail_its_page(self):
         self.api.served["/apis/scheduling.x-k8s.io/v1alpha1"] = ["podgroups"]

@@ -45,6 +45,7 @@ struct Exchange {
   // connection dies before the reply begins. The server may have acted on the first, and would refuse the second.
   static int BeforeSending(void* self, char* /*peer*/, char* /*local*/, int /*peer_port*/, int /*local_port*/) {
     Exchange& exchange = *static_cast<Exchange*>(self);
+    if (exchange.request.wanted && !exchange.request.wanted()) return CURL_PREREQFUNC_ABORT;
     exchange.stopped_repeat = exchange.reply.sent && !exchange.request.repeatable;
     exchange.reply.sent = true;
     return exchange.stopped_repeat ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;

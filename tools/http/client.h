@@ -50,6 +50,8 @@ struct Request {
   bool repeatable = false;
   // If set, takes a reply of status 200 line by line as it comes, and returns false to hang up.
   std::function<bool(std::string_view)> on_line;
+  // If set, is asked once the connection is made, which may have taken long. With false, nothing is sent.
+  std::function<bool()> wanted;
 };
 
 struct Reply {

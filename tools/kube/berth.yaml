@@ -34,7 +34,7 @@ rules:
     resources: [podgroups]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims]
+    resources: [deviceclasses, devicetaintrules, resourceslices, resourceclaims]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, localqueues, cohorts]

@@ -116,6 +116,7 @@ Options BehindApiServer(Options options) {
   options.if_foreign = IfForeign::kRefuse;
   options.admission = options.workload_controllers = options.volume_controller = options.budget_controller = false;
   options.deprovision_effects = false;
+  options.device_claims = true;
   // As for any long-running host, the time for which it was down does not count against a hold.
   options.boot_id.clear();
   options.connect_extender = WithoutBinds(std::move(options.connect_extender));

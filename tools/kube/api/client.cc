@@ -99,7 +99,7 @@ Response Client::SendOnce(const Request& request) {
                                    .body = request.body,
                                    .timeout = std::chrono::duration_cast<std::chrono::milliseconds>(request.timeout),
                                    .repeatable = request.method == "GET",
-                                   .on_line = request.on_line},
+                                   .on_line = request.on_line, .wanted = wanted_},
                                   stop_);
   Response response = {.code = reply.status.ok() ? reply.code : 0,
                        .body = std::move(reply.body),
@@ -128,6 +128,12 @@ bool IsOlder(std::string_view version, std::string_view other) {
   uint64_t first = 0;
   uint64_t second = 0;
   return absl::SimpleAtoi(ToAbsl(version), &first) && absl::SimpleAtoi(ToAbsl(other), &second) && first < second;
+}
+
+Json PatchOf(const Json& object) {
+  Json patch;
+  patch["metadata"]["resourceVersion"] = object.At("metadata").At("resourceVersion");
+  return patch;
 }
 
 std::string MicroTimeNow() { return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::Now(), absl::UTCTimeZone()); }

@@ -101,6 +101,8 @@ inline std::string CorePath(std::string_view plural, const ObjectRef& object) {
 }
 // Whether the first resourceVersion is known to be older. Those of one kind are whole numbers that grow.
 bool IsOlder(std::string_view version, std::string_view other);
+// An empty patch that the API server rejects with 409 if `object` has changed since we read it.
+Json PatchOf(const Json& object);
 // The present, as a MicroTime.
 std::string MicroTimeNow();
 

@@ -21,7 +21,8 @@ std::vector<Resource> InterpretedResources() {
                          .plural = kind.plural,
                          .group = group,
                          .versions = {kind.api_version.substr(kind.api_version.find('/') + 1)},
-                         .watched = kind.watched,
+                         .namespaced = kind.namespaced,
+.watched = kind.watched,
                          .optional = custom || group == "resource.k8s.io",
                          // Naglfar's status is only a timer, which the store keeps.
                          .shows_status = custom && group != "naglfar.pingcap.com"};

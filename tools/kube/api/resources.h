@@ -28,6 +28,8 @@ struct Resource {
   std::string_view group;
   // Best first.
   std::vector<std::string_view> versions;
+  // In the store.
+  bool namespaced = false;
   // Scheduling reads it.
   bool watched = false;
   // A cluster may not serve it, or may begin to later.

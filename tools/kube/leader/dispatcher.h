@@ -19,14 +19,16 @@ namespace berth::kube {
 
 class Dispatcher {
  public:
-  Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Events& events);
+  Dispatcher(Context& context, Inbox& inbox, Pacer& pacer, Events& events, DeviceClaims& claims);
 
-  // Starts the errands that are new or due, and calls off those whose effects have closed.
-  absl::Status Dispatch();
+  // Takes every change, once it is committed.
+  void Observe(const Change& change);
+  // Starts the errands that are new or due, and calls off those whose effects have closed. `offered` is from Step.
+  absl::Status Dispatch(std::vector<Effect> offered);
   // When Dispatch next has something to do by itself.
   Instant due() const;
-  // Hastens the errands that wait for this claim.
-  void Wake(const ObjectRef& claim);
+  // For a pod that fits nowhere: frees those of its ResourceClaims that tie it to a node and serve no other pod.
+  void FreeClaims(const ObjectRef& pod, const std::string& uid, const std::vector<std::string>& claims);
   // What the errands have found since the last call.
   std::vector<Settlement> TakeSettlements();
 
@@ -38,7 +40,7 @@ class Dispatcher {
 
  private:
   struct Task {
-    Task(const Context& context, Effect effect, Binder* binder) : errand(context, std::move(effect), binder) {}
+    Task(const Context& context, const DeviceClaims& claims, Effect effect, Binder* binder) : errand(context, claims, std::move(effect), binder) {}
 
     Errand errand;
     std::atomic<bool> closed = false;
@@ -49,7 +51,13 @@ class Dispatcher {
     bool announced = false;
   };
 
+  // Hastens the errands that wait for this claim.
+  void Wake(const ObjectRef& claim);
+  void Add(Effect effect);
+  absl::Status Audit();
   Binder* BinderOf(const Effect& effect);
+  bool IsNeededByABind(const Name& claim) const;
+  bool AwaitsRelease(const Effect& effect) const;
   void Start(const std::shared_ptr<Task>& task);
   void Finish(Task& task, const Progress& progress);
   void Close(Task& task);
@@ -58,8 +66,14 @@ class Dispatcher {
   Context& context_;
   Inbox& inbox_;
   Events& events_;
+  DeviceClaims& claims_;
   std::deque<Binder> binders_;
   std::map<EffectId, std::shared_ptr<Task>> tasks_;
+  // By the pod's UID.
+  std::map<std::string, EffectId> binds_;
+  // Still in `tasks_`.
+  std::vector<EffectId> closed_;
+  Instant next_audit_;
   std::vector<Settlement> settlements_;
   Workers workers_;
 };

@@ -22,13 +22,6 @@ bool IsFullyBound(const Json& claim) {
          !AnnotationOf(claim, "pv.kubernetes.io/bind-completed").is_null();
 }
 
-// An empty patch that the API server rejects with 409 if `object` has changed since we read it.
-Json PatchOf(const Json& object) {
-  Json patch;
-  patch["metadata"]["resourceVersion"] = object.At("metadata").At("resourceVersion");
-  return patch;
-}
-
 Json ClaimRefPatch(const Json& volume, const Json& claim) {
   Json patch = PatchOf(volume);
   // Tells the volume controller that it may undo this. A claimRef that a user wrote stays the user's.
@@ -78,9 +71,12 @@ Json DisruptionPatch(const Effect& effect) {
 
 }  // namespace
 
-Errand::Errand(const Context& context, Effect effect, Binder* binder)
-    : context_(context), effect_(std::move(effect)), binder_(binder) {
+Errand::Errand(const Context& context, const DeviceClaims& claims, Effect effect, Binder* binder)
+    : context_(context), claims_(claims), effect_(std::move(effect)), binder_(binder) {
   if (effect_.repeat || effect_.sent) doubtful_until_ = began_ + kRequestTimeout;
+  for (const Effect::ResourceClaim& claim : effect_.resource_claims) {
+    if (claims.IsAllocated({effect_.pod.namespace_name, claim.name})) allocated_before_.insert(claim.name);
+  }
 }
 
 Progress Errand::Attempt(Client& client) {
@@ -108,11 +104,17 @@ Progress Errand::Bind(Client& client) {
     volumes = std::move(progress);
   }
   if (volumes.kind != Progress::kDone) return volumes;
+  for (const Effect::ResourceClaim& claim : effect_.resource_claims) {
+    Progress progress = claims_.Reserve(client, effect_, claim, allocated_before_.contains(claim.name));
+    // An earlier Binding may have landed, or may yet.
+    if (progress.kind == Progress::kRefused) return ExplainRejection(client, progress.reason);
+    if (progress.kind != Progress::kDone) return progress;
+  }
   if (binder_ != nullptr) return BindThroughExtender(client);
 
   const Response response = client.Write("POST", CorePath("pods", effect_.pod) + "/binding", BindingOf(effect_));
   if (response.ok()) return {};
-  return response.rejected() ? ExplainRejection(client, response.Describe()) : FromFailure(response, true);
+  return response.rejected() ? ExplainRejection(client, "Binding rejected: " + response.Describe()) : FromFailure(response, true);
 }
 
 // An extender's bind may do more than bind, and need not be safe to repeat. So it is asked once, and then the pod
@@ -142,7 +144,7 @@ Progress Errand::ExplainRejection(Client& client, const std::string& rejection) 
   if (pod.At("metadata").At("uid").text() != effect_.uid) return {Progress::kOvertaken};
   const std::string& node = pod.At("spec").At("nodeName").text();
   if (!node.empty()) return {node == effect_.node ? Progress::kDone : Progress::kOvertaken};
-  return {in_doubt ? Progress::kFailed : Progress::kRefused, "Binding rejected: " + rejection};
+  return {in_doubt ? Progress::kFailed : Progress::kRefused, rejection};
 }
 
 Progress Errand::BindVolume(Client& client, const Effect::Volume& match) {

@@ -33,8 +33,8 @@ Json StatusPatch(const std::string& resource_version, const Standing& shown, con
 
 }  // namespace
 
-Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine)
-    : context_(context), inbox_(inbox), events_(events), quarantine_(quarantine), status_writers_(context, pacer, 4) {}
+Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine, Dispatcher& dispatcher)
+    : context_(context), inbox_(inbox), events_(events), quarantine_(quarantine), dispatcher_(dispatcher), status_writers_(context, pacer, 4) {}
 
 void Reporter::Observe(const Change& pod) {
   const Name name = NameIn(pod.ref);
@@ -47,6 +47,7 @@ void Reporter::Observe(const Change& pod) {
   waiting.resource_version = pod.resource_version;
   waiting.shown = *pod.standing;
   waiting.refusal = pod.refusal;
+  waiting.claims = pod.pod.claims;
   waiting.patched = false;
   stale_.insert(name);
 }
@@ -67,7 +68,11 @@ void Reporter::FollowFeed(Instant now) {
 }
 
 void Reporter::Refresh(Waiting& waiting, Instant now) {
-  const Standing standing = StandingOf(waiting);
+  const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
+  if (status.ok() && status->state == PodState::kUnschedulable && status->nominated_node.empty()) {
+    dispatcher_.FreeClaims(waiting.pod, waiting.uid, waiting.claims);
+  }
+  const Standing standing = StandingOf(waiting, status);
   if (standing != waiting.shown && !waiting.patched) Patch(waiting, standing);
   if (standing.message.empty() || standing.reason == "SchedulingGated") return;
   if (standing.message == waiting.announced && now - waiting.announced_at < kEventRefresh) return;
@@ -93,9 +98,8 @@ void Reporter::Report() {
 }
 
 // What the pod's status should say. Until the pod has been tried, that is what it says now.
-Standing Reporter::StandingOf(const Waiting& waiting) const {
+Standing Reporter::StandingOf(const Waiting& waiting, const absl::StatusOr<PodStatus>& status) const {
   if (!waiting.refusal.empty()) return {"SchedulerError", waiting.refusal};
-  const absl::StatusOr<PodStatus> status = context_.scheduler.GetPodStatus(waiting.pod);
   if (!status.ok() || !status->node.empty()) return waiting.shown;
   if (status->message.empty()) return {waiting.shown.reason, waiting.shown.message, status->nominated_node};
   const std::string excuse = status->reason == "Unschedulable" ? quarantine_.Excuse() : "";

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "tools/kube/leader/dispatcher.h"
 #include "tools/kube/leader/events.h"
 #include "tools/kube/leader/workers.h"
 #include "tools/kube/mirror/changes.h"
@@ -15,7 +16,7 @@ namespace berth::kube {
 
 class Reporter {
  public:
-  Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine);
+  Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine, Dispatcher& dispatcher);
 
   // Takes every change to a pod.
   void Observe(const Change& pod);
@@ -33,6 +34,7 @@ class Reporter {
     std::string resource_version;
     Standing shown;
     std::string refusal;
+    std::vector<std::string> claims;
     // A patch of this version is on its way, or has landed and will come back as a newer one.
     bool patched = false;
     std::string announced;
@@ -42,13 +44,14 @@ class Reporter {
   // Adds to `stale_` what the change feed names.
   void FollowFeed(Instant now);
   void Refresh(Waiting& waiting, Instant now);
-  Standing StandingOf(const Waiting& waiting) const;
+  Standing StandingOf(const Waiting& waiting, const absl::StatusOr<PodStatus>& status) const;
   void Patch(Waiting& waiting, const Standing& standing);
 
   Context& context_;
   Inbox& inbox_;
   Events& events_;
   const Quarantine& quarantine_;
+  Dispatcher& dispatcher_;
   // By namespace and name.
   std::map<Name, Waiting> waiting_;
   // Those whose status may have to be written, as of this commit of the store.

@@ -44,8 +44,8 @@ class Term {
     while (!stop.stop_requested()) {
       const Instant began = Clock::now();
       BERTH_RETURN_IF_ERROR(Commit());
-      BERTH_RETURN_IF_ERROR(Decide());
-      BERTH_RETURN_IF_ERROR(dispatcher_.Dispatch());
+      BERTH_ASSIGN_OR_RETURN(std::vector<Effect> offered, Decide());
+      BERTH_RETURN_IF_ERROR(dispatcher_.Dispatch(std::move(offered)));
       reporter_.Report();
       status_writer_.Write();
       if (step_due_ > Clock::now()) SleepUntil(began + kShortestTurn, stop);
@@ -97,21 +97,22 @@ class Term {
     for (const Change& change : changes) {
       if (change.pod.bound_at > recent) recent_binds_.push_back({{change.ref, change.uid}, change.pod.node});
       status_writer_.Observe(change);
+      dispatcher_.Observe(change);
       if (change.ref.kind == "Pod") reporter_.Observe(change);
-      if (change.ref.kind == "PersistentVolumeClaim") dispatcher_.Wake(change.ref);
+      if (change.ref.kind == "ResourceClaim") claims_.Observe(change);
     }
     return absl::OkStatus();
   }
 
-  absl::Status Decide() {
+  absl::StatusOr<std::vector<Effect>> Decide() {
     step_due_ = Instant::max();
     // No timer is needed: each errand that finishes posts to the inbox, which starts another turn.
-    if (dispatcher_.saturated()) return absl::OkStatus();
+    if (dispatcher_.saturated()) return std::vector<Effect>();
     // An extender may take seconds over each pod, and neither the binds so far nor the watches should wait for more.
     const size_t attempts = context_.settings.extenders.empty() ? kAttemptsInTurn : 1;
-    BERTH_ASSIGN_OR_RETURN(const StepResult result, context_.scheduler.Step(Time::Now(), attempts));
+    BERTH_ASSIGN_OR_RETURN(StepResult result, context_.scheduler.Step(Time::Now(), attempts));
     if (result.again_in) step_due_ = Clock::now() + *result.again_in;
-    return absl::OkStatus();
+    return std::move(result.effects);
   }
 
   // Lets requests in flight finish before the Lease is released, so that the next leader's lists show them.
@@ -133,9 +134,10 @@ class Term {
   Pacer pacer_{context_.settings.qps, context_.settings.burst};
   Mirror mirror_{context_};
   Events events_{context_};
-  Reporter reporter_{context_, inbox_, pacer_, events_, mirror_.quarantine()};
+  DeviceClaims claims_{context_, inbox_, pacer_, mirror_};
+  Dispatcher dispatcher_{context_, inbox_, pacer_, events_, claims_};
+  Reporter reporter_{context_, inbox_, pacer_, events_, mirror_.quarantine(), dispatcher_};
   StatusWriter status_writer_{context_, inbox_, pacer_};
-  Dispatcher dispatcher_{context_, inbox_, pacer_, events_};
   Reflectors reflectors_{context_, inbox_, mirror_.observer()};
 };
 

@@ -50,6 +50,11 @@ void AdaptPod(Json& pod, const Settings& settings, Change& change) {
   if (change.bound) {
     change.pod.bound_at = BindingTimeOf(pod);
   } else if (spec.At("schedulingGates").items().empty() && pod.At("metadata").At("deletionTimestamp").is_null()) {
+    for (const Json* list : {&spec.At("resourceClaims"), &pod.At("status").At("resourceClaimStatuses")}) {
+      for (const Json& entry : list->items()) {
+        if (const std::string& name = entry.At("resourceClaimName").text(); !name.empty()) change.pod.claims.push_back(name);
+      }
+    }
     change.standing = TakeStanding(pod);
   }
 }
@@ -75,6 +80,10 @@ void Adapt(Json& object, const ChangeReader& reader, Change& change) {
   if (kind == "Node") object["spec"]["unschedulable"] = object.At("spec").At("unschedulable").AsBool();
   if (kind == "PersistentVolume") change.bound = !object.At("spec").At("claimRef").is_null();
   if (kind == "PersistentVolumeClaim") change.bound = !object.At("spec").At("volumeName").text().empty();
+  if (const Json& status = object.At("status"); kind == "ResourceClaim" && !status.At("allocation").is_null()) {
+    std::vector<std::string>& holders = change.reserved_for.emplace();
+    for (const Json& holder : status.At("reservedFor").items()) holders.push_back(holder.At("uid").text());
+  }
   if (reader.resource.shows_status) TakeShownStatus(object, reader, change);
   object["metadata"].Erase("managedFields");
 }
@@ -84,21 +93,30 @@ const std::string& MetadataText(const Json& object, std::string_view field) {
 }
 
 Change Identify(const Json& object, const Resource& resource) {
-  return {.ref = {resource.stored_kind, MetadataText(object, "namespace"), MetadataText(object, "name")},
+  // The store keeps a few kinds in a namespace that have none in a cluster.
+  const std::string& given = MetadataText(object, "namespace");
+  return {.ref = {resource.stored_kind, given.empty() && resource.namespaced ? "default" : given, MetadataText(object, "name")},
           .uid = MetadataText(object, "uid"),
           .resource_version = MetadataText(object, "resourceVersion"),
           .created = MetadataText(object, "creationTimestamp")};
 }
 
-absl::StatusOr<schema::Manifest> ReadAccepted(Json& object, bool is_placed_pod) {
-  const schema::ReadOptions options = {.source = "API server", .stored = true, .accepted = true};
-  absl::StatusOr<schema::Manifest> manifest = schema::ReadManifest(object, options);
-  if (manifest.ok() || !is_placed_pod) return manifest;
-  // These only say where a pod may go, so they need not be understood once it is there.
+absl::StatusOr<schema::Manifest> ReadAccepted(const Json& object) {
+  absl::StatusOr<schema::Manifest> manifest =
+      schema::ReadManifest(object, {.source = "API server", .stored = true, .accepted = true});
+  if (!manifest.ok() || manifest->object->body.type != fb::Body::NONE) return manifest;
+  // The reader would keep it as an inert object, as it does a stored one of a newer kind. Only a stricter read says why.
+  return schema::ReadManifest(object, {.source = "API server", .strict = false});
+}
+
+// What a placed pod or an allocated claim has asked for need not be understood, so long as what it holds is.
+absl::StatusOr<schema::Manifest> ReadWhatItHolds(Json& object, const Change& change) {
+  absl::StatusOr<schema::Manifest> manifest = ReadAccepted(object);
+  if (manifest.ok() || (change.pod.node.empty() && !change.reserved_for)) return manifest;
   Json& spec = object["spec"];
-  for (const char* field : {"tolerations", "nodeSelector", "topologySpreadConstraints"}) spec.Erase(field);
+  for (const char* field : {"tolerations", "nodeSelector", "topologySpreadConstraints", "devices"}) spec.Erase(field);
   if (!spec.At("affinity").is_null()) spec["affinity"].Erase("nodeAffinity");
-  return schema::ReadManifest(object, options);
+  return ReadAccepted(object);
 }
 
 }  // namespace
@@ -111,7 +129,7 @@ Change ChangeReader::Read(Json object, const absl::Status& fault) const {
   Change change = Identify(object, resource);
   change.exists = true;
   Adapt(object, *this, change);
-  absl::StatusOr<schema::Manifest> manifest = fault.ok() ? ReadAccepted(object, !change.pod.node.empty()) : fault;
+  absl::StatusOr<schema::Manifest> manifest = fault.ok() ? ReadWhatItHolds(object, change) : fault;
   if (!manifest.ok()) {
     change.refusal = std::string(manifest.status().message());
     return change;

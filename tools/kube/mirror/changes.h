@@ -56,6 +56,8 @@ struct Change {
     std::string group;
     // When a Binding gave it its node, in Unix seconds. 0 if none has, or the pod is not ours.
     int64_t bound_at = 0;
+    // Its ResourceClaims, while it waits for us.
+    std::vector<std::string> claims;
   };
 
   bool deleted() const { return !exists; }
@@ -79,6 +81,8 @@ struct Change {
   std::optional<Standing> standing;
   // Likewise.
   std::shared_ptr<const ShownStatus> shown;
+  // Set for a ResourceClaim that is allocated: the UIDs of those who hold it.
+  std::optional<std::vector<std::string>> reserved_for;
   // Why the store did not take it.
   std::string refusal;
 };

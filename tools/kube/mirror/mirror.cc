@@ -12,6 +12,17 @@
 
 namespace berth::kube {
 
+namespace {
+
+// An earlier version could offer room that is no longer there, or keep what has been given up.
+bool MisleadsIfStale(const Change& change) {
+  const std::string& kind = change.ref.kind;
+  return !change.pod.node.empty() || kind == "Node" || kind == "ResourceSlice" ||
+         (kind == "ResourceClaim" && !change.reserved_for);
+}
+
+}  // namespace
+
 absl::Status Mirror::Load() {
   for (const Resource& resource : Resources()) {
     if (resource.watched) BERTH_RETURN_IF_ERROR(LoadKind(resource.stored_kind));
@@ -139,9 +150,8 @@ absl::Status Mirror::CommitAll(std::span<Change> changes, std::span<const Settle
       AddManifest(batch, std::move(*std::exchange(change.manifest, nullptr)));
     } else if (!change.deleted() && change.refusal.empty()) {
       BERTH_RETURN_IF_ERROR(batch.Apply(change.json, {.source = "API server", .validation = Validation::kTrusted}));
-    } else if (change.deleted() || Find(change) == nullptr || !change.pod.node.empty() || change.ref.kind == "Node") {
-      // A refused update leaves the stored version in force, unless that is another object of the same name, or would
-      // offer room that may not be there.
+    } else if (change.deleted() || Find(change) == nullptr || MisleadsIfStale(change)) {
+      // A refused update leaves the stored version in force, unless that is another object of the same name.
       batch.DeleteIfPresent(change.ref);
     }
   }
