@@ -12,6 +12,7 @@ from tools.control_plane.files import write_configuration
 from tools.control_plane.processes import eventually, spawn
 
 BERTH = os.environ.get("BERTH", str(Path(__file__).resolve().parents[2] / "build" / "berth"))
+MANIFEST = Path(__file__).resolve().parents[2] / "tools" / "kube" / "berth.yaml"
 NO_ELECTION = {"leaderElection": {"leaderElect": False}}
 
 

@@ -1,29 +1,36 @@
 """`berth kube` against a real API server, with only the rights that berth.yaml grants."""
 import collections
+import json
+import random
 import re
-from pathlib import Path
+import shutil
+import subprocess
+import urllib.request
 
 import harness
-from harness import condition, node, pod
+from harness import MANIFEST, NO_ELECTION, condition, node, pod
+from objects import DEVICE_CLASS, DEVICES, DRIVER, ONE_DEVICE, definition, deployment, devices_of, gang
 from tools.control_plane import servers
-from tools.control_plane.processes import eventually
+from tools.control_plane.files import write_configuration, write_kubeconfig
+from tools.control_plane.processes import eventually, spawn
 
-MANIFEST = Path(__file__).resolve().parents[2] / "tools" / "kube" / "berth.yaml"
 PODS = "/api/v1/namespaces/default/pods"
 CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
+DEVICE_CLAIMS = f"/apis/{DEVICES}/namespaces/default/resourceclaims"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/berth"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "4s", "renewDeadline": "3s", "retryPeriod": "300ms"}}
 # Slow enough to be killed between two Bindings.
 SLOW_BINDS = {**QUICK_LEASE, "clientConnection": {"qps": 0.5, "burst": 2}}
-
-
-def pod_group_definition(group, version):
-    anything = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": f"podgroups.{group}"},
-            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "PodGroup", "plural": "podgroups"},
-                     "versions": [{"name": version, "served": True, "storage": True, "schema": anything}]}}
+AUDIT = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy",
+         "rules": [{"level": "Metadata", "users": ["system:serviceaccount:kube-system:berth"]}]}
+# A container, less the engine: the image's files, read-only but for the volume, and its user.
+CONTAINER = """
+set -e; root=$1 user=$2; shift 2
+mount --bind "$root" "$root"; mount --bind "$root/var/lib/berth" "$root/var/lib/berth"
+mount --rbind /proc "$root/proc"; mount -o remount,bind,ro "$root"
+exec unshare --map-user="$user" --map-group="$user" --root="$root" "$@"
+"""
 
 
 def storage_class(name, provisioner):
@@ -45,22 +52,20 @@ def claim_and_pod(name, class_name):
             pod(name, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": name}}])]
 
 
-def gang(name, size):
-    return [{"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": {"name": name},
-             "spec": {"minMember": size}},
-            *(pod(f"{name}-{i}", labels={"scheduling.x-k8s.io/pod-group": name}) for i in range(size))]
-
-
 class Cluster(harness.Case):
     @classmethod
     def setUpClass(cls):
         cls.plane = servers.ControlPlane()
         cls.addClassCleanup(cls.plane.close)
-        cls.plane.start()
+        (cls.plane.folder / "audit").write_text(json.dumps(AUDIT))
+        cls.plane.start(f"--audit-policy-file={cls.plane.folder}/audit", f"--audit-log-path={cls.plane.folder}/audit.log")
         cls.plane.kubectl("apply", "-f", MANIFEST)
-        token = cls.plane.kubectl("create", "token", "berth", "-n", "kube-system").strip()
-        cls.kubeconfig = cls.plane.kubeconfig_for("berth", token)
-        cls.plane.create(pod_group_definition("scheduling.x-k8s.io", "v1alpha1"))
+        # No test's controllers or kube-scheduler should find work in it.
+        cls.plane.kubectl("scale", "deployment/berth", "-n", "kube-system", "--replicas=0")
+        cls.token = cls.plane.kubectl("create", "token", "berth", "-n", "kube-system").strip()
+        cls.kubeconfig = cls.plane.kubeconfig_for("berth", cls.token)
+        cls.plane.create(definition("scheduling.x-k8s.io", "v1alpha1"), DEVICE_CLASS,
+                         definition("scheduling.volcano.sh", "v1beta1", "Queue", "Cluster"))
 
     def setUp(self):
         super().setUp()
@@ -70,11 +75,14 @@ class Cluster(harness.Case):
     def start(self, configuration=None, store="store"):
         return self.run_berth(self.kubeconfig, configuration, store)
 
-    def run_volume_controller(self):
+    def run_controllers(self, *names):
         self.plane.run("kube-controller-manager", f"--kubeconfig={self.plane.admin}", "--secure-port=0",
-                       "--leader-elect=false", "--controllers=persistentvolume-binder-controller",
+                       "--leader-elect=false", "--controllers=" + ",".join(f"{name}-controller" for name in names),
                        f"--flex-volume-plugin-dir={self.folder}")
         self.addCleanup(self.plane.kill, "kube-controller-manager")
+
+    def run_volume_controller(self):
+        self.run_controllers("persistentvolume-binder")
 
     def pod(self, name):
         return self.plane.call("GET", f"{PODS}/{name}")
@@ -129,7 +137,7 @@ class Cluster(harness.Case):
         eventually(lambda: "deletionTimestamp" in self.pod("victim")["metadata"], "the victim to be deleted")
         self.assertEqual(condition(self.pod("victim"), "DisruptionTarget")["reason"], "PreemptionByScheduler")
         eventually(lambda: self.pod("urgent")["status"].get("nominatedNodeName") == "n1", "the nomination")
-        self.described("victim", "Preempted .* on node n1")
+        self.described("victim", f"Preempted by pod {self.pod('urgent')['metadata']['uid']} on node n1")
 
         # A successor with an empty store keeps the nomination, and takes no second victim.
         self.assertEqual(berth.stop(), 0)
@@ -198,13 +206,162 @@ class Cluster(harness.Case):
         self.plane.create(node("n1"), *(pod(name, labels={"naglfar/podgroup": "late"}) for name in "ab"))
         self.start()
         eventually(lambda: "late" in condition(self.pod("a"), "PodScheduled").get("message", ""), "the reason")
-        self.plane.create(pod_group_definition("naglfar.pingcap.com", "v1"))
+        self.plane.create(definition("naglfar.pingcap.com", "v1"))
         self.plane.kubectl("wait", "--for=condition=Established", "crd/podgroups.naglfar.pingcap.com")
         self.plane.call("POST", "/apis/naglfar.pingcap.com/v1/namespaces/default/podgroups", {
             "apiVersion": "naglfar.pingcap.com/v1", "kind": "PodGroup", "metadata": {"name": "late"},
             "spec": {"minMember": 2}})
         self.placed("a")
         self.placed("b")
+
+    def test_the_deployments_command_line_runs_in_the_images_files(self):
+        if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode != 0:
+            self.skipTest("user namespaces are not allowed here")
+        spec = self.plane.call("GET", "/apis/apps/v1/namespaces/kube-system/deployments/berth")["spec"]["template"]["spec"]
+        [container], root = spec["containers"], self.folder / "image"
+        subprocess.run([MANIFEST.with_name("assemble-image"), harness.BERTH, root], check=True)
+        account = root / "var/run/secrets/kubernetes.io/serviceaccount"
+        for folder in account, root / "proc", root / container["volumeMounts"][0]["mountPath"][1:]:
+            folder.mkdir(parents=True)
+        (account / "token").write_text(self.token)
+        shutil.copy(self.plane.folder / "authority.crt", account / "ca.crt")
+
+        self.plane.create(node("n1", "1"), pod("other", nodeName="n1", schedulerName="example.org/other"), pod("web"))
+        log = self.folder / "log"
+        process = spawn(["env", "-i", "PATH=/usr/bin", "KUBERNETES_SERVICE_HOST=127.0.0.1",
+                         f"KUBERNETES_SERVICE_PORT={self.plane.port}", "unshare", "--map-root-user", "--mount", "sh", "-c",
+                         CONTAINER, "sh", root, str(spec["securityContext"]["runAsUser"]), *container["command"]], log)
+        self.addCleanup(process.kill)
+        eventually(lambda: process.poll() is not None or "scheduling:" in log.read_text(), "berth to lead")
+        self.assertIsNone(process.poll(), log.read_text())
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for probe in "startupProbe", "livenessProbe", "readinessProbe":
+            direct.open(f"http://127.0.0.1:{container['ports'][0]['containerPort']}{container[probe]['httpGet']['path']}").close()
+        eventually(lambda: "Insufficient cpu" in condition(self.pod("web"), "PodScheduled").get("message", ""), "the reason")
+        self.plane.create(node("n2"))
+        self.assertEqual(self.placed("web"), "n2")
+        process.terminate()
+        self.assertEqual(process.wait(60), 0)
+        self.assertNotIn("warning", log.read_text())
+
+    def test_a_device_claim_is_allocated_and_reserved_before_its_pods_are_bound(self):
+        def using(name, claim):
+            return pod(name, resourceClaims=[{"name": "gpu", "resourceClaimName": claim}])
+
+        self.plane.create(node("n1", "64"), node("n2"), node("full", "0"), devices_of("n2", 2), devices_of("full", 1), *(
+            {"apiVersion": DEVICES, "kind": "ResourceClaim", "metadata": {"name": name}, "spec": ONE_DEVICE}
+            for name in ("shared", "stranded", "late")), using("a", "shared"), using("b", "shared"), using("c", "stranded"))
+        # As a leader would leave it that died before the Binding, if the node has filled since.
+        on_full = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["full"]}]}
+        self.plane.call("PATCH", f"{DEVICE_CLAIMS}/stranded/status", {"status": {
+            "reservedFor": [{"resource": "pods", "name": "c", "uid": self.pod("c")["metadata"]["uid"]}],
+            "allocation": {"nodeSelector": {"nodeSelectorTerms": [on_full]}, "devices": {
+                "results": [{"request": "gpu", "driver": DRIVER, "pool": "full", "device": "gpu-0"}]}}}})
+        self.start()
+        self.assertEqual([self.placed(name) for name in "abc"], ["n2"] * 3)
+        for name, users, device in ("shared", "ab", "gpu-0"), ("stranded", "c", "gpu-1"):
+            claim = self.plane.call("GET", f"{DEVICE_CLAIMS}/{name}")
+            self.assertEqual(claim["metadata"]["finalizers"], ["resource.kubernetes.io/delete-protection"])
+            self.assertEqual(claim["status"]["allocation"]["devices"]["results"],
+                             [{"request": "gpu", "driver": DRIVER, "pool": "n2", "device": device}])
+            self.assertCountEqual(claim["status"]["reservedFor"], [
+                {"resource": "pods", "name": user, "uid": self.pod(user)["metadata"]["uid"]} for user in users])
+
+        self.plane.create(using("d", "late"))
+        eventually(lambda: "cannot allocate" in condition(self.pod("d"), "PodScheduled").get("message", ""), "the reason")
+        self.plane.call("DELETE", f"{PODS}/c?gracePeriodSeconds=0")
+        self.plane.call("PATCH", f"{DEVICE_CLAIMS}/stranded/status", {"status": {"allocation": None, "reservedFor": None}})
+        self.assertEqual(self.placed("d"), "n2")
+
+    def test_a_refused_binding_gives_up_its_devices(self):
+        policy = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": "closed"}}
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods/binding"]}
+        self.plane.create(
+            {**policy, "kind": "ValidatingAdmissionPolicy", "spec": {
+                "matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "object.target.name != 'closed'"}]}},
+            {**policy, "kind": "ValidatingAdmissionPolicyBinding", "spec": {"policyName": "closed", "validationActions": ["Deny"]}},
+            node("closed", "64"), node("open"), devices_of("closed", 1), devices_of("open", 1),
+            {"apiVersion": DEVICES, "kind": "ResourceClaim", "metadata": {"name": "moved"}, "spec": ONE_DEVICE},
+            pod("web", resourceClaims=[{"name": "gpu", "resourceClaimName": "moved"}]))
+        trial = {"metadata": {"name": "web"}, "target": {"name": "closed"}}
+        eventually(lambda: self.plane.request("POST", f"{PODS}/web/binding?dryRun=All", trial)[0] == 422, "the policy")
+        berth = self.start()
+        self.assertEqual(self.placed("web"), "open")
+        self.assertIn("Binding rejected", berth.log())
+        allocation = self.plane.call("GET", f"{DEVICE_CLAIMS}/moved")["status"]["allocation"]
+        self.assertEqual(allocation["devices"]["results"][0]["pool"], "open")
+
+    def test_groups_and_queues_get_their_status_unless_another_writes_it(self):
+        groups = "/apis/scheduling.x-k8s.io/v1alpha1/namespaces/default/podgroups"
+        queue = "/apis/scheduling.volcano.sh/v1beta1/queues/research"
+        members = gang("ours", 2) + gang("minded", 1) + gang("foreign", 1, schedulerName="default-scheduler")
+        members[1]["metadata"]["annotations"] = members[2]["metadata"]["annotations"] = {
+            "scheduling.volcano.sh/queue-name": "research"}
+        self.plane.create({"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "metadata": {"name": "research"},
+                           "spec": {"weight": 1}}, node("n1"), *members)
+        self.addCleanup(self.plane.request, "DELETE", queue)
+        self.plane.call("PATCH", f"{groups}/minded/status", {"status": {"phase": "Minded"}})
+        berth = self.start()
+        self.placed("ours-0")
+        self.placed("ours-1")
+        for name in "ours-0", "ours-1":
+            self.plane.call("PATCH", f"{PODS}/{name}/status", {"status": {"phase": "Running"}})
+        eventually(lambda: self.plane.call("GET", f"{groups}/ours").get("status", {}).get("running") == 2, "the group")
+        self.assertEqual(self.plane.call("GET", f"{groups}/ours")["status"]["phase"], "Running")
+        self.assertEqual(self.plane.call("GET", f"{groups}/minded")["status"], {"phase": "Minded"})
+        self.assertNotIn("status", self.plane.call("GET", f"{groups}/foreign"))
+        self.assertNotIn("warning", berth.log())
+
+    def test_a_shadow_agrees_with_kube_scheduler_and_only_reads(self):
+        chance, audit = random.Random(1), self.plane.folder / "audit.log"
+        nodes = [node(f"n{i}", str(chance.choice((8, 16, 32)))) for i in range(8)]
+        for i, item in enumerate(nodes):
+            item["metadata"]["labels"]["zone"] = str(i % 3)
+
+        def arrival(name):
+            app = {"app": chance.choice(("web", "db"))}
+            apart = {"topologyKey": "zone", "labelSelector": {"matchLabels": app}}
+            return pod(name, f"{chance.randint(1, 15)}00m", app, schedulerName="default-scheduler", **chance.choice([
+                {}, {"nodeSelector": {"zone": "1"}},
+                {"topologySpreadConstraints": [{"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway", **apart}]},
+                {"affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [
+                    {"weight": 50, "podAffinityTerm": apart}]}}}]))
+
+        self.plane.create(*nodes)
+        audit.write_text("")
+        credential = {"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": self.token}}
+        cluster = {"server": f"https://127.0.0.1:{self.plane.port}", "certificate-authority": "authority.crt"}
+        kubeconfig = write_kubeconfig(self.plane.folder / "plugin", cluster, {
+            "exec": {"apiVersion": credential["apiVersion"], "command": "echo", "args": [json.dumps(credential)]}})
+        self.plane.create(*(arrival(f"early-{i:02}") for i in range(30)))
+        berth = self.run_berth(kubeconfig, flags=["--shadow"]).becomes("shadowing")
+        configuration = {**NO_ELECTION, "clientConnection": {"kubeconfig": str(self.plane.admin), "qps": 1000, "burst": 1000}}
+        self.plane.run("kube-scheduler", f"--config={write_configuration(self.folder / 'theirs', configuration)}", "--secure-port=0")
+        self.addCleanup(self.plane.kill, "kube-scheduler")
+        self.placed("early-29")
+        self.plane.create(*(arrival(f"late-{i:02}") for i in range(30)))
+        eventually(lambda: berth.metric("berth_shadow_binds_total") == 60, "every bind to be judged")
+        self.assertEqual(berth.metric("berth_shadow_best_total"), 60)
+        self.assertEqual(set(re.findall(r'"verb":"(\w+)"[^\n]*"stageTimestamp"', audit.read_text())), {"get", "list", "watch"})
+
+    def test_a_snapshot_serves_explain_and_dry_runs(self):
+        self.plane.create(node("n1"), deployment("web", 3), pod("big", "8"))
+        self.addCleanup(self.plane.request, "DELETE", "/apis/apps/v1/namespaces/default/replicasets")
+        self.addCleanup(self.plane.request, "DELETE", "/apis/apps/v1/namespaces/default/deployments")
+        self.run_controllers("deployment", "replicaset")
+        self.start()
+        eventually(lambda: len(self.placements()) == 3, "the Deployment's pods")
+        self.plane.create(node("n2", "2"))
+        copy = self.run_berth(self.plane.admin, store="copy", flags=["snapshot"])
+        self.assertEqual(copy.process.wait(60), 0)
+        self.assertCountEqual([item["metadata"]["name"] for item in copy.read("get", "pods")["items"]],
+                              ["big", *self.placements()])
+        self.assertIn("Insufficient cpu", str(copy.read("explain", "big")))
+        self.assertEqual(copy.read("schedule", "--dry-run")["effects"], [])
+        without = copy.read("schedule", "--dry-run", "--without-nodes", "kubernetes.io/hostname=n1")
+        self.assertEqual([(action["type"], action["node"]) for action in without["effects"]], [("bind", "n2")] * 2)
+        for command in ["top"], ["report"], ["check"], ["drain", "n1", "--dry-run"], ["rebalance", "--dry-run"]:
+            subprocess.run([harness.BERTH, *command, "--db", copy.store], check=True, stdout=subprocess.DEVNULL)
 
     def test_the_api_server_restarts_under_it(self):
         self.plane.create(node("n1", "1"), pod("before"))

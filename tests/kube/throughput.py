@@ -2,6 +2,7 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import time
 from pathlib import Path
@@ -20,6 +21,10 @@ UNLIMITED = {**NO_ELECTION, "clientConnection": {"qps": 1_000_000, "burst": 1_00
 def cpu_seconds(process):
     fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
 def count(plane, path):
@@ -49,9 +54,10 @@ def measure(plane, name, round_number, pods):
             if len(times) == pods:
                 break
         assert len(times) == pods, "the watch ended early"
-        eventually(lambda: count(plane, EVENTS) >= pods or time.sleep(0.1), "every Scheduled event")
+        eventually(lambda: count(plane, EVENTS) >= pods or time.sleep(0.1), "every Scheduled event", 600)
         result = {"bound a second": (pods - 1) / (times[-1] - times[0]),
-                  "with events": pods / (time.monotonic() - times[0]), "cpu seconds": cpu_seconds(process)}
+                  "with events": pods / (time.monotonic() - times[0]), "cpu seconds": cpu_seconds(process),
+                  "peak MiB": peak_mib(process)}
     finally:
         process.kill()
         process.wait()
