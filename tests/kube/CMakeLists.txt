@@ -12,4 +12,7 @@ foreach(suite kubeconfig protocol extenders read_only cluster)
   set_tests_properties(kube_${suite} PROPERTIES
     ENVIRONMENT "BERTH=${program};BERTH_SANITIZE=${BERTH_SANITIZE};PYTHONPATH=${berth_SOURCE_DIR}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
-set_tests_properties(kube_cluster PROPERTIES LABELS control-plane)
+add_test(NAME kube_soak COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --seconds 20)
+set_tests_properties(kube_soak PROPERTIES
+  ENVIRONMENT "BERTH=${program};PYTHONPATH=${berth_SOURCE_DIR}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+set_tests_properties(kube_cluster kube_soak PROPERTIES LABELS control-plane)
