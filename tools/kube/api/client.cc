@@ -99,7 +99,8 @@ Response Client::SendOnce(const Request& request) {
                                    .body = request.body,
                                    .timeout = std::chrono::duration_cast<std::chrono::milliseconds>(request.timeout),
                                    .repeatable = request.method == "GET",
-                                   .on_line = request.on_line, .wanted = wanted_},
+                                   .on_line = request.on_line,
+                                   .wanted = wanted_},
                                   stop_);
   Response response = {.code = reply.status.ok() ? reply.code : 0,
                        .body = std::move(reply.body),

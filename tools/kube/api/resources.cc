@@ -22,7 +22,7 @@ std::vector<Resource> InterpretedResources() {
                          .group = group,
                          .versions = {kind.api_version.substr(kind.api_version.find('/') + 1)},
                          .namespaced = kind.namespaced,
-.watched = kind.watched,
+                         .watched = kind.watched,
                          .optional = custom || group == "resource.k8s.io",
                          // Naglfar's status is only a timer, which the store keeps.
                          .shows_status = custom && group != "naglfar.pingcap.com"};

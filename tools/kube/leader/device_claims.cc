@@ -12,7 +12,8 @@ constexpr const char* kClaimFinalizer = "resource.kubernetes.io/delete-protectio
 const Resource& ClaimResource() { return ResourceOf("ResourceClaim"); }
 
 std::string PathOfClaim(const Name& claim) {
-  return ClaimResource().PathOf(ClaimResource().versions.front(), {.namespace_name = claim.first, .name = claim.second});
+  return ClaimResource().PathOf(ClaimResource().versions.front(),
+                                {.namespace_name = claim.first, .name = claim.second});
 }
 
 std::multiset<std::string> DevicesIn(const Json& allocation) {
@@ -104,18 +105,21 @@ Progress DeviceClaims::Reserve(Client& client, const Effect& bind, const Effect:
   }
 
   const bool allocates = live.At("status").At("allocation").is_null();
-  if (allocates && std::ranges::count(live.At("metadata").At("finalizers").items(), kClaimFinalizer, &Json::text) == 0) {
+  if (allocates &&
+      std::ranges::count(live.At("metadata").At("finalizers").items(), kClaimFinalizer, &Json::text) == 0) {
     Json patch = PatchOf(live);
     patch["metadata"]["finalizers"].Append(kClaimFinalizer);
     response = client.Write("PATCH", path, patch);
     if (!response.ok()) return FromClaimFailure(claim.name, response);
     live = response.json();
   }
-  // Pods that share a claim join it side by side, without conflicts. The server refuses that if the allocation has gone.
+  // Pods that share a claim join it side by side, without conflicts. The server refuses that if the allocation has
+  // gone.
   Json patch = allocates ? PatchOf(live) : Json();
   patch["metadata"]["uid"] = claim.uid;
   if (allocates) patch["status"]["allocation"] = allocation;
-  patch["status"]["reservedFor"].Append(Json::Object({{"resource", "pods"}, {"name", bind.pod.name}, {"uid", bind.uid}}));
+  patch["status"]["reservedFor"].Append(
+      Json::Object({{"resource", "pods"}, {"name", bind.pod.name}, {"uid", bind.uid}}));
   response = client.Write("PATCH", path + "/status", patch);
   TakeAnswer(response);
   return response.ok() ? Progress{} : FromClaimFailure(claim.name, response);

@@ -1,4 +1,5 @@
-// Writes ResourceClaims as kube-scheduler does: reserves them before a Binding, and frees those that stand in a pod's way.
+// Writes ResourceClaims as kube-scheduler does: reserves them before a Binding, and frees those that stand in a pod's
+// way.
 #pragma once
 
 #include <map>

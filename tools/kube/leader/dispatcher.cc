@@ -55,8 +55,8 @@ absl::Status Dispatcher::Dispatch(std::vector<Effect> offered) {
   };
   take_closed();
   for (Effect& effect : offered) Add(std::move(effect));
-  // Effects may also be withdrawn, or date from an earlier term. Reading them all in every turn would cost more than the
-  // binds do, so that waits until the numbers differ.
+  // Effects may also be withdrawn, or date from an earlier term. Reading them all in every turn would cost more than
+  // the binds do, so that waits until the numbers differ.
   const Instant now = Clock::now();
   if (tasks_.size() != context_.scheduler.metrics().open_effects || now >= next_audit_) {
     next_audit_ = now + std::chrono::seconds(1);

@@ -40,7 +40,8 @@ class Dispatcher {
 
  private:
   struct Task {
-    Task(const Context& context, const DeviceClaims& claims, Effect effect, Binder* binder) : errand(context, claims, std::move(effect), binder) {}
+    Task(const Context& context, const DeviceClaims& claims, Effect effect, Binder* binder)
+        : errand(context, claims, std::move(effect), binder) {}
 
     Errand errand;
     std::atomic<bool> closed = false;

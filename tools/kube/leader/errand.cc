@@ -114,7 +114,8 @@ Progress Errand::Bind(Client& client) {
 
   const Response response = client.Write("POST", CorePath("pods", effect_.pod) + "/binding", BindingOf(effect_));
   if (response.ok()) return {};
-  return response.rejected() ? ExplainRejection(client, "Binding rejected: " + response.Describe()) : FromFailure(response, true);
+  return response.rejected() ? ExplainRejection(client, "Binding rejected: " + response.Describe())
+                             : FromFailure(response, true);
 }
 
 // An extender's bind may do more than bind, and need not be safe to repeat. So it is asked once, and then the pod

@@ -33,8 +33,14 @@ Json StatusPatch(const std::string& resource_version, const Standing& shown, con
 
 }  // namespace
 
-Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine, Dispatcher& dispatcher)
-    : context_(context), inbox_(inbox), events_(events), quarantine_(quarantine), dispatcher_(dispatcher), status_writers_(context, pacer, 4) {}
+Reporter::Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine,
+                   Dispatcher& dispatcher)
+    : context_(context),
+      inbox_(inbox),
+      events_(events),
+      quarantine_(quarantine),
+      dispatcher_(dispatcher),
+      status_writers_(context, pacer, 4) {}
 
 void Reporter::Observe(const Change& pod) {
   const Name name = NameIn(pod.ref);

@@ -16,7 +16,8 @@ namespace berth::kube {
 
 class Reporter {
  public:
-  Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine, Dispatcher& dispatcher);
+  Reporter(Context& context, Inbox& inbox, Pacer& pacer, Events& events, const Quarantine& quarantine,
+           Dispatcher& dispatcher);
 
   // Takes every change to a pod.
   void Observe(const Change& pod);

@@ -52,7 +52,8 @@ void AdaptPod(Json& pod, const Settings& settings, Change& change) {
   } else if (spec.At("schedulingGates").items().empty() && pod.At("metadata").At("deletionTimestamp").is_null()) {
     for (const Json* list : {&spec.At("resourceClaims"), &pod.At("status").At("resourceClaimStatuses")}) {
       for (const Json& entry : list->items()) {
-        if (const std::string& name = entry.At("resourceClaimName").text(); !name.empty()) change.pod.claims.push_back(name);
+        if (const std::string& name = entry.At("resourceClaimName").text(); !name.empty())
+          change.pod.claims.push_back(name);
       }
     }
     change.standing = TakeStanding(pod);
@@ -95,7 +96,8 @@ const std::string& MetadataText(const Json& object, std::string_view field) {
 Change Identify(const Json& object, const Resource& resource) {
   // The store keeps a few kinds in a namespace that have none in a cluster.
   const std::string& given = MetadataText(object, "namespace");
-  return {.ref = {resource.stored_kind, given.empty() && resource.namespaced ? "default" : given, MetadataText(object, "name")},
+  return {.ref = {resource.stored_kind, given.empty() && resource.namespaced ? "default" : given,
+                  MetadataText(object, "name")},
           .uid = MetadataText(object, "uid"),
           .resource_version = MetadataText(object, "resourceVersion"),
           .created = MetadataText(object, "creationTimestamp")};
@@ -105,7 +107,8 @@ absl::StatusOr<schema::Manifest> ReadAccepted(const Json& object) {
   absl::StatusOr<schema::Manifest> manifest =
       schema::ReadManifest(object, {.source = "API server", .stored = true, .accepted = true});
   if (!manifest.ok() || manifest->object->body.type != fb::Body::NONE) return manifest;
-  // The reader would keep it as an inert object, as it does a stored one of a newer kind. Only a stricter read says why.
+  // The reader would keep it as an inert object, as it does a stored one of a newer kind. Only a stricter read says
+  // why.
   return schema::ReadManifest(object, {.source = "API server", .strict = false});
 }
 
