@@ -46,7 +46,7 @@ void Core::Settle(const BatchContents::Settle& settle) {
 
 absl::StatusOr<CommitResult> Core::Apply(BatchContents batch) {
   BERTH_ASSIGN_OR_RETURN(const intake::Delivery delivery, intake_.sets().Plan(batch));
-  BERTH_ASSIGN_OR_RETURN(const int unedited, edits::Prepare(state_, intake_.admission(), batch));
+  BERTH_ASSIGN_OR_RETURN(const int unedited, edits::Prepare(state_, intake_, batch));
   BERTH_RETURN_IF_ERROR(intake_.admission().Check(batch));
   intake_.BeginBatch(batch);
   intake_.sets().Begin(delivery);

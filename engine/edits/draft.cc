@@ -1,5 +1,7 @@
 #include "engine/edits/draft.h"
 
+#include <absl/strings/escaping.h>
+
 #include "engine/controllers/workloads/rollout.h"
 #include "schema/base/limits.h"
 #include "schema/base/spelling.h"
@@ -28,6 +30,13 @@ void MergeInto(Json& target, const Json& patch) {
   }
   if (target.type() != Json::Type::kObject) target = Json::Object();
   for (const auto& [key, value] : patch.members()) value.is_null() ? target.Erase(key) : MergeInto(target[key], value);
+}
+
+// An API server does so on every write. Left in `stringData`, an old value would win over a patch of `data`.
+void FoldStringData(Json& secret) {
+  const Json texts = secret.At("stringData");
+  secret.Erase("stringData");
+  for (const auto& [key, text] : texts.members()) secret["data"][key] = absl::Base64Escape(text.text());
 }
 
 }  // namespace
@@ -79,6 +88,7 @@ absl::Status Draft::Merge(const Json& patch) {
           {{"namespace", View(claim->namespace_name())}, {"name", View(claim->name())}, {"uid", View(claim->uid())}});
     }
   }
+  if (ref_.kind == "Secret") FoldStringData(json_);
   MergeInto(json_, patch);
   return absl::OkStatus();
 }

@@ -88,6 +88,29 @@ absl::Status CheckMarks(const state::State& state, BatchContents& batch) {
   return absl::OkStatus();
 }
 
+ObjectRef PodOf(const BatchContents::Report& report) {
+  return {"Pod", report.pod.namespace_name.empty() ? "default" : report.pod.namespace_name, report.pod.name};
+}
+
+// A host that reconciles a restored store applies a running pod, and reports on it in the same batch.
+absl::Status CheckReportsOnApplied(intake::Intake& intake, const BatchContents& batch) {
+  const auto is_report = [](const auto& change) { return std::holds_alternative<BatchContents::Report>(change); };
+  if (std::ranges::none_of(batch.changes, is_report)) return absl::OkStatus();
+  std::map<ObjectRef, const schema::Manifest*> applied;
+  for (const BatchContents::Change& change : batch.changes) {
+    if (const auto* apply = std::get_if<BatchContents::Apply>(&change))
+      applied[RefOf(apply->manifest)] = &apply->manifest;
+    const auto* report = std::get_if<BatchContents::Report>(&change);
+    const auto found = report != nullptr && report->health ? applied.find(PodOf(*report)) : applied.end();
+    if (found == applied.end() || found->second->object->metadata->uid != report->uid) continue;
+    const ObjectRef& ref = found->first;
+    BERTH_ASSIGN_OR_RETURN(const schema::Manifest copy, ReadStored(ref, found->second->json));
+    const Pod pod{intake.Admit(*copy.object), Cat(ref.namespace_name, "/", ref.name)};
+    BERTH_RETURN_IF_ERROR(intake::CheckHealth(pod, *report->health));
+  }
+  return absl::OkStatus();
+}
+
 bool IsStale(const absl::Status& status) { return absl::IsNotFound(status) || absl::IsAborted(status); }
 
 absl::Status CheckPodChanges(const state::State& state, const intake::Admission& admission, BatchContents& batch) {
@@ -120,12 +143,13 @@ absl::Status CheckPodChanges(const state::State& state, const intake::Admission&
 
 }  // namespace
 
-absl::StatusOr<int> Prepare(const state::State& state, const intake::Admission& admission, BatchContents& batch) {
+absl::StatusOr<int> Prepare(const state::State& state, intake::Intake& intake, BatchContents& batch) {
   BERTH_RETURN_IF_ERROR(batch.first_error);
   BERTH_ASSIGN_OR_RETURN(const int unchanged, FoldEdits(state, batch));
   KeepCordonsOfOthers(state, batch);
   BERTH_RETURN_IF_ERROR(CheckMarks(state, batch));
-  BERTH_RETURN_IF_ERROR(CheckPodChanges(state, admission, batch));
+  BERTH_RETURN_IF_ERROR(CheckPodChanges(state, intake.admission(), batch));
+  BERTH_RETURN_IF_ERROR(CheckReportsOnApplied(intake, batch));
   return unchanged;
 }
 
@@ -147,8 +171,7 @@ void Make(const BatchContents::Change& change, const state::State& state, lifecy
     const absl::StatusOr<const Pod*> pod = intake.admission().FindPod(report->pod, report->uid);
     const PodHealth* health = report->health ? &*report->health : nullptr;
     if (!pod.ok() || !intake.SetPhase(**pod, report->phase, report->message, health).ok()) {
-      const std::string& namespace_name = report->pod.namespace_name;
-      return result.stale.push_back({"Pod", namespace_name.empty() ? "default" : namespace_name, report->pod.name});
+      return result.stale.push_back(PodOf(*report));
     }
   } else if (const auto* taint = std::get_if<BatchContents::Taint>(&change)) {
     intake.Taint(*taint).IgnoreError();

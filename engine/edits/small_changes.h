@@ -8,7 +8,7 @@ namespace berth::edits {
 
 // Changes only the batch. The edits of each manifest become one Apply, and the other small changes are ready for Make.
 // Returns how many objects the edits leave as they are.
-absl::StatusOr<int> Prepare(const state::State& state, const intake::Admission& admission, BatchContents& batch);
+absl::StatusOr<int> Prepare(const state::State& state, intake::Intake& intake, BatchContents& batch);
 
 // For a Report, Evict, Taint or Cordon of a prepared batch.
 void Make(const BatchContents::Change& change, const state::State& state, lifecycle::Lifecycle& lifecycle,

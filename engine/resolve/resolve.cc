@@ -80,10 +80,18 @@ RunnablePod::Container ResolveContainer(Sources& sources, const Json& given, con
       sources.Spend(container.argv.emplace_back(Expanded(sources, word.text(), container.env)).size());
   }
   container.mounts = MountsOf(sources, given, container.env);
+  // The host hands these to the kernel, which would cut them short there.
+  const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
+  if (std::ranges::any_of(container.argv, has_nul) || has_nul(container.working_directory) ||
+      std::ranges::any_of(container.mounts,
+                          [&](const auto& mount) { return has_nul(mount.path) || has_nul(mount.source); })) {
+    sources.AddProblem(Cat("an argument or a path of container ", container.name, " has a NUL byte"));
+  }
   return container;
 }
 
 std::string HostnameOf(const cluster::Pod& pod, const Json& spec) {
+  if (pod.shape->spec().host_network()) return std::string(pod.assigned_node().text());
   std::string name = spec.At("hostname").text();
   if (name.empty()) name = pod.name().substr(0, kMaxHostnameBytes);
   return name.substr(0, name.find_last_not_of("-.") + 1);

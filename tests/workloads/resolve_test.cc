@@ -133,6 +133,26 @@ TEST_F(Resolving, MaskReachesWhateverTakesASecretIn) {
   EXPECT_THAT(ToJson(*pod), AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr("aHVudGVy"))));
 }
 
+TEST_F(Resolving, APatchRotatesAndRevokesWhatStringDataGave) {
+  const std::string_view all_keys = "envFrom: [{secretRef: {name: db}}]";
+  ASSERT_EQ(site_->Patch({"Secret", "", "db"}, "{data: {USER: bmV4dA==}, stringData: {PASS: other}}"),
+            absl::OkStatus());
+  EXPECT_EQ(Main(all_keys).env, (Variables{{"USER", "next"}, {"PASS", "other"}}));
+  ASSERT_EQ(site_->Patch({"Secret", "", "db"}, "data: {PASS: null}"), absl::OkStatus());
+  EXPECT_EQ(Main(all_keys).env, (Variables{{"USER", "next"}}));
+}
+
+TEST_F(Resolving, WhatAProcessCannotBeGivenIsRefused) {
+  for (const char* field : {R"(args: ["a\0b"])", R"(workingDir: "/a\0b")", R"(env: [{name: A, value: "a\0b"}])"})
+    EXPECT_THAT(Refusal(field), HasSubstr("NUL"));
+}
+
+TEST_F(Resolving, Hostname) {
+  EXPECT_EQ(Resolve("args: []").value().hostname, "web");
+  EXPECT_EQ(Resolve("args: []", "hostname: shop").value().hostname, "shop");
+  EXPECT_EQ(Resolve("args: []", "hostNetwork: true").value().hostname, "n1");
+}
+
 TEST_F(Resolving, DownwardApi) {
   std::string env;
   Variables expected;

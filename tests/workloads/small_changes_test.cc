@@ -34,7 +34,6 @@ TEST(SmallChanges, AHundredReportsAreOneCommitAndNoManifest) {
 
   const uint64_t bytes = site->metrics().bytes_written;
   site.Tell(binds[0].pod.name, {true, {{"main", 2}}});
-  RecordProperty("bytes", static_cast<int>(site->metrics().bytes_written - bytes));
   EXPECT_LT(site->metrics().bytes_written - bytes, 2000);
   const PodStatus status = PodStatusOf(site, binds[0].pod.name);
   EXPECT_EQ(std::tuple(status.containers, status.ready, status.restarts), std::tuple(1, true, 2));
@@ -58,6 +57,20 @@ TEST(SmallChanges, ALateReportIsPassedOverAndABadOneRefusesTheBatch) {
   EXPECT_THAT(site->Commit(std::move(late)).value().stale,
               ElementsAre(ObjectRef{"Pod", "default", "lone"}, ObjectRef{"Pod", "default", "ghost"}));
   EXPECT_EQ(PodStatusOf(site, "lone").state, PodState::kSucceeded);
+}
+
+TEST(SmallChanges, AReportMayFollowItsPodInOneBatch) {
+  Site site;
+  const auto apply_and_report = [&](const char* container) {
+    Batch batch;
+    EXPECT_EQ(batch.Apply(NodeYaml("n1") + PodYaml("name: lone, uid: u1", PodSpecYaml("v1", ", nodeName: n1"))), kFine);
+    batch.Report(kLonePod, "u1", PodPhase::kRunning, {true, {{container, 2}}});
+    return site->Commit(std::move(batch)).status();
+  };
+  EXPECT_TRUE(absl::IsInvalidArgument(apply_and_report("stranger")));
+  EXPECT_THAT(site.Pods(), IsEmpty());
+  EXPECT_EQ(apply_and_report("main"), kFine);
+  EXPECT_EQ(PodStatusOf(site, "lone").restarts, 2);
 }
 
 TEST(SmallChanges, AJobCountsAPodThatIsReportedAndDeletedTogether) {
