@@ -9,6 +9,17 @@ static_assert(static_cast<int>(berth::EffectType::kEvict) + BERTH_EFFECT_BIND ==
               static_cast<int>(berth::EffectType::kDeprovision) + BERTH_EFFECT_BIND == BERTH_EFFECT_DEPROVISION &&
               static_cast<int>(berth::EffectType::kResize) + BERTH_EFFECT_BIND == BERTH_EFFECT_RESIZE);
 
+namespace {
+
+std::string ClaimJson(const berth::Effect::ResourceClaim& claim) {
+  using berth::schema::Json;
+  return Json::Object(
+             {{"name", claim.name}, {"uid", claim.uid}, {"allocation", Json::Parse(claim.allocation).value_or(Json())}})
+      .ToJson();
+}
+
+}  // namespace
+
 berth_effects::berth_effects(const std::vector<berth::Effect>& effects) {
   views_.reserve(effects.size());
   for (const berth::Effect& effect : effects) {
@@ -22,7 +33,11 @@ berth_effects::berth_effects(const std::vector<berth::Effect>& effects) {
                       .claim = Keep(berth::c::PathOf(effect.claim)),
                       .json = Keep(ToJson(effect)),
                       .volume = Keep(effect.volume),
-                      .epoch = effect.epoch});
+                      .epoch = effect.epoch,
+                      .preemptor = Keep(berth::c::PathOf(effect.preemptor)),
+                      .resource_claims = effect.resource_claims.empty()
+                                             ? ""
+                                             : Keep(berth::c::ArrayOf(effect.resource_claims, ClaimJson))});
   }
 }
 

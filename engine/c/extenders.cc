@@ -40,16 +40,19 @@ absl::Status PreemptBy(const berth_extender& extender, const PodView& pod, Exten
   std::deque<std::vector<int32_t>> spared;
   std::vector<berth_candidate> candidates;
   for (const auto& [node, pods] : victims) {
+    const auto violations = victims.budget_violations.find(node);
     candidates.push_back({.node = node.c_str(),
                           .victims = views.emplace_back(AllToC<PodView>(pods)).data(),
                           .spared = spared.emplace_back(pods.size()).data(),
-                          .victim_count = pods.size()});
+                          .victim_count = pods.size(),
+                          .budget_violations = violations != victims.budget_violations.end() ? violations->second : 0});
   }
   const berth_pod_view view = ToC(pod);
   berth_reply reply;
   BERTH_RETURN_IF_ERROR(
       reply.StatusOf(extender.preempt(extender.context, &view, candidates.data(), candidates.size(), &reply)));
   Extender::Victims kept;
+  kept.budget_violations = victims.budget_violations;
   for (size_t i = 0; i < candidates.size(); ++i) {
     if (candidates[i].dropped != 0) continue;
     std::vector<PodView>& pods = kept[candidates[i].node];

@@ -5,10 +5,10 @@
 namespace berth::c {
 namespace {
 
-constexpr uint32_t kKnownFlags = BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER |
-                                 BERTH_NO_BUDGET_CONTROLLER | BERTH_VISIT | BERTH_TAKE_OVER |
-                                 BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS |
-                                 BERTH_DRY_RUN | BERTH_SERVE_OPERATORS | BERTH_STORE_CONFIGURATION;
+constexpr uint32_t kKnownFlags =
+    BERTH_NO_ADMISSION | BERTH_NO_WORKLOAD_CONTROLLERS | BERTH_NO_VOLUME_CONTROLLER | BERTH_NO_BUDGET_CONTROLLER |
+    BERTH_VISIT | BERTH_TAKE_OVER | BERTH_DEPROVISION_EFFECTS | BERTH_READINESS_REPORTS | BERTH_RESIZE_EFFECTS |
+    BERTH_DRY_RUN | BERTH_SERVE_OPERATORS | BERTH_STORE_CONFIGURATION | BERTH_DEVICE_CLAIMS;
 
 static_assert(static_cast<int>(LogLevel::kWarning) == BERTH_LOG_WARNING &&
               static_cast<int>(LogLevel::kError) == BERTH_LOG_ERROR);
@@ -71,6 +71,7 @@ absl::StatusOr<Options> OptionsOf(const berth_options* callers) {
   options.dry_run = (given.flags & BERTH_DRY_RUN) != 0;
   options.serve_operators = (given.flags & BERTH_SERVE_OPERATORS) != 0;
   options.store_configuration = (given.flags & BERTH_STORE_CONFIGURATION) != 0;
+  options.device_claims = (given.flags & BERTH_DEVICE_CLAIMS) != 0;
   const auto set = [](std::chrono::milliseconds& option, int64_t ms) {
     if (ms != 0) option = std::chrono::milliseconds(ms == -1 ? 0 : ms);
   };

@@ -14,6 +14,13 @@ absl::StatusOr<Query> QueryOf(const berth_query* callers) {
   return Query{TextOr(given.kind), TextOr(given.namespace_name), TextOr(given.selector), TextOr(given.node)};
 }
 
+schema::Json AmountsJson(const std::map<std::string, NodeUsage::Resource>& amounts) {
+  schema::Json json = schema::Json::Object();
+  for (const auto& [name, amount] : amounts)
+    json[name] = schema::Json::Object({{"allocatable", amount.allocatable}, {"requested", amount.requested}});
+  return json;
+}
+
 std::string NodeUsageJson(const NodeUsage& usage) {
   using schema::Json;
   Json json = Json::Object({{"name", usage.name},
@@ -23,11 +30,9 @@ std::string NodeUsageJson(const NodeUsage& usage) {
                             {"fenced", usage.fenced},
                             {"overcommitted", usage.overcommitted},
                             {"cordonedBy", Json::Array()},
-                            {"resources", Json::Object()}});
+                            {"resources", AmountsJson(usage.resources)},
+                            {"devices", AmountsJson(usage.devices)}});
   for (const std::string& setter : usage.cordoned_by) json["cordonedBy"].Append(setter);
-  for (const auto& [name, resource] : usage.resources) {
-    json["resources"][name] = Json::Object({{"allocatable", resource.allocatable}, {"requested", resource.requested}});
-  }
   return json.ToJson();
 }
 
@@ -221,6 +226,14 @@ berth_code berth_list_node_usage(berth_scheduler* handle, char** json, char** er
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error,
               [&] { return HandOverArray(handle->scheduler->ListNodeUsage(), json, NodeUsageJson); });
+}
+
+berth_code berth_list_devices(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    return HandOverArray(handle->scheduler->ListDevices(), json,
+                         [](const berth::DeviceStatus& device) { return ToJson(device); });
+  });
 }
 
 berth_code berth_list_group_status(berth_scheduler* handle, char** json, char** error) {

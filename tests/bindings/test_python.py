@@ -12,6 +12,15 @@ from pathlib import Path
 import berth
 
 SOURCE = Path(__file__).resolve().parents[2]
+GPU = """
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n1}, spec: {driver: gpu.example.com, nodeName: n1,
+  pool: {name: n1, generation: 1, resourceSliceCount: 1}, devices: [{name: gpu-0}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: one},
+  spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu}}]}}}
+"""
 
 
 def node(name: str, **labels: str) -> berth.Json:
@@ -143,6 +152,15 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(set(runnable), set(berth.RunnablePod.__annotations__))
         self.assertEqual(runnable["containers"][0]["argv"], ["é"])
         self.assertEqual(self.scheduler.resolve("web", mask_secrets=True)["containers"][0]["env"], {"KEY": "***"})
+
+    def test_devices(self) -> None:
+        scheduler = self.enterContext(berth.open(mode=berth.Mode.IN_MEMORY, device_claims=True))
+        scheduler.apply(GPU)
+        scheduler.apply([node("n1"), pod("train", resourceClaims=[{"name": "gpu", "resourceClaimName": "one"}])])
+        [bind] = scheduler.step().effects
+        self.assertEqual(bind.details["devices"], {"one": ["gpu gpu.example.com/n1/gpu-0"]})
+        self.assertEqual(bind.resource_claims[0]["allocation"]["devices"]["results"][0]["device"], "gpu-0")
+        self.assertEqual(scheduler.list_devices()[0]["holders"][0]["pods"], ["default/train"])
 
     def test_a_visitor_may_raise_or_close(self) -> None:
         self.assertRaises(KeyError, self.scheduler.for_each, lambda manifest: manifest["missing"])

@@ -264,7 +264,11 @@ static void TestAnExtenderNarrowsPreemption(void) {
                  NODE("slow", "1") NODE("fast", "9") POD("a", "nodeName: slow,") POD("b", "nodeName: slow,")
                      POD("c", "nodeName: fast,") POD("d", "nodeName: fast,")
                          POD("urgent", "priorityClassName: system-node-critical,"));
+    berth_effects* effects = NULL;
     StepTo(scheduler, allowed[i]);
+    EXPECT(berth_list_effects(scheduler, &effects, NULL) == BERTH_OK);
+    EXPECT(strcmp(berth_effects_at(effects, 0)->preemptor, "default/urgent") == 0);
+    berth_effects_free(effects);
     berth_close(scheduler);
   }
 }

@@ -64,7 +64,9 @@ enum {
    * by berth_start or berth_descriptor, to hear of such changes. */
   BERTH_SERVE_OPERATORS = 1024,
   /* With BERTH_VISIT: `configuration` takes the place of the stored one, for the store's host too. */
-  BERTH_STORE_CONFIGURATION = 2048
+  BERTH_STORE_CONFIGURATION = 2048,
+  /* Allocate ResourceClaims. The host then gives each pod the devices that its bind names. */
+  BERTH_DEVICE_CLAIMS = 4096
 };
 enum { BERTH_LOG_INFO = 0, BERTH_LOG_WARNING = 1, BERTH_LOG_ERROR = 2 };
 
@@ -308,9 +310,12 @@ typedef struct berth_effect {
   const char* uid;
   const char* node;
   const char* claim;  /* "namespace/name" */
-  const char* json;   /* All of it, with its group, volumes and reason, as `berth effects -o json` has it. */
+  const char* json;   /* All of it, with its group, volumes, devices and reason, as `berth effects -o json` has it. */
   const char* volume; /* The PersistentVolume to deprovision. */
   uint32_t epoch;     /* Each restore raises it. A node that has seen a higher one should refuse this effect. */
+  const char* preemptor; /* For a preempted pod, "namespace/name" of the one for which the room is made. */
+  /* Each of a bound pod's ResourceClaims, as [{"name", "uid", "allocation"}]. `json` has only the new devices. */
+  const char* resource_claims;
 } berth_effect;
 
 /* Owns its effects and their strings. */
@@ -385,8 +390,10 @@ berth_code berth_for_each_with(berth_scheduler* scheduler, const berth_query* qu
                                void* context, uint64_t* commit, char** error);
 berth_code berth_list_pod_status_with(berth_scheduler* scheduler, const berth_query* query, char** json, char** error);
 /* [{"name", "unschedulable", "notReady", "unreachable", "fenced", "overcommitted", "cordonedBy",
- *   "resources": {"cpu": {"allocatable": 4000, "requested": 500}}}] */
+ *   "resources": {"cpu": {"allocatable": 4000, "requested": 500}}, "devices": {"DRIVER": the same}}] */
 berth_code berth_list_node_usage(berth_scheduler* scheduler, char** json, char** error);
+/* [{"driver", "pool", "name", "node", "published", "shareable", "used", "capacity", "taints", "holders"}] */
+berth_code berth_list_devices(berth_scheduler* scheduler, char** json, char** error);
 /* [{"group", "subgroup", "minMember", "members", "placed", "bound", "succeeded", "failed", "message"}] */
 berth_code berth_list_group_status(berth_scheduler* scheduler, char** json, char** error);
 enum { BERTH_MASK_SECRETS = 1 };
@@ -558,6 +565,7 @@ typedef struct berth_candidate {
   const berth_pod_view* victims;
   int32_t* spared;
   size_t victim_count;
+  int32_t budget_violations; /* How many of them a disruption budget protects. */
   int32_t dropped;
 } berth_candidate;
 

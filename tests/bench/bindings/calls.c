@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { kRounds = 50, kCalls = 200 };
+enum { kRounds = 200, kCalls = 10 };
 
 static berth_scheduler* scheduler;
 static char* json;

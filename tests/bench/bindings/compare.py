@@ -2,7 +2,8 @@
 
 usage: compare.py CALLS_IN_C GO_TEST
 
-Each language makes the same calls on the same store in memory, 200 in a round. The quickest of 50 rounds counts.
+Each language makes the same calls on the same store in memory, 10 in a round. The languages take 5 turns of 200
+rounds, so that each meets the machine at its quietest, and the quickest round counts.
 """
 
 import os
@@ -14,7 +15,8 @@ from collections.abc import Callable
 import berth
 
 LIMIT_US = 20
-ROUNDS, CALLS = 50, 200
+TURNS = 5
+ROUNDS, CALLS = 200, 10
 # The pod `next` is given one open effect.
 SITE = """
 {apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 4, pods: 110}}}
@@ -49,7 +51,9 @@ def in_program(*command: str) -> dict[str, float]:
 
 
 def main() -> int:
-    c, python, go = in_program(sys.argv[1]), in_python(), in_program(sys.argv[2], "-test.run=TestCallTimes")
+    turns = [(in_program(sys.argv[1]), in_python(), in_program(sys.argv[2], "-test.run=TestCallTimes"))
+             for _ in range(TURNS)]
+    c, python, go = [{name: min(turn[name] for turn in language) for name in language[0]} for language in zip(*turns)]
     print(f"{'microseconds':14}{'C':>8}{'Python adds':>13}{'Go adds':>9}")
     for name, time in c.items():
         print(f"{name:14}{time:8.1f}{python[name] - time:13.1f}{go[name] - time:9.1f}")

@@ -173,6 +173,23 @@ func TestResolve(t *testing.T) {
 	equal(t, main.Mounts[0].Files, []berth.File{{Path: "a", Mode: 0o644, Content: []byte("text")}, {Path: "b", Mode: 0o644, Content: []byte{0xff}}})
 }
 
+func TestDevices(t *testing.T) {
+	s := open(t, berth.Options{DeviceClaims: true}, nodes+pod("train", "resourceClaims: [{name: gpu, resourceClaimName: one}],")+`
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n1}, spec: {driver: gpu.example.com, nodeName: n1,
+  pool: {name: n1, generation: 1, resourceSliceCount: 1}, devices: [{name: gpu-0}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: one},
+  spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu}}]}}}
+`)
+	bind := must(s.Step()).Effects[0]
+	equal(t, bind.Devices, map[string][]string{"one": {"gpu gpu.example.com/n1/gpu-0"}})
+	contains(t, bind.ResourceClaims[0].Allocation, "gpu-0")
+	equal(t, must(s.ListDevices())[0].Holders[0].Pods, []string{"default/train"})
+	equal(t, must(s.ListNodeUsage())[0].Devices["gpu.example.com"].Requested, 1)
+}
+
 func TestRunAndWatchEndWithTheirContextOrScheduler(t *testing.T) {
 	s := open(t, berth.Options{}, nodes)
 	_, commit, err := s.List(berth.Query{})

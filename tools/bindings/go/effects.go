@@ -29,11 +29,13 @@ type Effect struct {
 	Type EffectType
 	// Pod and Claim are "namespace/name".
 	Pod, UID, Node, Group, Claim, Volume string
-	// Reason says why a pod is evicted.
-	Reason string
+	// Reason says why a pod is evicted, and Preemptor for which pod, if it is preempted.
+	Reason, Preemptor string
 	// Volumes and Devices are what a bind newly gives to the pod's claims, by claim.
 	Volumes map[string]string
 	Devices map[string][]string
+	// ResourceClaims are all of a bound pod's, newly allocated or not.
+	ResourceClaims []ResourceClaim
 	// Repeat says that it was open when the store was opened, so the host may have done it.
 	Repeat bool
 	Sent   bool
@@ -42,18 +44,34 @@ type Effect struct {
 	Created time.Time
 }
 
+// A ResourceClaim has its status.allocation: the devices, the share of each, and the drivers' configuration.
+type ResourceClaim struct {
+	Name, UID  string
+	Allocation json.RawMessage
+}
+
+func effectOf(given *C.berth_effect) (Effect, error) {
+	effect := Effect{Preemptor: C.GoString(given.preemptor)}
+	err := json.Unmarshal([]byte(C.GoString(given.json)), &effect)
+	if claims := C.GoString(given.resource_claims); err == nil && claims != "" {
+		err = json.Unmarshal([]byte(claims), &effect.ResourceClaims)
+	}
+	return effect, err
+}
+
 func takeEffects(effects *C.berth_effects) ([]Effect, error) {
 	defer C.berth_effects_free(effects)
 	var taken []Effect
 	for {
-		effect := C.berth_effects_at(effects, C.size_t(len(taken)))
-		if effect == nil {
+		given := C.berth_effects_at(effects, C.size_t(len(taken)))
+		if given == nil {
 			return taken, nil
 		}
-		taken = append(taken, Effect{})
-		if err := json.Unmarshal([]byte(C.GoString(effect.json)), &taken[len(taken)-1]); err != nil {
+		effect, err := effectOf(given)
+		if err != nil {
 			return nil, err
 		}
+		taken = append(taken, effect)
 	}
 }
 

@@ -57,7 +57,28 @@ type NodeUsage struct {
 	Name                                                        string
 	Unschedulable, NotReady, Unreachable, Fenced, Overcommitted bool
 	CordonedBy                                                  []string
-	Resources                                                   map[string]struct{ Allocatable, Requested int64 }
+	// Devices counts by driver.
+	Resources, Devices map[string]struct{ Allocatable, Requested int64 }
+}
+
+// A Device is one that a ResourceSlice lists or a claim has. reports.h describes each field.
+type Device struct {
+	Driver, Pool, Name, Node string
+	Published, Shareable     bool
+	Used                     float64
+	Capacity                 map[string]struct{ Total, Used string }
+	Taints                   []string
+	Holders                  []struct {
+		Claim, Request string
+		AdminAccess    bool
+		Consumed       map[string]string
+		Pods           []string
+	}
+}
+
+// ListDevices returns them by driver, pool and slice.
+func (s *Scheduler) ListDevices() ([]Device, error) {
+	return ask[[]Device](s, func(c *call) C.berth_code { return C.berth_list_devices(c.scheduler, c.json, c.message) })
 }
 
 // ListNodeUsage returns that of every node.

@@ -49,7 +49,7 @@ type Options struct {
 	DryRun         bool
 
 	NoAdmission, NoWorkloadControllers, NoVolumeController, NoBudgetController bool
-	ReadinessReports, DeprovisionEffects, ResizeEffects                        bool
+	ReadinessReports, DeprovisionEffects, ResizeEffects, DeviceClaims          bool
 
 	AssumedTTL time.Duration
 	// For these two, a negative duration stands for zero.
@@ -111,7 +111,8 @@ func (o *Options) flags() C.uint32_t {
 		flag(o.NoWorkloadControllers, C.BERTH_NO_WORKLOAD_CONTROLLERS) |
 		flag(o.NoVolumeController, C.BERTH_NO_VOLUME_CONTROLLER) |
 		flag(o.NoBudgetController, C.BERTH_NO_BUDGET_CONTROLLER) | flag(o.ReadinessReports, C.BERTH_READINESS_REPORTS) |
-		flag(o.DeprovisionEffects, C.BERTH_DEPROVISION_EFFECTS) | flag(o.ResizeEffects, C.BERTH_RESIZE_EFFECTS)
+		flag(o.DeprovisionEffects, C.BERTH_DEPROVISION_EFFECTS) | flag(o.ResizeEffects, C.BERTH_RESIZE_EFFECTS) |
+		flag(o.DeviceClaims, C.BERTH_DEVICE_CLAIMS)
 }
 
 func millisecondsOrNone(duration time.Duration) C.int64_t {

@@ -16,7 +16,7 @@ func TestCallTimes(t *testing.T) {
 	if site == "" {
 		t.Skip("only for the benchmark")
 	}
-	const rounds, calls = 50, 200
+	const rounds, calls = 200, 10
 	s := open(t, berth.Options{}, site)
 	must(s.Step())
 	report := berth.Report{Phase: berth.Running, Ready: true, Containers: []berth.ContainerReport{{Name: "main", Restarts: 1}}}

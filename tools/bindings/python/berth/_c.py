@@ -76,7 +76,8 @@ class ContainerReport(Structure):
 
 class Effect(Structure):
     _fields_ = [("size", c_size_t), ("id", c_uint64), ("type", c_int32), ("repeat", c_int32), ("pod", c_char_p),
-                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p)]
+                ("uid", c_char_p), ("node", c_char_p), ("claim", c_char_p), ("json", c_char_p),
+                ("volume", c_char_p), ("epoch", c_uint32), ("preemptor", c_char_p), ("resource_claims", c_char_p)]
 
 
 try:

@@ -21,12 +21,14 @@ _ALL_CHANGES = 2**64 - 1
 def _take_effects(effects: c_void_p) -> list[Effect]:
     taken = []
     for index in count():
-        effect = _c.library.berth_effects_at(effects, c_size_t(index))
-        if not effect:
+        pointer = _c.library.berth_effects_at(effects, c_size_t(index))
+        if not pointer:
             break
-        fields = _c.decode(effect[0].json.decode())[0]
+        effect = pointer[0]
+        fields, claims = _c.decode(effect.json.decode())[0], effect.resource_claims
         taken.append(Effect(fields["id"], fields["type"], fields.get("pod", ""), fields.get("uid", ""),
-                            fields.get("node", ""), fields["repeat"], fields["epoch"], fields))
+                            fields.get("node", ""), fields["repeat"], fields["epoch"], fields,
+                            effect.preemptor.decode(), json.loads(claims) if claims else []))
     _c.library.berth_effects_free(effects)
     return taken
 
@@ -223,11 +225,16 @@ class Scheduler(Changes):
     def resolve(self, pod: str, uid: str | None = None, *, pod_ips: Sequence[str] = (), host_ips: Sequence[str] = (),
                 mask_secrets: bool = False) -> RunnablePod:
         """What a kubelet would start. UnsuitableError names all that is missing."""
-        options = _c.sized(_c.ResolveOptions, text(",".join(pod_ips)), text(",".join(host_ips)), mask_secrets)
+        options = None
+        if pod_ips or host_ips or mask_secrets:
+            options = _c.sized(_c.ResolveOptions, text(",".join(pod_ips)), text(",".join(host_ips)), mask_secrets)
         return cast(RunnablePod, self._ask("resolve", text(pod), text(uid), options))
 
     def list_node_usage(self) -> builtins.list[Json]:
         return cast("list[Json]", self._ask("list_node_usage"))
+
+    def list_devices(self) -> builtins.list[Json]:
+        return cast("list[Json]", self._ask("list_devices"))
 
     def list_group_status(self) -> builtins.list[Json]:
         return cast("list[Json]", self._ask("list_group_status"))

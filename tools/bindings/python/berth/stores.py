@@ -31,9 +31,9 @@ def open(directory: _c.StrPath = "", mode: Mode = Mode.MUST_EXIST, *, host: str 
          store_configuration: bool = False, serve_operators: bool = False, dry_run: bool = False,
          admission: bool = True, workload_controllers: bool = True, volume_controller: bool = True,
          budget_controller: bool = True, readiness_reports: bool = False, deprovision_effects: bool = False,
-         resize_effects: bool = False, assumed_ttl: float = 0, default_toleration: float | None = None,
-         heartbeat_grace: float | None = None, boot_id: str = "", plugins: Sequence[Plugin] = (),
-         clock: Callable[[], Time] | None = None) -> Scheduler:
+         resize_effects: bool = False, device_claims: bool = False, assumed_ttl: float = 0,
+         default_toleration: float | None = None, heartbeat_grace: float | None = None, boot_id: str = "",
+         plugins: Sequence[Plugin] = (), clock: Callable[[], Time] | None = None) -> Scheduler:
     """Recovers the store in `directory`.
 
     The keywords are the fields of Options in scheduler.h, with durations in seconds. `clock` must not raise. What the
@@ -43,7 +43,7 @@ def open(directory: _c.StrPath = "", mode: Mode = Mode.MUST_EXIST, *, host: str 
         raise InvalidError(f"if_foreign is {if_foreign!r}, and not 'refuse', 'visit' or 'take over'")
     flags = _c.bits(not admission, not workload_controllers, not volume_controller, not budget_controller,
                     if_foreign == "visit", if_foreign == "take over", deprovision_effects, readiness_reports,
-                    resize_effects, dry_run, serve_operators, store_configuration)
+                    resize_effects, dry_run, serve_operators, store_configuration, device_claims)
     options = _c.Options(
         size=sizeof(_c.Options), directory=_c.path(directory), mode=mode, flags=flags, host=_c.text(host),
         configuration=_c.text(configuration), assumed_ttl_ms=_c.milliseconds(assumed_ttl), log=_log,

@@ -64,6 +64,10 @@ class Effect(NamedTuple):
     epoch: int
     # All of it, with its group, volumes, devices, claim and reason, as `berth effects -o json` has it.
     details: Json
+    # For a preempted pod, the one for which the room is made.
+    preemptor: str
+    # For a bind, the "name", "uid" and "allocation" of each of the pod's ResourceClaims.
+    resource_claims: list[Json]
 
 
 class Step(NamedTuple):
