@@ -5,6 +5,14 @@ target_compile_options(c_test PRIVATE -pedantic-errors)
 target_link_libraries(c_test PRIVATE berth::c)
 add_test(NAME c COMMAND c_test)
 
+# The header and the test of 0.1.0, with today's library. Only its check of berth_effect's size allows for growth.
+add_executable(c_released_test released/c_test.c)
+berth_configure(c_released_test)
+target_include_directories(c_released_test BEFORE PRIVATE released)
+set_target_properties(c_released_test PROPERTIES UNITY_BUILD OFF LINKER_LANGUAGE CXX)
+target_link_libraries(c_released_test PRIVATE berth::c)
+add_test(NAME c_released COMMAND c_released_test)
+
 # Python cannot load a library that needs a sanitizer's runtime.
 if(NOT BERTH_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
