@@ -57,6 +57,12 @@ class PlainTest(HostTest):
         self.wait_until(lambda: self.phases() == {"job": "Succeeded"})
         self.assertEqual((len(self.pids("job")), len(self.pids("sidecar"))), (1, 1))
 
+    def test_an_init_container_that_keeps_failing_is_reported(self):
+        self.add_pod("web", restartPolicy="Always", initContainers=[{"name": "prepare", "image": "false"}])
+        self.wait_until(lambda: "web" in self.pods() and any(
+            container["restartCount"] > 0 for container in self.status("web").get("initContainerStatuses", [])))
+        self.assertEqual((self.ready("web"), self.pids("web")), (False, []))
+
     def test_probes_say_when_a_pod_is_ready(self):
         server = self.enterContext(http.server.HTTPServer(("127.0.0.1", 0), Health))
         server.healthy, server.asked = True, []

@@ -149,7 +149,7 @@ void Pod::Tend(const berth::Scheduler& scheduler, const Runtime& runtime, const 
     if (spec.role == Role::kSidecar) may_start &= container.run().started();
     if (spec.role != Role::kInit) health.ready &= container.Ready(spec, status.ready, waits);
     health.containers.push_back(container.Report(spec));
-    has_begun |= spec.role == Role::kMain && (container.run().started() || health.containers.back().restarts > 0);
+    has_begun |= (spec.role == Role::kMain && container.run().started()) || health.containers.back().restarts > 0;
   }
   // Saying it again writes nothing.
   if (has_begun) reports.Report(status.pod, status.uid, berth::PodPhase::kRunning, health);
