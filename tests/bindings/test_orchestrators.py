@@ -25,6 +25,17 @@ def blocks(language: str, page: str = PAGE) -> list[str]:
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
 
 
+def states() -> dict[str, str]:
+    with berth.open("state/store", berth.Mode.READ_ONLY) as store:
+        return {pod["pod"]: pod["state"] for pod in store.list_pod_status()}
+
+
+def add_pod(name: str, **container: object) -> None:
+    Path("draft").write_text(json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name},
+                                         "spec": {"containers": [{"name": "main", "image": "sh", **container}]}}))
+    os.rename("draft", f"manifests/{name}.json")
+
+
 class ScratchTest(unittest.TestCase):
     def setUp(self) -> None:
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -88,6 +99,20 @@ class PythonTest(ScratchTest):
             else:
                 self.assertEqual(run(command), shown, command)
 
+    def test_a_pod_that_cannot_run_fails_and_one_that_is_gone_is_stopped(self) -> None:
+        self.addCleanup(self.end_pods)
+        add_pod("huge", env=[{"name": "A", "value": "a" * 140_000}])
+        add_pod("absent", image="no-such-program")
+        self.start("--init", "manifests", "state")
+        starts = Path("state/starts")
+        self.eventually(starts.exists, True)
+        self.eventually(states, {"default/huge": "failed", "default/absent": "failed", "default/hello-0": "bound"})
+        [home] = [pid.parent for pid in self.root.glob("state/pods/*/pid") if not (pid.parent / "log").read_text()]
+        subprocess.run([os.environ["BERTH"], "delete", "pod", "hello-0", "--force", "--db", "state/store"], check=True,
+                       capture_output=True)
+        # The folder goes only once its lock is free.
+        self.eventually(lambda: (home.exists(), starts.read_text().count("hello-0")), (False, 2))
+
     def test_kills_at_any_moment_start_each_pod_once(self) -> None:
         starts = self.root / "starts"
         starts.touch()
@@ -98,20 +123,13 @@ class PythonTest(ScratchTest):
             for index in range(8):
                 name = f"pod-{wave}-{index}"
                 expected[f"default/{name}"] = "failed" if index % 2 else "succeeded"
-                command = ["sh", "-c", f'echo {name} >>"$0"; exit {index % 2}', str(starts)]
-                Path(f"manifests/{name}.json").write_text(json.dumps(
-                    {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name},
-                     "spec": {"containers": [{"name": "main", "image": "sh", "command": command}]}}))
+                add_pod(name, args=["-c", f'echo {name} >>"$0"; exit {index % 2}', str(starts)])
             self.start("--init", "manifests", "state")
-            # Its binds are still open, and others are about to start.
+            # One pod has started, and the others are about to.
             self.eventually(lambda wave=wave: f"pod-{wave}" in starts.read_text(), True)  # type: ignore[misc]
             time.sleep(moments.uniform(0, 0.005))
             self.kill()
         self.start("manifests", "state")
-
-        def states() -> dict[str, str]:
-            with berth.open("state/store", berth.Mode.READ_ONLY) as store:
-                return {pod["pod"]: pod["state"] for pod in store.list_pod_status()}
         self.eventually(states, expected)
         self.assertEqual(sorted(f"default/{name}" for name in starts.read_text().split()), sorted(expected))
 

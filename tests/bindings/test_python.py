@@ -5,6 +5,7 @@ import gc
 import select
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -87,6 +88,19 @@ class PackageTest(unittest.TestCase):
             self.assertEqual((evict.epoch, evict.details["reason"]), (8, "requested"))
             standby.settle(evict.id)
             self.assertEqual(standby.list("pods"), [])
+
+    def test_a_forked_child_leaves_the_scheduler_to_its_parent(self) -> None:
+        script = """if True:
+            import berth, os, subprocess, sys
+            with berth.open("store", berth.Mode.CREATE_IF_MISSING, serve_operators=True) as scheduler:
+                scheduler.apply("{apiVersion: v1, kind: Node, metadata: {name: n1}}")
+                if os.fork() == 0:
+                    sys.exit()
+                os.wait()
+                subprocess.run([os.environ["BERTH"], "cordon", "n1", "--db", "store"], check=True, capture_output=True)
+                print(scheduler.list_node_usage()[0]["unschedulable"])"""
+        output = subprocess.check_output([sys.executable, "-B", "-c", script], cwd=self.root, text=True, timeout=60)
+        self.assertEqual(output, "True\n")
 
     def test_bad_input_raises(self) -> None:
         self.assertRaisesRegex(ValueError, "shop.yaml", self.scheduler.apply, "kind: [", source="shop.yaml")

@@ -170,6 +170,7 @@ class Handle:
         self.callbacks = callbacks
         self._pointer = pointer
         self._lock = threading.Lock()
+        self._process = os.getpid()
         self._closed = False
         self._users = 1
 
@@ -188,6 +189,9 @@ class Handle:
             library.berth_close(self._pointer)
 
     def close(self) -> None:
+        # A forked child has none of the library's threads, and shares its descriptors with the parent.
+        if os.getpid() != self._process:
+            return
         with self._lock:
             was_closed, self._closed = self._closed, True
         if not was_closed:
