@@ -74,7 +74,7 @@ rules:
     resources: [podgroups/status]
     verbs: [patch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues/status, localqueues/status, cohorts/status]
+    resources: [clusterqueues/status, localqueues/status]
     verbs: [patch]
   - apiGroups: [scheduling.run.ai, scheduling.volcano.sh]
     resources: [queues/status]
