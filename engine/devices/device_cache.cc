@@ -46,8 +46,10 @@ bool DeviceCache::Clash(const Pod& pod, const cluster::Promise& promise, const P
   for (const fb::DeviceResult* a : Each(taken.results())) {
     for (const fb::DeviceResult* b : Each(kept.results())) {
       if (!IsSameDevice(*a, *b) || a->admin_access() || b->admin_access()) continue;
-      // A pod has left room for the shares of the nominees that it may not override.
-      if (a->share_id() == nullptr || b->share_id() == nullptr || nominee.priority() < pod.priority()) return true;
+      // A pod has left room for the shares of its own gang, and of the nominees that it may not override.
+      const bool overrides =
+          (pod.group == nullptr || pod.group != nominee.group) && DefendedPriority(nominee) < pod.priority();
+      if (a->share_id() == nullptr || b->share_id() == nullptr || overrides) return true;
     }
   }
   return false;

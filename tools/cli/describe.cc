@@ -91,6 +91,7 @@ class Description {
     } else if (schema::FamilyOf(kind) == Family::kWorkloads) {
       BERTH_RETURN_IF_ERROR(AddOwnedPods());
     }
+    BERTH_RETURN_IF_ERROR(AddDevices());
     BERTH_RETURN_IF_ERROR(AddHistory());
     fields_.Print();
     for (const auto& [title, table] : sections_) {
@@ -216,6 +217,34 @@ class Description {
       }
     }
     sections_.emplace_back("Volumes", std::move(table));
+    return absl::OkStatus();
+  }
+
+  // A node's own, a slice's pool, or those that a claim or a pod has.
+  absl::Status AddDevices() {
+    const ObjectRef& ref = object_.ref;
+    const bool is_holder = ref.kind == "Pod" || ref.kind == "ResourceClaim";
+    if (!is_holder && ref.kind != "Node" && ref.kind != "ResourceSlice") return absl::OkStatus();
+    BERTH_ASSIGN_OR_RETURN(auto* const all, survey_.Devices());
+    std::vector<DeviceStatus> devices;
+    if (is_holder) {
+      devices = all->Where([](const DeviceStatus& device) { return std::string(device.holders.empty() ? "" : "held"); },
+                           "held");
+      for (DeviceStatus& device : devices) {
+        std::erase_if(device.holders, [&](const DeviceStatus::Holder& holder) {
+          return holder.claim != ref && std::ranges::count(holder.pods, ref) == 0;
+        });
+      }
+      std::erase_if(devices, [](const DeviceStatus& device) { return device.holders.empty(); });
+    } else if (ref.kind == "Node") {
+      devices = all->Where(NodeOf<DeviceStatus>, ref.name);
+    } else {
+      devices =
+          all->Where([](const DeviceStatus& device) { return Cat(device.driver, "/", device.pool); },
+                     Cat(AtPath(manifest_, "spec.driver").text(), "/", AtPath(manifest_, "spec.pool.name").text()));
+    }
+    if (!devices.empty())
+      sections_.emplace_back(ref.kind == "ResourceSlice" ? "Pool" : "Devices", DeviceTable(devices));
     return absl::OkStatus();
   }
 

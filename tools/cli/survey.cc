@@ -41,6 +41,10 @@ absl::StatusOr<Lookup<NodeUsage>*> Survey::Nodes() {
   return ReadOnce(nodes_, [&] { return scheduler_.ListNodeUsage(); });
 }
 
+absl::StatusOr<Lookup<DeviceStatus>*> Survey::Devices() {
+  return ReadOnce(devices_, [&] { return scheduler_.ListDevices(); });
+}
+
 absl::StatusOr<Lookup<GroupStatus>*> Survey::Groups() {
   return ReadOnce(groups_, [&] { return scheduler_.ListGroupStatus(); });
 }

@@ -27,6 +27,7 @@ class Survey {
   // What these point to lasts as long as the Survey.
   absl::StatusOr<Lookup<Effect>*> Effects();
   absl::StatusOr<Lookup<NodeUsage>*> Nodes();
+  absl::StatusOr<Lookup<DeviceStatus>*> Devices();
   absl::StatusOr<Lookup<GroupStatus>*> Groups();
   absl::StatusOr<Lookup<HistoryEntry>*> History();
   // An empty namespace means all.
@@ -50,6 +51,7 @@ class Survey {
   const Scheduler& scheduler_;
   std::optional<Lookup<Effect>> effects_;
   std::optional<Lookup<NodeUsage>> nodes_;
+  std::optional<Lookup<DeviceStatus>> devices_;
   std::optional<Lookup<GroupStatus>> groups_;
   std::optional<Lookup<HistoryEntry>> history_;
   std::map<std::string, std::optional<Lookup<PodStatus>>> pods_;

@@ -1,5 +1,7 @@
 #include "tools/output/columns.h"
 
+#include <absl/strings/str_join.h>
+
 #include <map>
 
 #include "tools/output/wording.h"
@@ -57,6 +59,30 @@ std::string QuotaUse(const Json& status) {
   return text;
 }
 
+// As kubectl shows it.
+std::string ClaimState(const Json& claim) {
+  std::vector<std::string> states;
+  if (!AtPath(claim, "metadata.deletionTimestamp").is_null()) states.emplace_back("deleted");
+  if (!AtPath(claim, "status.allocation").is_null()) states.emplace_back("allocated");
+  if (!AtPath(claim, "status.reservedFor").items().empty()) states.emplace_back("reserved");
+  return states.empty() ? "pending" : absl::StrJoin(states, ",");
+}
+
+constexpr size_t kMostInCell = 4;
+
+std::string AllocatedDevices(const Json& results) {
+  std::vector<std::string> devices;
+  for (const Json& result : results.items())
+    devices.push_back(result.At("pool").text() + "/" + result.At("device").text());
+  return Enumerated(devices, kMostInCell);
+}
+
+std::string NamesOfItems(const Json& list) {
+  std::vector<std::string> names;
+  for (const Json& item : list.items()) names.push_back(item.At("name").text());
+  return Enumerated(names, kMostInCell);
+}
+
 }  // namespace
 
 std::string Column::ValueIn(const Json& manifest) const {
@@ -109,6 +135,17 @@ std::vector<Column> ColumnsOf(std::string_view kind) {
         {"MAX UNAVAILABLE", "spec.maxUnavailable"},
         {"SELECTOR", "spec.selector.matchLabels"}}},
       {"ResourceQuota", {{"REQUEST", "status", QuotaUse<false>}, {"LIMIT", "status", QuotaUse<true>}}},
+      {"DeviceClass", {{"SELECTORS", "spec.selectors", NumberOfItems}, {"SERVES", "spec.extendedResourceName"}}},
+      {"ResourceSlice",
+       {{"NODE", "spec.nodeName"},
+        {"DRIVER", "spec.driver"},
+        {"POOL", "spec.pool.name"},
+        {"DEVICES", "spec.devices", NamesOfItems}}},
+      {"ResourceClaim",
+       {{"STATE", "", ClaimState},
+        {"DEVICES", "status.allocation.devices.results", AllocatedDevices},
+        {"RESERVED FOR", "status.reservedFor", NamesOfItems}}},
+      {"ResourceClaimTemplate", {{"REQUESTS", "spec.spec.devices.requests", NamesOfItems}}},
       {"Service", {{"SELECTOR", "spec.selector"}}},
   };
   const auto found = columns.find(kind);

@@ -139,7 +139,8 @@ class ClaimController final : public Controller, public lifecycle::Provider, pub
 
   using Controller::Prepare;
   bool Prepare(const Pod& pod, const cluster::Promise& promise) override {
-    if (ClaimOf(pod, promise).object == nullptr) MakeExtendedClaim(state_, actions_, pod, promise);
+    if (ClaimOf(pod, promise).object == nullptr && promise.claim == devices::ExtendedClaimNameOf(pod))
+      MakeExtendedClaim(state_, actions_, pod, promise);
     return true;
   }
 
