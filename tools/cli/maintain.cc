@@ -82,7 +82,8 @@ absl::Status RunResume(const Arguments& arguments) {
 }
 
 absl::Status RunConfigure(const Arguments& arguments) {
-  if (arguments.clear != arguments.config.empty()) return UsageError("give either --config or --clear");
+  if (arguments.clear != (arguments.config.empty() && arguments.preset.empty()))
+    return UsageError("give either --config, --preset or --clear");
   BERTH_ASSIGN_OR_RETURN(Options options, OptionsOf(arguments, OpenMode::kMustExist));
   if (arguments.clear) options.configuration = "";
   options.store_configuration = true;

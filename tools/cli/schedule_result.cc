@@ -111,6 +111,8 @@ Json ActionJson(const Action& action) {
   json[SubjectKey(action.type)] = action.subject;
   if (!action.node.empty()) json["node"] = action.node;
   if (action.type == EffectType::kEvict) json["reason"] = NameOf(action.reason);
+  for (const Effect::Device& device : action.devices)
+    json["devices"][device.claim].Append(Cat(device.request, " ", device.driver, "/", device.pool, "/", device.name));
   json["epoch"] = uint64_t{action.epoch};
   json["repeat"] = action.repeat;
   json["done"] = action.done;
@@ -148,7 +150,8 @@ Action::Action(const Effect& effect)
       repeat(effect.repeat),
       recovered(effect.repeat && IsSchedulingDecision(effect)),
       subject(SubjectOf(effect)),
-      node(effect.node) {}
+      node(effect.node),
+      devices(effect.devices) {}
 
 void PrintScheduleResult(const ScheduleResult& result, const Arguments& arguments) {
   if (arguments.structured()) return PrintDocument(ResultJson(result), arguments.output);

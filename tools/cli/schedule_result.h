@@ -26,6 +26,7 @@ struct Action {
   bool done = false;
   std::string subject;
   std::string node;
+  std::vector<Effect::Device> devices;
 };
 
 struct ScheduleResult {
