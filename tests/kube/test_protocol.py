@@ -47,6 +47,12 @@ class Protocol(harness.Case):
         self.api.tricks.clear()
         self.api.requests.clear()
 
+    def test_the_pack_preset_fills_one_node_and_takes_only_its_own_pods(self):
+        self.start(node("n1"), node("n2"), pod("other", schedulerName="default-scheduler"), pod("a"), pod("b"),
+                   configuration=None, flags=["--preset", "pack"])
+        self.assertEqual(self.placed("a"), self.placed("b"))
+        self.assertIsNone(self.api.node_of("other"))
+
     def test_nothing_is_decided_before_the_last_page(self):
         release = threading.Event()
         self.addCleanup(release.set)
