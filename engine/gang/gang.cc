@@ -9,24 +9,55 @@ bool IsPlaced(const Pod& pod) { return pod.node != nullptr && !pod.terminating()
 
 std::string_view RoleOf(const Pod& pod) { return View(OrEmpty(pod.shape->spec().group()).role()); }
 
+const fb::OwnerReference& OwnerOf(const Pod& pod) { return OrEmpty(pod.shape->record().owner()); }
+
+int64_t LastSeenStarting(const Pod& pod) {
+  return std::max({pod.creation_time, pod.bound_time, pod.start_time.value_or(0)});
+}
+
+// Pods without an owner say nothing of which run they belong to. One that is made after the others have started is a
+// retry if one of those has failed, and otherwise begins a new run if the minimum has succeeded.
+int64_t StartOfLastRun(const cluster::Catalog& catalog, const cluster::Group& group) {
+  const int minimum = OrEmpty(OrEmpty(SpecOf(catalog, group)).root()).min_member();
+  int64_t start = 0;
+  int64_t latest = INT64_MAX;
+  int succeeded = 0;
+  int unreplaced = 0;
+  for (const Pod* pod : group.members) {
+    if (pod->creation_time > latest && unreplaced > 0) {
+      --unreplaced;
+    } else if (pod->creation_time > latest && succeeded >= minimum) {
+      start = pod->creation_time;
+      succeeded = 0;
+    }
+    if (!pod->finished()) break;
+    latest = std::max(latest == INT64_MAX ? 0 : latest, LastSeenStarting(*pod));
+    ++(pod->phase == fb::PodPhase::Succeeded ? succeeded : unreplaced);
+  }
+  return start;
+}
+
 }  // namespace
 
 bool Credit::IsOfThisRun(const Pod& member) {
-  const auto owner_of = [](const Pod& pod) -> const fb::OwnerReference& {
-    return OrEmpty(pod.shape->record().owner());
-  };
   if (!began_) {
+    bool any_alone = false;
     for (const Pod* pod : group_.members) {
-      const fb::OwnerReference& owner = owner_of(*pod);
-      if (pod->finished() || !owners_.insert(View(owner.uid())).second) continue;
-      const StoredObject* workload = catalog_.Find(View(owner.kind()), group_.namespace_name, View(owner.name()));
-      began_ =
-          std::min(began_.value_or(INT64_MAX), workload == nullptr ? 0 : workload->metadata().creation_timestamp());
+      const fb::OwnerReference& owner = OwnerOf(*pod);
+      if (pod->finished()) continue;
+      any_alone |= View(owner.uid()).empty();
+      if (View(owner.uid()).empty() || !owners_.insert(View(owner.uid())).second) continue;
+      if (const StoredObject* workload = catalog_.Find(View(owner.kind()), group_.namespace_name, View(owner.name())))
+        began_ = std::min(began_.value_or(INT64_MAX), workload->metadata().creation_timestamp());
     }
+    // A workload that berth does not have is as old as its first pod.
+    for (const Pod* pod : group_.members) {
+      if (owners_.contains(View(OwnerOf(*pod).uid()))) began_ = std::min(began_.value_or(INT64_MAX), pod->creation_time);
+    }
+    if (any_alone) began_ = std::min(began_.value_or(INT64_MAX), StartOfLastRun(catalog_, group_));
     began_ = began_.value_or(0);
   }
-  return owners_.contains(View(owner_of(member).uid())) ||
-         std::max({member.creation_time, member.bound_time, member.start_time.value_or(0)}) >= *began_;
+  return owners_.contains(View(OwnerOf(member).uid())) || LastSeenStarting(member) >= *began_;
 }
 
 Census::Census(const cluster::Catalog& catalog, const cluster::Group& group, std::string_view subgroup) {
