@@ -52,7 +52,8 @@ bool Credit::IsOfThisRun(const Pod& member) {
     }
     // A workload that berth does not have is as old as its first pod.
     for (const Pod* pod : group_.members) {
-      if (owners_.contains(View(OwnerOf(*pod).uid()))) began_ = std::min(began_.value_or(INT64_MAX), pod->creation_time);
+      if (owners_.contains(View(OwnerOf(*pod).uid())))
+        began_ = std::min(began_.value_or(INT64_MAX), pod->creation_time);
     }
     if (any_alone) began_ = std::min(began_.value_or(INT64_MAX), StartOfLastRun(catalog_, group_));
     began_ = began_.value_or(0);

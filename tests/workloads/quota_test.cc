@@ -73,7 +73,7 @@ TEST(Quota, CountsAsKubernetesDoes) {
 }
 
 TEST(Quota, CountsDevicesByClass) {
-  Site site;
+  Site site(Site::Store::kDisk, [](Options& options) { options.device_claims = true; });
   site.Apply(QuotaYaml("gpu.deviceclass.resource.k8s.io/devices: 5") +
              "{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: two}, spec: {spec: "
              "{devices: {requests: [{name: r, exactly: {deviceClassName: gpu, count: 2}}]}}}}\n---\n" +
@@ -86,6 +86,20 @@ TEST(Quota, CountsDevicesByClass) {
                         "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: "
                         "{requests: [{name: r, exactly: {deviceClassName: gpu, count: 2}}]}}}"),
               HasSubstr("exceeded quota"));
+}
+
+TEST(Quota, CountsDevicesHoweverTheyAreAskedFor) {
+  Site site(Site::Store::kDisk, [](Options& options) { options.device_claims = true; });
+  const std::string claiming = ", resourceClaims: [{name: c, resourceClaimTemplateName: late}]";
+  site.Apply(QuotaYaml("gpu.deviceclass.resource.k8s.io/devices: 1") + QuotaPod("a", "", claiming) +
+             QuotaPod("b", "", claiming) +
+             "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, "
+             "spec: {extendedResourceName: example.com/gpu}}");
+  EXPECT_THAT(RefusalOf(site, QuotaPod("c", "limits: {example.com/gpu: 2}")), HasSubstr("exceeded quota"));
+  EXPECT_THAT(RefusalOf(site,
+                        "{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: late}, spec: "
+                        "{spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu}}]}}}}"),
+              HasSubstr("with the claim for pod default/b, exceeded quota"));
 }
 
 TEST(Quota, ScopesChooseThePods) {
@@ -127,6 +141,8 @@ TEST(Quota, TakesWhatADumpHolds) {
   Site site;
   site.Apply(QuotaYaml("pods: 0") + PodYaml("name: a, uid: a", PodSpecYaml("v1"), "{phase: Running}"));
   EXPECT_EQ(Used(site), R"({"pods":"1"})");
+  EXPECT_THAT(RefusalOf(site, PodYaml("name: copy, uid: a", PodSpecYaml("v1"), "{phase: Running}")),
+              HasSubstr("exceeded quota"));
 }
 
 TEST(Quota, IsLeftToAnApiServer) {

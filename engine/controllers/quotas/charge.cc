@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/devices/demand.h"
+#include "engine/devices/extended.h"
 #include "engine/intake/defaults.h"
 #include "schema/base/scalars.h"
 #include "schema/base/spelling.h"
@@ -114,10 +115,22 @@ std::string ClaimKeyOf(const Pod& pod, const fb::PodClaim& entry) {
   return schema::ManifestKey("ResourceClaim", pod.namespace_name(), devices::ClaimNameOf(pod, entry));
 }
 
+std::string ExtendedClaimKeyOf(const Pod& pod) {
+  return schema::ManifestKey("ResourceClaim", pod.namespace_name(), devices::ExtendedClaimNameOf(pod));
+}
+
+bool AsksForExtendedResources(const Pod& pod) {
+  return std::ranges::any_of(pod.shape->requests.taken, [](const cluster::Request& request) {
+    return request.resource.text().find('/') != std::string_view::npos;
+  });
+}
+
+std::string DevicesOfClass(std::string_view name) { return Cat(name, ".deviceclass.resource.k8s.io/devices"); }
+
 void AddDevices(const fb::DeviceDemand* demand, Charge& charge) {
   devices::DeviceCounts by_class;
   devices::CountDevices(OrEmpty(demand), by_class);
-  for (const auto& [name, count] : by_class) Put({}, name + ".deviceclass.resource.k8s.io/devices", count, charge);
+  for (const auto& [name, count] : by_class) Put({}, DevicesOfClass(name), count, charge);
 }
 
 bool Matches(const fb::ScopeRequirement& scope, const Traits& traits) {
@@ -201,6 +214,10 @@ Charge ChargeOfPod(cluster::Cluster& cluster, const Pod& pod, Finder find) {
     Count("ResourceClaim", {}, charge);
     AddDevices(model->body<fb::ResourceClaimTemplate>().demand(), charge);
   }
+  if (AsksForExtendedResources(pod) && find(ExtendedClaimKeyOf(pod)) == nullptr) {
+    for (const devices::ExtendedRequest& request : ExtendedRequestsOf(devices::CacheOf(cluster), spec))
+      Put({}, DevicesOfClass(request.device_class->object->name()), request.count, charge);
+  }
   return charge;
 }
 
@@ -225,6 +242,7 @@ std::vector<std::string> OwnClaimsOf(const Pod& pod) {
   for (const fb::PodClaim* entry : Each(pod.shape->spec().device_claims())) {
     if (entry->template_name() != nullptr) keys.push_back(ClaimKeyOf(pod, *entry));
   }
+  if (AsksForExtendedResources(pod)) keys.push_back(ExtendedClaimKeyOf(pod));
   return keys;
 }
 

@@ -128,6 +128,16 @@ std::optional<Refusal> Petition::Ask(const schema::Manifest& manifest, size_t pl
   return refusal;
 }
 
+std::optional<Refusal> Petition::AskAgain(const Pod& pod) {
+  const std::string key = "Pod/" + pod.key;
+  if (changed_.contains(key)) return std::nullopt;
+  Charge growth = changed_[key] = ChargeOfPod(state_.cluster(), pod, std::bind_front(&Petition::Find, this));
+  Add(book_.ChargeOf(key), -1, growth);
+  std::optional<Refusal> refusal = CheckRoom(growth);
+  Add(growth, 1, total_);
+  return refusal;
+}
+
 std::optional<Refusal> Petition::CheckStated(const Pod& pod, const Charge& charge) const {
   const auto own = std::ranges::find(charge, Traits::Kind::kPod, [](const auto& entry) { return entry.first.kind; });
   for (const auto& [key, object] : quotas_) {

@@ -33,6 +33,9 @@ class Petition {
   // that `exists` elsewhere already, as those of a dump do, counts but is never refused.
   std::optional<Refusal> Ask(const schema::Manifest& manifest, size_t planned, bool exists);
 
+  // A stored pod counts for more once the template of one of its claims has been brought.
+  std::optional<Refusal> AskAgain(const Pod& pod);
+
   // Last: refuses to leave a gang with some of its minimum, if it and another such might then wait for each other.
   std::optional<Refusal> CheckGangs() const;
 

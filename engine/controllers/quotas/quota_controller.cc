@@ -1,6 +1,8 @@
 // Nothing is stored: what a namespace uses is counted when it is first needed, and then kept current.
 #include "engine/controllers/quotas/quota_controller.h"
 
+#include <unordered_set>
+
 #include "engine/controllers/quotas/petition.h"
 #include "engine/controllers/workloads/keeper.h"
 #include "schema/base/status_macros.h"
@@ -21,11 +23,29 @@ absl::Status Forbidden(const schema::Manifest& manifest, std::string_view why) {
   return absl::InvalidArgumentError(Cat(Describe(ref), " is forbidden: ", why));
 }
 
-// It comes from a dump, of a cluster or of a store.
-bool ExistsElsewhere(const schema::Manifest& manifest) {
-  const fb::ObjectMetaT& metadata = *manifest.object->metadata;
-  return !metadata.uid.empty() && (manifest.has_status || metadata.creation_timestamp != 0);
-}
+// Tells the objects of a dump, of a cluster or of another store, from new ones.
+class Origins {
+ public:
+  explicit Origins(const state::State& state) : state_(state) {}
+
+  // What Get gave is also edited or renamed, and applied again. That has the UID of a stored object.
+  bool ExistsElsewhere(const schema::Manifest& manifest) {
+    const fb::ObjectMetaT& metadata = *manifest.object->metadata;
+    if (metadata.uid.empty() || (!manifest.has_status && metadata.creation_timestamp == 0) ||
+        state_.UidOf(manifest.object->kind, metadata.namespace_name, metadata.name)) {
+      return false;
+    }
+    if (uids_.empty()) {
+      state_.cluster().ForEachPod([&](const Pod& pod) { uids_.insert(pod.uid); });
+      state_.ForEachObject([&](const StoredObject& object) { uids_.insert(object.uid()); });
+    }
+    return uids_.insert(metadata.uid).second;
+  }
+
+ private:
+  const state::State& state_;
+  std::unordered_set<std::string_view> uids_;
+};
 
 class QuotaController final : public controllers::Controller {
  public:
@@ -104,7 +124,7 @@ class QuotaController final : public controllers::Controller {
       wanted_.clear();
       eased.emplace(SplitKey(path).first);
     });
-    for (const std::string_view kind : {"PriorityClass", "StorageClass"}) {
+    for (const std::string_view kind : {"DeviceClass", "PriorityClass", "StorageClass"}) {
       changes.ForEachOf(kind, [&](std::string_view) {
         books_.CloseAll();
         touched.insert(limited().begin(), limited().end());
@@ -208,12 +228,14 @@ class QuotaController final : public controllers::Controller {
     }
     books_.Open(newly_limited);
     opened_for_batch_.merge(newly_limited);
-    for (const auto& [name, applied] : by_namespace) BERTH_RETURN_IF_ERROR(CheckNamespace(name, applied, proposal));
+    Origins origins(state_);
+    for (const auto& [name, applied] : by_namespace)
+      BERTH_RETURN_IF_ERROR(CheckNamespace(name, applied, proposal, origins));
     return absl::OkStatus();
   }
 
   absl::Status CheckNamespace(std::string_view name, const std::vector<const schema::Manifest*>& applied,
-                              const intake::Proposal& proposal) {
+                              const intake::Proposal& proposal, Origins& origins) {
     Petition petition(state_, intake_, name, BookOf(name));
     for (const std::string& key : proposal.removed) {
       if (NamespaceIn(key) == name) petition.Release(key);
@@ -227,13 +249,35 @@ class QuotaController final : public controllers::Controller {
       if (manifest->object->body.type != fb::Body::Pod) petition.Bring(*manifest);
     }
     for (const schema::Manifest* manifest : applied) {
-      // What Get gave is edited and applied again too, and that must not grow past a quota.
-      const bool stored = state_.UidOf(manifest->object->kind, name, manifest->object->metadata->name).has_value();
-      if (const std::optional<Refusal> refusal = petition.Ask(*manifest, 1, !stored && ExistsElsewhere(*manifest)))
+      if (const std::optional<Refusal> refusal = petition.Ask(*manifest, 1, origins.ExistsElsewhere(*manifest)))
         return Forbidden(*manifest, refusal->message);
     }
+    BERTH_RETURN_IF_ERROR(CheckNewTemplates(name, applied, petition));
     const std::optional<Refusal> refusal = petition.CheckGangs();
     return refusal ? absl::InvalidArgumentError(Cat("in namespace ", name, ", ", refusal->message)) : absl::OkStatus();
+  }
+
+  // Pods that were admitted without their template get their claims as soon as it comes.
+  absl::Status CheckNewTemplates(std::string_view name, const std::vector<const schema::Manifest*>& applied,
+                                 Petition& petition) const {
+    std::map<std::string_view, const schema::Manifest*> templates;
+    for (const schema::Manifest* manifest : applied) {
+      const fb::ObjectT& object = *manifest->object;
+      if (object.body.type == fb::Body::ResourceClaimTemplate &&
+          !state_.UidOf(object.kind, name, object.metadata->name))
+        templates.emplace(object.metadata->name, manifest);
+    }
+    if (templates.empty()) return absl::OkStatus();
+    const auto may_wait = [&](const Pod& pod) { return pod.pending() && pod.namespace_name() == name; };
+    for (const Pod* pod : state_.cluster().PodsWhere(may_wait)) {
+      for (const fb::PodClaim* entry : Each(pod->shape->spec().device_claims())) {
+        const auto model = templates.find(View(entry->template_name()));
+        if (model == templates.end()) continue;
+        if (const std::optional<Refusal> refusal = petition.AskAgain(*pod))
+          return Forbidden(*model->second, Cat("with the claim for pod ", pod->key, ", ", refusal->message));
+      }
+    }
+    return absl::OkStatus();
   }
 
   intake::Intake& intake_;
