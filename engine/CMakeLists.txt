@@ -6,16 +6,19 @@ berth_room(cluster cluster USES base cluster_index json schema)
 berth_room(queue queue USES cluster)
 berth_room(volumes volumes USES base cluster schema)
 berth_room(devices devices USES base cel cluster json)
+berth_room(shares shares USES base cluster devices queue schema)
 berth_room(framework framework USES base cluster cluster_index config devices volumes)
 berth_room(plugins plugins USES cluster devices framework schema volumes)
 berth_room(preemption preemption USES cluster framework)
 berth_room(gang gang USES base cluster framework preemption)
-berth_room(state state USES api base cluster devices framework queue schema volumes)
+berth_room(state state USES api base cluster devices framework queue schema shares volumes)
 berth_room(lifecycle lifecycle USES base cluster framework gang preemption state)
 berth_room(intake intake USES api base cluster framework json lifecycle manifest preemption schema state volumes)
 berth_room(controllers controllers USES intake)
 berth_room(budgets_controller controllers/budgets COLD USES controllers preemption)
 berth_room(gangs_controller controllers/gangs USES base controllers gang lifecycle)
+berth_room(queues_controller controllers/queues USES base cluster controllers framework gang gangs_controller lifecycle
+           preemption shares state)
 berth_room(volumes_controller controllers/volumes USES cluster controllers intake volumes)
 berth_room(devices_controller controllers/devices USES base cel controllers devices)
 berth_room(workloads_controller controllers/workloads COLD USES base cluster controllers intake json manifest schema
@@ -30,8 +33,8 @@ berth_room(rebalance_controller controllers/rebalance COLD USES cluster controll
 berth_room(edits edits COLD USES api base intake manifest schema state workloads_controller)
 berth_room(resolve resolve COLD USES base json state)
 berth_room(packing packing USES base controllers devices framework manifest state)
-berth_room(report report USES api base controllers devices_controller gangs_controller json lifecycle resolve schema
-           state volumes workloads_controller)
+berth_room(report report USES api base controllers devices_controller gangs_controller json lifecycle queues_controller
+           resolve schema state volumes workloads_controller)
 berth_room(core core USES api base budgets_controller cron_controller devices_controller edits intake lifecycle
            nodes_controller packing plugins queue quotas_controller rebalance_controller report resize_controller schema volumes_controller
            workloads_controller)

@@ -34,6 +34,9 @@ struct Group {
 // being bound, all its members have that of the highest. Otherwise a pod that the gang has preempted could take the
 // room of a lower member, break the gang, and be preempted again for ever.
 inline int32_t DefendedPriority(const Pod& pod) {
+  // Room that a queue has taken back is kept from all but the system's own priorities.
+  constexpr int32_t kHighestUserPriority = 1'000'000'000;
+  if (pod.nomination_cause == fb::NominationCause::Reclaim) return std::max(pod.priority(), kHighestUserPriority);
   if (pod.group == nullptr || pod.group->unbound == 0) return pod.priority();
   return std::max(pod.priority(), pod.group->priorities.rbegin()->first);
 }

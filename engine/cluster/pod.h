@@ -91,6 +91,8 @@ struct QueueEntry {
   std::string refusal;
   Symbol first_for_node;
   uint32_t seats_needed = 0;
+  fb::ShareWait share_wait = fb::ShareWait::None;
+  std::optional<int64_t> waiting_since_ms;
 };
 
 // Only the replay of a record changes a pod: everyone else is given it const.
@@ -131,6 +133,10 @@ struct Pod : PodRecord {
   // SchedulingQueue keeps these.
   bool gated = false;
   std::optional<fb::QueueName> queue;
+  // It is parked alone in a team's queue, and that queue's backlog looks for room for it.
+  bool asks_for_room = false;
+  // State keeps this: the shares::QueueId of that queue, or 0 if it is in none.
+  uint32_t share = 0;
 };
 
 struct ByArrival {

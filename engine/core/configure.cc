@@ -119,8 +119,8 @@ Core::Core(Setup setup, state::Backoff backoff)
       dry_run_(setup.dry_run) {
   AddFeatures();
   lifecycle_.RehearseBy([this](const Pod& pod) { return WouldFailAgain(pod); });
-  reporter_.emplace(
-      report::Reporter::Parts{state_, lifecycle_, intake_, preemptor_, controllers_, *gangs_, setup.lacks_plugins});
+  reporter_.emplace(report::Reporter::Parts{state_, lifecycle_, intake_, preemptor_, controllers_, *gangs_, *queues_,
+                                            setup.lacks_plugins});
 }
 
 void Core::Abandon([[maybe_unused]] Core* core) noexcept {

@@ -82,7 +82,9 @@ void Core::AdvanceTime(Moment now) {
 }
 
 void Core::SaveClocks() {
-  const bool timing = FirstDue(Clock::kHold) || FirstDue(Clock::kRetry);
+  // A pod in a team's queue starves by the hold clock, without a timer.
+  const bool timing = FirstDue(Clock::kHold) || FirstDue(Clock::kRetry) ||
+                      (state_.shares() != nullptr && state_.shares()->backlog().has_parked());
   if (timing && state_.Now(Clock::kHold) - stored_hold_clock_ms_ >= kLeastTimeSavedMs)
     journal_.PutHeader(state_.header());
 }
@@ -137,8 +139,8 @@ bool Core::IsTimerDue() const {
 
 std::optional<int64_t> Core::IdleMs() const {
   if (state_.header().paused) return std::nullopt;
-  if (state_.queue().Next() != nullptr || (nodes_ != nullptr && nodes_->eviction().has_overdue())) return 0;
-  std::optional<int64_t> idle_ms;
+  if (NextPod() != nullptr || (nodes_ != nullptr && nodes_->eviction().has_overdue())) return 0;
+  std::optional<int64_t> idle_ms = state_.shares() != nullptr ? queues_->IdleMs() : std::nullopt;
   for (const Clock clock : state::kClocks) {
     const std::optional<int64_t> due_ms = FirstDue(clock);
     if (due_ms) idle_ms = std::clamp<int64_t>(*due_ms - state_.Now(clock), 0, idle_ms.value_or(INT64_MAX));
@@ -201,7 +203,8 @@ bool Core::FireNext() {
     Fire(std::string(first->second));
     return true;
   }
-  return nodes_ != nullptr && state_.queue().Next() == nullptr && nodes_->eviction().EvictOverdue();
+  return nodes_ != nullptr && nodes_->eviction().has_overdue() && NextPod() == nullptr &&
+         nodes_->eviction().EvictOverdue();
 }
 
 // A timer that no controller here knows, because that one is off or is a later release's, is only disarmed.
@@ -215,16 +218,23 @@ void Core::Fire(const std::string& key) {
                "a timer that has fired is not due again at once");
 }
 
-bool Core::ScheduleNext() {
+const Pod* Core::NextPod() const {
   const Pod* pod = state_.queue().Next();
+  return state_.shares() != nullptr ? queues_->Next(pod) : pod;
+}
+
+bool Core::ScheduleNext() {
+  const Pod* pod = NextPod();
   if (pod == nullptr) return false;
   if (std::optional<framework::Rejection> wait = state_.framework().PreEnqueue(*pod)) {
     wait->error ? Fail(*pod, *wait) : lifecycle_.ParkUntried(*pod, std::move(wait->message), wait->wake_on);
-  } else if (const std::optional<gang::Gang> gang = gangs_->GangOf(*pod)) {
-    gangs_->Try(*gang);
-  } else {
-    ScheduleAlone(*pod);
+    return true;
   }
+  const auto attempt = [&] {
+    const std::optional<gang::Gang> gang = gangs_->GangOf(*pod);
+    gang ? gangs_->Try(*gang) : ScheduleAlone(*pod);
+  };
+  state_.shares() != nullptr ? queues_->Try(*pod, attempt) : attempt();
   return true;
 }
 

@@ -171,6 +171,7 @@ class Core {
   // Each returns false if there was nothing to do.
   bool FireNext();
   bool ScheduleNext();
+  const cluster::Pod* NextPod() const;
   void Fire(const std::string& key);
   void ScheduleAlone(const cluster::Pod& pod);
   bool WouldFailAgain(const cluster::Pod& pod);
@@ -187,6 +188,7 @@ class Core {
   controllers::Wiring wiring_{state_, actions_, intake_.admission(), intake_.deletion()};
   controllers::Controllers controllers_;
   controllers::GangController* gangs_ = nullptr;
+  queues::QueueController* queues_ = nullptr;
   // Null without Settings::workload_controllers.
   controllers::NodeController* nodes_ = nullptr;
   controllers::MoveController* moves_ = nullptr;

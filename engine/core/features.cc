@@ -35,8 +35,10 @@ void Core::AddFeatures() {
   controllers_.push_back(controllers::MakeCronController(wiring_));
   controllers_.push_back(controllers::MakeBudgetController(wiring_));
 
-  // Last, since it offers a gang's binds once the others have done their part.
+  // After the rest, since it offers a gang's binds once the others have done their part.
   gangs_ = Add<controllers::GangController>(controllers_, wiring_, preemptor_, metrics_);
+  const auto would_fail_again = [this](const cluster::Pod& pod) { return WouldFailAgain(pod); };
+  queues_ = Add<queues::QueueController>(controllers_, wiring_, *gangs_, metrics_, would_fail_again);
   std::erase(controllers_, nullptr);
 }
 

@@ -23,6 +23,15 @@ ObjectRef WithKind(const ObjectRef& ref, const std::string& kind) {
   return {kind, std::string(schema::IsNamespaced(kind) ? given : ""), ref.name};
 }
 
+// The first release gave every queue a namespace, which it has until Upgrade.
+ObjectRef AsStored(const state::State& state, const ObjectRef& ref, const std::string& kind) {
+  ObjectRef usual = WithKind(ref, kind);
+  if (!usual.namespace_name.empty() || kind.find('.') == std::string::npos || state.UidOf(kind, "", ref.name))
+    return usual;
+  ObjectRef former{kind, ref.namespace_name.empty() ? "default" : ref.namespace_name, ref.name};
+  return state.UidOf(kind, former.namespace_name, former.name) ? former : usual;
+}
+
 absl::Status NotFound(const ObjectRef& ref, const std::vector<std::string>& kinds) {
   return absl::NotFoundError(Describe(kinds.size() == 1 ? WithKind(ref, kinds[0]) : ref) + " not found");
 }
@@ -38,7 +47,7 @@ absl::StatusOr<ObjectRef> Admission::Resolve(const ObjectRef& ref) const {
       ref.kind == "Pod" ? std::vector{ref.kind} : schema::ResolveKind(ref.kind, state_.catalog().Kinds());
   std::optional<ObjectRef> found;
   for (const std::string& kind : kinds) {
-    ObjectRef candidate = WithKind(ref, kind);
+    ObjectRef candidate = AsStored(state_, ref, kind);
     if (!state_.UidOf(kind, candidate.namespace_name, candidate.name)) continue;
     if (found) return Ambiguous(ref, found->kind, kind);
     found = std::move(candidate);
@@ -93,7 +102,7 @@ absl::Status Admission::CheckConditions(BatchContents& batch) const {
       std::vector<ObjectRef> matches;
       const std::vector<std::string> candidates = schema::ResolveKind(erase.object.kind, kinds);
       for (const std::string& kind : candidates) {
-        if (ObjectRef ref = WithKind(erase.object, kind); uid_of(ref)) matches.push_back(std::move(ref));
+        if (ObjectRef ref = AsStored(state_, erase.object, kind); uid_of(ref)) matches.push_back(std::move(ref));
       }
       if (matches.size() > 1) return Ambiguous(erase.object, matches[0].kind, matches[1].kind);
       const bool applies = !matches.empty() && (erase.if_uid.empty() || uid_of(matches[0]) == erase.if_uid);

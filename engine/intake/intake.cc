@@ -169,6 +169,10 @@ Intake::Applied Intake::ApplyOther(schema::Manifest& manifest) {
   const std::string key = schema::ManifestKey(object.kind, metadata.namespace_name, metadata.name);
   const StoredObject* old = state_.FindObject(key);
   const bool created = old == nullptr;
+  // It takes the place of the one that the first release kept unread, in a namespace.
+  if (object.body.type == fb::Body::Queue && metadata.namespace_name.empty() &&
+      state_.UidOf(object.kind, "default", metadata.name))
+    deletion_.Remove({object.kind, "default", metadata.name});
   KeepOmitted(old, !metadata.uid.empty(), object);
   if (metadata.uid.empty()) metadata.uid = created ? NextUid() : std::string(old->uid());
   if (metadata.creation_timestamp == 0) {

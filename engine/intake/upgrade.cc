@@ -66,6 +66,13 @@ absl::StatusOr<bool> Intake::Reread(std::string_view key, std::string_view json)
     fb::NodeT* node = fresh.body.AsNode();
     if (node != nullptr && state_.settings().workload_controllers) KeepTroubles(nullptr, 0, *node);
     KeepDecisions(*state_.FindObject(key), fresh);
+    if (fresh.metadata->namespace_name != ref.namespace_name) {
+      // A queue that the first release gave a namespace. One that has been applied since then is newer.
+      const bool newer = state_.UidOf(ref.kind, "", ref.name).has_value();
+      deletion_.Remove(ref);
+      if (newer) return true;
+      journal_.PutManifest(schema::ManifestKey(ref.kind, "", ref.name), json);
+    }
     const bool changed = journal_.PutObject(fresh);
     // Its pods may have been read before it, or by a release that let a pod's own class outrank its group's.
     cluster::Cluster::PodsByArrival pods;

@@ -227,14 +227,17 @@ void Lifecycle::RefuseEviction(const Pod& pod, std::string_view why) {
   if (const Pod* named = state_.cluster().FindPod(named_preemptor.text())) preemptors.push_back(named);
   std::ranges::sort(preemptors, cluster::ByArrival());
   for (const Pod* preemptor : preemptors) {
-    if (preemptor->nominated == nullptr || preemptor->priority() <= pod.priority()) continue;
+    const bool reclaims = preemptor->nomination_cause == fb::NominationCause::Reclaim;
+    if (preemptor->nominated == nullptr || (!reclaims && preemptor->priority() <= pod.priority())) continue;
+    const fb::NominationCause cause = reclaims ? fb::NominationCause::Reclaim : fb::NominationCause::Preemption;
     // A gang's nominations stand or fall together.
     const cluster::Cluster::PodsByArrival alone = {preemptor};
     const cluster::Cluster::PodsByArrival& members = preemptor->group != nullptr ? preemptor->group->members : alone;
     // The victim may be on another node, if it was to go with its gang.
-    const bool in_their_way = pod.node != nullptr && std::ranges::count(members, pod.node, &Pod::nominated) > 0;
+    const bool in_their_way =
+        pod.node != nullptr && (reclaims || std::ranges::count(members, pod.node, &Pod::nominated) > 0);
     for (const Pod* member : members) {
-      if (member->nominated == nullptr || member->nomination_cause != fb::NominationCause::Preemption) continue;
+      if (member->nominated == nullptr || member->nomination_cause != cause) continue;
       const Symbol node = in_their_way ? pod.node->name : member->nominated->name;
       journal_.ClearNomination(*member);
       BackOff(*member, Cat("eviction of ", pod.key, " was refused", why.empty() ? "" : ": ", why), node.text());

@@ -36,6 +36,10 @@ class Lifecycle {
             uint32_t seats_needed = 0);
   // The same without an attempt, so that it keeps its place.
   void ParkUntried(const Pod& pod, std::string message, cluster::Events wake_on);
+  // The same for a pod of a team's queue, which is tried again when that has quota for it.
+  void ParkForQuota(const Pod& pod, std::string message, cluster::Events wake_on = 0);
+  // Wakes it, and forgets for how long it has waited in a team's queue.
+  void WaitAnew(const Pod& pod);
   // After an error or a refusal: it is tried again when its backoff has ended, and no sooner.
   void BackOff(const Pod& pod, std::string message, std::string_view refused_node = {});
   // Keeps it from being tried until then, on the retry clock, without counting an attempt.

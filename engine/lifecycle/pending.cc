@@ -12,6 +12,7 @@ cluster::QueueEntry EntryOf(const Pod& pod) {
   cluster::QueueEntry entry = pod.entry != nullptr ? *pod.entry : cluster::QueueEntry{.sequence = pod.arrival};
   entry.first_for_node = {};
   entry.seats_needed = 0;
+  entry.share_wait = fb::ShareWait::None;
   return entry;
 }
 
@@ -39,6 +40,10 @@ void Lifecycle::Park(const Pod& pod, std::string message, cluster::Events wake_o
   entry.queue = fb::QueueName::Unschedulable;
   entry.wake_on = wake_on;
   entry.seats_needed = seats_needed;
+  if (pod.share != 0) {
+    entry.share_wait = fb::ShareWait::Room;
+    entry.waiting_since_ms = entry.waiting_since_ms.value_or(state_.header().hold_clock_ms);
+  }
   entry.serves_backoff = delay_ms > 0;
   if (pod.group != nullptr) entry.backoff_until_ms = state_.header().retry_clock_ms + delay_ms;
   journal_.PutQueueEntry(pod, entry);
@@ -46,10 +51,32 @@ void Lifecycle::Park(const Pod& pod, std::string message, cluster::Events wake_o
 
 void Lifecycle::ParkUntried(const Pod& pod, std::string message, cluster::Events wake_on) {
   cluster::QueueEntry entry = EntryOf(pod);
-  if (pod.queue == fb::QueueName::Unschedulable && entry.message == message && entry.wake_on == wake_on) return;
+  if (pod.queue == fb::QueueName::Unschedulable && entry.message == message && entry.wake_on == wake_on &&
+      pod.entry->share_wait == fb::ShareWait::None) {
+    return;
+  }
   entry.queue = fb::QueueName::Unschedulable;
   entry.message = std::move(message);
   entry.wake_on = wake_on;
+  journal_.PutQueueEntry(pod, entry);
+}
+
+void Lifecycle::ParkForQuota(const Pod& pod, std::string message, cluster::Events wake_on) {
+  cluster::QueueEntry entry = EntryOf(pod);
+  if (entry.message != message) journal_.AddHistory(pod, "unschedulable", {}, message);
+  entry.queue = fb::QueueName::Unschedulable;
+  entry.serves_backoff = false;
+  entry.message = std::move(message);
+  entry.wake_on = wake_on | (pod.group != nullptr ? cluster::kGroupChanged : 0);
+  entry.share_wait = fb::ShareWait::Quota;
+  entry.waiting_since_ms = entry.waiting_since_ms.value_or(state_.header().hold_clock_ms);
+  journal_.PutQueueEntry(pod, entry);
+}
+
+void Lifecycle::WaitAnew(const Pod& pod) {
+  cluster::QueueEntry entry = EntryOf(pod);
+  entry.queue = fb::QueueName::Backoff;
+  entry.waiting_since_ms.reset();
   journal_.PutQueueEntry(pod, entry);
 }
 
@@ -113,7 +140,8 @@ void Lifecycle::Nominate(const Seat& seat, fb::NominationCause cause) {
   const NodeInfo& node = *seat.node;
   if (pod.nominated != &node)
     journal_.AddHistory(pod, "nominated", node.name.text(), fb::EnumNameNominationCause(cause));
-  if (cause != fb::NominationCause::Preemption) return journal_.PutNomination(pod, node.name, cause);
+  if (cause != fb::NominationCause::Preemption && cause != fb::NominationCause::Reclaim)
+    return journal_.PutNomination(pod, node.name, cause);
 
   cluster::Reservation reservation = seat.reservation;
   std::erase_if(reservation, [](const cluster::Promise& promise) { return promise.target.empty(); });

@@ -30,6 +30,8 @@ bool IsOfSameDeployment(const Pod& made, const Pod& other) {
 
 bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
   if (DefendedPriority(pod) >= preemptor.priority()) return false;
+  // Between the pods of teams' queues, the queues' own rules decide.
+  if (preemptor.share != 0 && pod.share != 0) return false;
   // A rollout takes down by itself as many pods as maxUnavailable allows.
   if (!pod.terminating() && IsOfSameDeployment(preemptor, pod)) return false;
   if (pod.group == nullptr) return true;
@@ -250,7 +252,7 @@ Outcome Preemptor::FindAmong(framework::Attempt& attempt, const cluster::NodeSet
   const bool consults =
       std::ranges::any_of(attempt.framework().extenders, [](const Extender& e) { return !!e.preempt; });
   const bool reusable = attempt.node_local() && budgets.empty() && !cluster.has_groups();
-  findings_.Use(pod.shape->id, cluster.nodes().stride());
+  findings_.Use(pod.shape->id * 2 + (pod.share != 0 ? 1 : 0), cluster.nodes().stride());
   least_costs_.Use(pod.shape->id, cluster.nodes().stride());
   summaries_.Use(0, cluster.nodes().stride());
   const cluster::RequestList needed = attempt.profile().RoomNeeded(*pod.shape);

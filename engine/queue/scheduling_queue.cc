@@ -4,7 +4,7 @@ namespace berth::queue {
 
 cluster::Events SchedulingQueue::EventsAwaitedBy(const Pod& pod) const {
   const cluster::Events events = pod.entry->wake_on;
-  if (short_of_room_.contains(pod)) return events & ~(cluster::kNodeChanged | cluster::kRoomFreed);
+  if (pod.asks_for_room || short_of_room_.contains(pod)) return events & ~(cluster::kNodeChanged | cluster::kRoomFreed);
   return short_of_seats_.contains(pod) ? events & cluster::kGroupChanged : events;
 }
 
@@ -14,16 +14,23 @@ bool SchedulingQueue::ByBackoffEnd::operator()(const Pod* a, const Pod* b) const
 
 void SchedulingQueue::Insert(Pod& pod, std::optional<Need> need) {
   pod.queue = pod.entry ? pod.entry->queue : fb::QueueName::Active;
+  const bool shared = pod.share != 0;
+  // It has left the team's queue in which it was parked.
+  if (!shared && pod.queue == fb::QueueName::Unschedulable && pod.entry->share_wait != fb::ShareWait::None)
+    pod.queue = fb::QueueName::Active;
   if (pod.queue == fb::QueueName::Unschedulable) {
-    if (need) (pod.group != nullptr ? short_of_seats_ : short_of_room_).Insert(pod, *std::move(need));
+    pod.asks_for_room = shared && need && pod.group == nullptr;
+    if (need && !pod.asks_for_room)
+      (pod.group != nullptr ? short_of_seats_ : short_of_room_).Insert(pod, *std::move(need));
     unschedulable_[EventsAwaitedBy(pod)].insert(&pod);
   } else if (pod.queue == fb::QueueName::Backoff && pod.entry->backoff_until_ms > now_ms_) {
     backoff_.insert(&pod);
-    if (!pod.entry->serves_backoff) early_->Insert(pod);
+    if (!pod.entry->serves_backoff && !shared) early_->Insert(pod);
   } else {
     pod.queue = fb::QueueName::Active;
-    active_->Insert(pod);
+    shared ? void(++shared_active_) : active_->Insert(pod);
   }
+  if (shared) shared_->Insert(pod);
 }
 
 void SchedulingQueue::InsertGated(Pod& pod) {
@@ -33,17 +40,20 @@ void SchedulingQueue::InsertGated(Pod& pod) {
 
 void SchedulingQueue::Remove(Pod& pod) {
   gated_ -= std::exchange(pod.gated, false) ? 1 : 0;
+  const bool shared = pod.share != 0;
+  if (shared && pod.queue) shared_->Erase(pod);
   if (pod.queue == fb::QueueName::Active) {
-    active_->Erase(pod);
+    shared ? void(--shared_active_) : active_->Erase(pod);
   } else if (pod.queue == fb::QueueName::Backoff) {
     backoff_.erase(&pod);
-    if (!pod.entry->serves_backoff) early_->Erase(pod);
+    if (!pod.entry->serves_backoff && !shared) early_->Erase(pod);
   } else if (pod.queue == fb::QueueName::Unschedulable) {
     const auto waiting = unschedulable_.find(EventsAwaitedBy(pod));
     (pod.group != nullptr ? short_of_seats_ : short_of_room_).Erase(pod);
     waiting->second.erase(&pod);
     if (waiting->second.empty()) unschedulable_.erase(waiting);
   }
+  pod.asks_for_room = false;
   pod.queue.reset();
 }
 
@@ -76,7 +86,7 @@ std::vector<const Pod*> SchedulingQueue::WaitingFor(cluster::Events events) cons
 }
 
 size_t SchedulingQueue::size(fb::QueueName queue) const {
-  if (queue == fb::QueueName::Active) return active_->size();
+  if (queue == fb::QueueName::Active) return active_->size() + shared_active_;
   if (queue == fb::QueueName::Backoff) return backoff_.size();
   size_t count = 0;
   for (const auto& [wake_on, waiting] : unschedulable_) count += waiting.size();

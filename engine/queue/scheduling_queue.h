@@ -13,6 +13,17 @@
 
 namespace berth::queue {
 
+// Decides when the pods that have a Pod::share are tried. It hears of each that enters or leaves any of the three
+// queues.
+class SharedOrder {
+ public:
+  virtual void Insert(const Pod& pod) = 0;
+  virtual void Erase(const Pod& pod) = 0;
+
+ protected:
+  ~SharedOrder() = default;
+};
+
 // Which queue a pod is in, and where, follows from the pod's fields and the time. So it must be removed before those
 // change, and inserted again afterwards.
 class SchedulingQueue {
@@ -24,6 +35,8 @@ class SchedulingQueue {
     active_ = make();
     early_ = make();
   }
+  // No pod with a Pod::share may be in the queue.
+  void ShareWith(SharedOrder* shared) { shared_ = shared; }
 
   void Insert(Pod& pod, std::optional<Need> need = {});
   // For a pending pod that is in no queue, which is only counted.
@@ -32,7 +45,8 @@ class SchedulingQueue {
   // Makes active the pods whose backoff has ended.
   void AdvanceTo(int64_t now_ms);
 
-  // The pod to try next, or null. When nothing is active, a pod that is backing off from a failed fit is tried early.
+  // The pod to try next of those without a Pod::share, or null. When nothing is active, a pod that is backing off from
+  // a failed fit is tried early.
   const Pod* Next() const;
   std::optional<int64_t> NextBackoffEnd() const;
   // The unschedulable pods that any of these could wake, in order of arrival.
@@ -45,7 +59,7 @@ class SchedulingQueue {
 
   size_t size(fb::QueueName queue) const;
   // How many could be tried now.
-  size_t ready() const { return active_->size() + early_->size(); }
+  size_t ready() const { return active_->size() + early_->size() + shared_active_; }
   size_t gated() const { return gated_; }
 
  private:
@@ -55,6 +69,8 @@ class SchedulingQueue {
 
   int64_t now_ms_ = 0;
   size_t gated_ = 0;
+  SharedOrder* shared_ = nullptr;
+  size_t shared_active_ = 0;
   std::unique_ptr<Order> active_ = MakeSortedOrder();
   absl::btree_set<Pod*, ByBackoffEnd> backoff_;
   // Those of `backoff_` that may be tried early.

@@ -38,6 +38,8 @@ class WaitClass {
 
   const Pod& any() const { return *root_->pod; }
   bool empty() const { return root_ == nullptr; }
+  // Of each amount. It must not be empty.
+  const Amounts& least() const { return root_->least; }
 
   void Insert(const Pod& pod, const Amounts& amounts);
   void Erase(const Pod& pod) { Erase(root_, pod); }

@@ -114,6 +114,16 @@ Explanation Reporter::Explain(const Pod& pod, const ExplainOptions& options) con
         placed && seat == plan.seats.end() ? gang->Title() + " fits, with no room left for this member" : plan.message;
     explanation.preemption = seat == plan.seats.end() ? std::nullopt : Report(*seat->node, plan.victims);
   }
+  if (state_.shares() != nullptr && pod.pending()) {
+    const queues::QueueController::Ruling ruling = parts_.queues.Rule(parts_.queues.ApplicantOf(pod));
+    if (ruling.kind != queues::QueueController::Ruling::kProceed) {
+      const auto seat = std::ranges::find(ruling.claim.seats, &pod, &gang::Seat::pod);
+      explanation.node.clear();
+      explanation.message = ruling.message;
+      explanation.preemption =
+          seat == ruling.claim.seats.end() ? std::nullopt : Report(*seat->node, ruling.claim.victims);
+    }
+  }
   state_.framework().sample_start = sample_start;
   return explanation;
 }

@@ -24,6 +24,11 @@ std::optional<std::string> Reporter::WhyNoNodeFits(const Pod& pod) const {
 }
 
 std::string Reporter::MessageOf(const Pod& pod) const {
+  if (pod.share == shares::kSite) return MessageApartFromQueues(pod);
+  return parts_.queues.MessageOf(pod, [&] { return MessageApartFromQueues(pod); });
+}
+
+std::string Reporter::MessageApartFromQueues(const Pod& pod) const {
   const cluster::QueueEntry& entry = *pod.entry;
   const bool parked = entry.queue == fb::QueueName::Unschedulable;
   const bool failed_to_fit = entry.attempts > 0 && (parked || !entry.serves_backoff);

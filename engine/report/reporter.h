@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/controllers/gangs/gang_controller.h"
+#include "engine/controllers/queues/queue_controller.h"
 #include "engine/report/render.h"
 
 namespace berth::report {
@@ -21,6 +22,7 @@ class Reporter {
     preemption::Preemptor& preemptor;
     const controllers::Controllers& controllers;
     controllers::GangController& gangs;
+    const queues::QueueController& queues;
     // This is a visitor that lacks some of the plugins or extenders with which the store's host decides.
     bool lacks_plugins;
   };
@@ -36,6 +38,7 @@ class Reporter {
   std::vector<NodeUsage> UsageOfNodes() const;
   std::vector<DeviceStatus> StatusOfDevices() const;
   std::vector<GroupStatus> StatusOfGroups() const;
+  std::vector<QueueStatus> StatusOfQueues() const { return parts_.queues.StatusOfQueues(); }
   std::vector<Effect> OpenEffects() const;
   // Fills in those that are not counters.
   void FillGauges(Metrics& metrics) const;
@@ -69,6 +72,7 @@ class Reporter {
 
   // messages.cc
   std::string MessageOf(const Pod& pod) const;
+  std::string MessageApartFromQueues(const Pod& pod) const;
   std::optional<std::string> WhyNoNodeFits(const Pod& pod) const;
 
   // explain.cc

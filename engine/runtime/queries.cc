@@ -138,6 +138,11 @@ absl::StatusOr<std::vector<GroupStatus>> Scheduler::ListGroupStatus() const {
       [](const Reporter& reporter) { return absl::StatusOr<std::vector<GroupStatus>>(reporter.StatusOfGroups()); });
 }
 
+absl::StatusOr<std::vector<QueueStatus>> Scheduler::ListQueueStatus() const {
+  return runtime_->Read(
+      [](const Reporter& reporter) { return absl::StatusOr<std::vector<QueueStatus>>(reporter.StatusOfQueues()); });
+}
+
 absl::StatusOr<Explanation> Scheduler::Explain(const ObjectRef& pod, const ExplainOptions& options) const {
   return runtime_->Read([&](const Reporter& reporter) { return reporter.Explain(pod, options); });
 }

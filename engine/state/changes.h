@@ -67,6 +67,8 @@ struct Changes {
   WakeCauses wake;
   // The store was resumed, upgraded or given other settings, so anything may be out of step.
   bool everything = false;
+  // The tree of queues has been made anew.
+  bool queues = false;
   // Pods that arrived with these changes have a higher `arrival`.
   uint64_t sequence_before = 0;
 };

@@ -145,7 +145,7 @@ void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
   Put(Family::kQueue, pod.key,
       fb::CreateQueueEntry(builder_, entry.queue, entry.sequence, entry.attempts, entry.backoff_until_ms,
                            entry.serves_backoff, entry.wake_on, message, refused_node, refusal, entry.avoid_until_ms,
-                           entry.ahead, first_for_node, entry.seats_needed));
+                           entry.ahead, first_for_node, entry.seats_needed, entry.share_wait, entry.waiting_since_ms));
 }
 
 void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
@@ -209,7 +209,10 @@ void Journal::PutHeader(const Header& header) {
 
 void Journal::PutSettings() { Put(Family::kDefault, kSettingsKey, EncodeSettings(state_.settings())); }
 
-Changes Journal::TakeChanges() { return std::exchange(state_.changes_, {.sequence_before = state_.header_.sequence}); }
+Changes Journal::TakeChanges() {
+  if (state_.shares_are_stale_ || state_.devices_are_uncounted_) state_.RefreshShares();
+  return std::exchange(state_.changes_, {.sequence_before = state_.header_.sequence});
+}
 
 void Journal::RevisitEverything() {
   state_.changes_.everything = true;

@@ -101,13 +101,14 @@ bool State::Replay(Family family, std::string_view key, RecordValue value) {
 
 void State::GoLive() {
   live_ = true;
-  changes_ = {};
   std::vector<const Pod*> pending;
   cluster_.ForEachPod([&](const Pod& pod) {
     if (pod.pending()) pending.push_back(&pod);
   });
   std::ranges::sort(pending, cluster::ByArrival());
   for (const Pod* pod : pending) Enqueue(cluster::Cluster::Edit(*pod));
+  RebuildShares();
+  changes_ = {};
 }
 
 Pod& State::PodToEdit(std::string_view key) {
@@ -163,16 +164,20 @@ bool State::ReplayObject(std::string_view key, RecordValue value) {
     if (dialect == fb::Dialect::Naglfar) changes_.wake.events |= cluster::kPoliciesChanged;
   }
   // Default spread reads a workload's selector, which cannot change.
-  const bool inert = body == fb::Body::NONE || IsAboutDevices(body) || body == fb::Body::PodGroup ||
-                     body == fb::Body::CronJob || body == fb::Body::ResourceQuota || body == fb::Body::VolumeAttachment;
+  const bool inert = body == fb::Body::NONE || body == fb::Body::Queue || IsAboutDevices(body) ||
+                     body == fb::Body::PodGroup || body == fb::Body::CronJob || body == fb::Body::ResourceQuota ||
+                     body == fb::Body::VolumeAttachment;
   const bool is_policy = body == fb::Body::Workload ? old == nullptr || !object : !inert;
 
-  // Naglfar's queue order reads the PodGroup.
-  const cluster::Cluster::PodsByArrival none;
-  const cluster::Cluster::PodsByArrival& members = group != nullptr ? group->members : none;
+  // Naglfar's queue order reads the PodGroup, and a PodGroup or a workload may name its pods' queue.
+  std::vector<const Pod*> members = live_ ? NoteForShares(old, object ? &*object : nullptr) : std::vector<const Pod*>();
+  if (group != nullptr) members.assign(group->members.begin(), group->members.end());
   for (const Pod* member : members) queue_.Remove(cluster::Cluster::Edit(*member));
   const cluster::Events of_ledgers = cluster_.SetObject(key, std::move(object));
-  for (const Pod* member : members) Enqueue(cluster::Cluster::Edit(*member));
+  for (const Pod* member : members) {
+    if (shares_ != nullptr) shares_->accounts().Doubt(*member);
+    Enqueue(cluster::Cluster::Edit(*member));
+  }
   if (body == fb::Body::DeviceClass) {
     // Waiting pods are indexed by the room that they need, which leaves out what a class serves.
     for (const Pod* pod : queue_.WaitingFor(cluster::kEveryEvent)) {
@@ -189,6 +194,7 @@ bool State::ReplayNode(std::string_view key, RecordValue value) {
   const bool existed = old != nullptr;
   const bool was_down = existed && old->down;
   fenced_nodes_ -= existed && (old->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
+  if (shares_ != nullptr && existed) CountNodeInShares(*old, -1);
   cluster::NodeChange change{.joins = true};
   if (value) {
     change = cluster_.SetNode(StoredObject(*value));
@@ -199,6 +205,7 @@ bool State::ReplayNode(std::string_view key, RecordValue value) {
   if (value) devices_.inventory_.NodeChanged(*node, change);
   fenced_nodes_ += value && (node->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   if (!live_) return existed;
+  if (shares_ != nullptr && value) CountNodeInShares(*node, 1);
   if (node != nullptr && node->down != was_down) {
     // Their readiness goes with their node's.
     for (const Pod* pod : cluster::PodsOn(*node)) {
@@ -244,8 +251,10 @@ bool State::ReplayClaim(std::string_view key, RecordValue value) {
 }
 
 void State::Enqueue(Pod& pod) {
-  if (live_ && pod.pending())
-    GateOn(pod).empty() ? queue_.Insert(pod, NeedOf(framework_, settings_, pod)) : queue_.InsertGated(pod);
+  if (!live_) return;
+  const bool waits = pod.pending() && GateOn(pod).empty();
+  if (shares_ != nullptr || pod.share != shares::kSite) CountInShares(pod, waits);
+  if (pod.pending()) waits ? queue_.Insert(pod, NeedOf(framework_, settings_, pod)) : queue_.InsertGated(pod);
 }
 
 // For a change that may end the pod's turn. If it does not, the next pod is only woken early.
@@ -269,6 +278,7 @@ void State::NoteRoomFreed(const Symbol& node, const cluster::ShapePtr& shape) {
   WakeCauses& wake = changes_.wake;
   wake.events |= cluster::kRoomFreed | cluster::kAnyPodRemoved | cluster::kCountedPodChanged;
   wake.nodes.push_back(node);
+  if (shares_ != nullptr) NoteRoomForShares(node);
   if (wake.shapes.empty() || wake.shapes.back() != shape) wake.shapes.push_back(shape);
 }
 
@@ -313,6 +323,7 @@ void State::NoteDevicesGained() {
   WakeCauses& wake = changes_.wake;
   wake.events |= (gains.anywhere ? cluster::kDevicesChanged : 0) | (gains.nodes.empty() ? 0 : cluster::kRoomFreed);
   wake.nodes.insert(wake.nodes.end(), gains.nodes.begin(), gains.nodes.end());
+  for (const Symbol& node : gains.nodes) NoteRoomForShares(node);
 }
 
 // `edit` may place, nominate, bind or remove the pod, or move it to another group.
@@ -368,6 +379,7 @@ bool State::ReplayPod(std::string_view key, const fb::PodRecord* record) {
     NoteOwners(pod);
     if (pod.node != nullptr) NoteRoomFreed(pod.node->name, pod.shape);
     Dequeue(pod);
+    if (shares_ != nullptr) shares_->Forget(pod);
     EditMember(pod, [&] { cluster_.RemovePod(pod); });
     return true;
   }
@@ -475,7 +487,8 @@ bool State::ReplayQueueEntry(Pod& pod, const fb::QueueEntry* record) {
         record->queue(), record->errored(), record->ahead(), record->attempts(), record->wake_on(), record->sequence(),
         record->backoff_until_ms(), record->avoid_until_ms(), std::string(View(record->message())),
         std::string(View(record->refused_node())), std::string(View(record->refusal())),
-        cluster_.symbols().InternOptional(View(record->first_for_node())), record->seats_needed()});
+        cluster_.symbols().InternOptional(View(record->first_for_node())), record->seats_needed(), record->share_wait(),
+        record->waiting_since_ms()});
   }
   Enqueue(pod);
   return existed;

@@ -69,7 +69,8 @@ bool State::NeedsSecondFormat(const StoredObject& object) const {
     return settings_.device_claims;
   if (object->body_type() == fb::Body::ResourceQuota || object.body<fb::PodGroup>().dialect() == fb::Dialect::Kai)
     return true;
-  return object->body_type() == fb::Body::CronJob || object->body_type() == fb::Body::LimitRange ||
+  return object->body_type() == fb::Body::Queue || object->body_type() == fb::Body::CronJob ||
+         object->body_type() == fb::Body::LimitRange ||
          (settings_.workload_controllers && object.body<fb::Workload>().needs_second_format());
 }
 

@@ -12,6 +12,7 @@
 #include "engine/devices/device_cache.h"
 #include "engine/framework/framework.h"
 #include "engine/queue/scheduling_queue.h"
+#include "engine/shares/shares.h"
 #include "engine/state/changes.h"
 #include "engine/state/effects.h"
 #include "engine/state/timers.h"
@@ -64,6 +65,8 @@ class State {
   // These two are not const, because deciding fills their caches and makes trials. Neither can change a record.
   cluster::Cluster& cluster() const { return cluster_; }
   framework::Framework& framework() const { return framework_; }
+  // Null if the site has no queue objects. Looking for the next pod fills its caches.
+  shares::Shares* shares() const { return shares_.get(); }
 
   const cluster::Catalog& catalog() const { return cluster_.catalog(); }
   const volumes::VolumeCache& volumes() const { return volumes_; }
@@ -148,6 +151,16 @@ class State {
   void NoteDevicesGained();
   void NoteReleased(const Pod& pod, const cluster::Reservation& reservation);
 
+  // queues.cc
+  // Before an object changes. Returns the pods, other than a PodGroup's, that may then count otherwise.
+  std::vector<const Pod*> NoteForShares(const StoredObject* old, const StoredObject* object);
+  void CountInShares(Pod& pod, bool waits);
+  void CountNodeInShares(const NodeInfo& node, int sign);
+  void NoteRoomForShares(const Symbol& node);
+  // These take time in proportion to the site, so they are put off until a batch has been applied.
+  void RefreshShares();
+  void RebuildShares();
+
   // Declared in an order that lets each refer to those above it.
   Settings settings_;
   Backoff backoff_;
@@ -158,6 +171,9 @@ class State {
                                 settings_.workload_controllers&& settings_.admission};
   mutable framework::Framework framework_{cluster_, volumes_, header_.retry_clock_ms};
   queue::SchedulingQueue queue_;
+  std::unique_ptr<shares::Shares> shares_;
+  bool shares_are_stale_ = false;
+  bool devices_are_uncounted_ = false;
   EffectTable effects_;
   Notes notes_;
   Timers timers_;

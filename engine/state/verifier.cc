@@ -52,7 +52,8 @@ bool IsSound(const fb::Assumed& assumed) {
 }
 
 bool IsSound(const fb::QueueEntry& entry) {
-  return entry.queue() <= fb::QueueName::MAX && AreInRange({entry.backoff_until_ms(), entry.avoid_until_ms()});
+  return entry.queue() <= fb::QueueName::MAX &&
+         AreInRange({entry.backoff_until_ms(), entry.avoid_until_ms(), entry.waiting_since_ms().value_or(0)});
 }
 
 bool IsSound(const fb::Binding& binding) { return !View(binding.node()).empty(); }

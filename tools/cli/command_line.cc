@@ -252,7 +252,9 @@ class CommandLine {
         .Text("--since", "COMMIT", arguments_.since, "Only after this commit; otherwise all that are kept")
         .Flag("-w,--watch", arguments_.watch, "Go on with later commits, until stopped")
         .Formats();
-    Add("top", RunTop, "Show how full the nodes are").Words("NODE", "Only these", 0, kAnyNumber).Formats();
+    Add("top", RunTop, "Show how full the nodes are, or the queues")
+        .Words("NODE", "Only these nodes; or `queues`, and which", 0, kAnyNumber)
+        .Formats();
     Add("metrics", RunMetrics, "Print the store's gauges as Prometheus text");
     Add("report", RunReport, "Write one HTML page of nodes, gangs, the queue and their history")
         .Text("-o,--output", "FILE", arguments_.report_file, "Where to write it (default: standard output)");

@@ -13,6 +13,7 @@
 #include "tools/cli/open.h"
 #include "tools/cli/survey.h"
 #include "tools/output/columns.h"
+#include "tools/output/queues.h"
 #include "tools/output/tables.h"
 
 namespace berth::cli {
@@ -86,6 +87,8 @@ class Description {
       AddEffects(effects_->Where([](const Effect& effect) { return effect.volume; }, object_.ref.name));
     } else if (kind == "ResourceQuota") {
       AddQuota();
+    } else if (IsQueueKind(kind)) {
+      BERTH_RETURN_IF_ERROR(AddQueue());
     } else if (IsPodGroupKind(kind)) {
       BERTH_RETURN_IF_ERROR(AddGroup());
     } else if (schema::FamilyOf(kind) == Family::kWorkloads) {
@@ -279,6 +282,19 @@ class Description {
     BERTH_RETURN_IF_ERROR(AddGangStatus(name));
     AddEffects(effects_->Where(GangOf, FullName(object_.ref)));
     return AddPods("Members", {{[](const PodStatus& pod) { return pod.group; }, name}});
+  }
+
+  absl::Status AddQueue() {
+    BERTH_ASSIGN_OR_RETURN(std::vector<QueueStatus> queues, scheduler_.ListQueueStatus());
+    std::erase_if(queues,
+                  [&](const QueueStatus& each) { return each.queue != object_.ref && each.parent != object_.ref; });
+    if (queues.empty()) return absl::OkStatus();
+    const QueueStatus& queue = queues.front();
+    AddField("Parent", queue.parent.name);
+    AddField("State", queue.message.empty() ? "open" : queue.message);
+    AddField("Workloads", Cat(queue.running_workloads, " running, ", queue.waiting_workloads, " waiting"));
+    sections_.emplace_back("Quotas and use", QueueTable(queues, true));
+    return absl::OkStatus();
   }
 
   absl::Status AddOwnedPods() {

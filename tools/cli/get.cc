@@ -13,6 +13,7 @@
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
 #include "tools/output/columns.h"
+#include "tools/output/queues.h"
 #include "tools/output/tables.h"
 
 namespace berth::cli {
@@ -93,6 +94,16 @@ absl::StatusOr<Table> TableOfGroups(const Scheduler& scheduler, std::span<const 
   return GroupTable(groups);
 }
 
+absl::StatusOr<Table> TableOfQueues(const Scheduler& scheduler, std::span<const Object> objects, bool wide) {
+  BERTH_ASSIGN_OR_RETURN(std::vector<QueueStatus> queues, scheduler.ListQueueStatus());
+  std::set<ObjectRef> unlisted;
+  for (const Object& object : objects) unlisted.insert(object.ref);
+  std::erase_if(queues, [&](const QueueStatus& queue) { return unlisted.erase(queue.queue) == 0; });
+  for (const ObjectRef& queue : unlisted)
+    queues.push_back({.queue = queue, .message = "not read: see `berth upgrade`"});
+  return QueueTable(queues, wide);
+}
+
 absl::StatusOr<Table> TableOfColumns(std::span<const Object> objects, const Arguments& arguments) {
   std::vector<Column> columns = ColumnsOf(objects.front().ref.kind);
   if (arguments.wide()) columns.push_back({"LABELS", "metadata.labels"});
@@ -116,6 +127,7 @@ absl::StatusOr<Table> TableOfKind(const Scheduler& scheduler, std::span<const Ob
   const std::string& kind = objects.front().ref.kind;
   if (kind == "Pod") return TableOfPods(scheduler, objects, arguments);
   if (kind == "Node") return TableOfNodes(scheduler, objects, arguments.wide());
+  if (IsQueueKind(kind)) return TableOfQueues(scheduler, objects, arguments.wide());
   if (IsPodGroupKind(kind)) return TableOfGroups(scheduler, objects);
   return TableOfColumns(objects, arguments);
 }
@@ -183,8 +195,28 @@ absl::Status PrintPodTable(const Scheduler& scheduler, const Query& query, const
   return absl::OkStatus();
 }
 
+// The whole tree, whatever its dialects and their namespaces.
+absl::Status PrintQueues(const Scheduler& scheduler, const std::vector<QueueStatus>& queues,
+                         const Arguments& arguments) {
+  if (!arguments.structured()) {
+    QueueTable(queues, arguments.wide()).Print();
+    return absl::OkStatus();
+  }
+  ListPrinter list(scheduler.info(), arguments.output);
+  for (const schema::Kind& kind : schema::KnownKinds()) {
+    if (IsQueueKind(kind.kind))
+      BERTH_RETURN_IF_ERROR(scheduler.ForEach({std::string(kind.kind)}, std::bind_front(&ListPrinter::Add, &list)));
+  }
+  list.Finish();
+  return absl::OkStatus();
+}
+
 absl::Status GetSelection(const Scheduler& scheduler, const Arguments& arguments) {
   const std::string& kind = arguments.words.front();
+  if (MeansAllQueues(kind) && arguments.selector.empty()) {
+    BERTH_ASSIGN_OR_RETURN(const std::vector<QueueStatus> queues, scheduler.ListQueueStatus());
+    if (!queues.empty()) return PrintQueues(scheduler, queues, arguments);
+  }
   const Query query = SelectionOf(arguments, kind == "all" ? "" : kind);
   if (arguments.structured()) {
     ListPrinter list(scheduler.info(), arguments.output);

@@ -10,6 +10,7 @@
 #include "tools/cli/input.h"
 #include "tools/cli/open.h"
 #include "tools/metrics/prometheus.h"
+#include "tools/output/queues.h"
 #include "tools/output/tables.h"
 
 namespace berth::cli {
@@ -77,6 +78,35 @@ void PrintContainer(std::string_view title, const RunnablePod::Container& contai
       table.Add({"File:", Cat(mount.path, file.path.empty() ? "" : "/", file.path)});
   }
   table.Print("  ");
+}
+
+absl::Status TopOfQueues(const Arguments& arguments) {
+  BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
+  BERTH_ASSIGN_OR_RETURN(std::vector<QueueStatus> queues, scheduler->ListQueueStatus());
+  const std::vector<std::string> names(arguments.words.begin() + 1, arguments.words.end());
+  const auto is_named = [](const QueueStatus& queue, const std::string& name) {
+    return queue.queue.name == name || FullName(queue.queue) == name;
+  };
+  for (const std::string& name : names) {
+    if (std::ranges::none_of(queues, [&](const QueueStatus& queue) { return is_named(queue, name); }))
+      return absl::NotFoundError(Cat("queue ", name, " not found"));
+  }
+  std::erase_if(queues, [&](const QueueStatus& queue) {
+    return !names.empty() && std::ranges::none_of(names, std::bind_front(is_named, std::cref(queue)));
+  });
+  if (arguments.structured()) {
+    ArrayPrinter array(arguments.output);
+    for (const QueueStatus& queue : queues) {
+      BERTH_ASSIGN_OR_RETURN(Json json, Json::Parse(ToJson(queue)));
+      array.Add(std::move(json));
+    }
+    array.Finish();
+  } else if (queues.empty()) {
+    Note("There are no queues.");
+  } else {
+    QueueUseTable(queues).Print();
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -149,7 +179,8 @@ absl::Status RunHistory(const Arguments& arguments) {
 
 absl::Status RunMetrics(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(const auto scheduler, OpenScheduler(arguments, OpenMode::kReadOnly));
-  PrintVerbatim(metrics::Gauges(scheduler->metrics()));
+  BERTH_ASSIGN_OR_RETURN(const std::vector<QueueStatus> queues, scheduler->ListQueueStatus());
+  PrintVerbatim(metrics::Gauges(scheduler->metrics()) + metrics::QueueGauges(queues));
   return absl::OkStatus();
 }
 
@@ -177,6 +208,7 @@ absl::Status RunDevices(const Arguments& arguments) {
 }
 
 absl::Status RunTop(const Arguments& arguments) {
+  if (!arguments.words.empty() && MeansAllQueues(arguments.words.front())) return TopOfQueues(arguments);
   if (!arguments.words.empty() && arguments.words.front() == "devices") return RunDevices(arguments);
   std::vector<std::string> names = NamedNodes(arguments);
   if (names.size() == 1 && (names.front() == "node" || names.front() == "nodes")) names.clear();

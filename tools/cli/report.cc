@@ -53,6 +53,7 @@ absl::Status RunReport(const Arguments& arguments) {
   BERTH_ASSIGN_OR_RETURN(site.nodes, SurveyNodes(*scheduler));
   BERTH_ASSIGN_OR_RETURN(site.pods, scheduler->ListPodStatus());
   BERTH_ASSIGN_OR_RETURN(site.groups, scheduler->ListGroupStatus());
+  BERTH_ASSIGN_OR_RETURN(site.queues, scheduler->ListQueueStatus());
   BERTH_ASSIGN_OR_RETURN(site.devices, scheduler->ListDevices());
   BERTH_ASSIGN_OR_RETURN(site.effects, scheduler->OpenEffects());
   BERTH_ASSIGN_OR_RETURN(site.history, scheduler->History());

@@ -22,6 +22,8 @@ std::string Family(std::string_view name, std::string_view type, std::string_vie
 
 // What a store holds.
 std::string Gauges(const Metrics& metrics);
+// Empty for a site without queues.
+std::string QueueGauges(const std::vector<QueueStatus>& queues);
 // What a Scheduler has done since it was opened.
 std::string Counters(const Metrics& metrics);
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "schema/base/text.h"
+#include "tools/output/queues.h"
 #include "tools/output/tables.h"
 #include "tools/report/html.h"
 #include "tools/report/timeline.h"
@@ -150,6 +151,18 @@ void RenderDevices(Html& html, const Site& site) {
     html.Tag("<small>").Text(Cat("and ", site.devices.size() - devices.size(), " more")).Tag("</small>\n");
 }
 
+void RenderShares(Html& html, const Site& site) {
+  if (site.queues.empty()) return;
+  const size_t shown = std::min(site.queues.size(), kMaxPageRows);
+  std::vector<Table::Row> rows = QueueRows({site.queues.begin(), site.queues.begin() + shown}, true);
+  const Table::Row heading = rows.front();
+  rows.erase(rows.begin());
+  html.Tag("<h2>Teams' queues</h2>\n");
+  RenderRows(html, heading, rows);
+  if (shown < site.queues.size())
+    html.Tag("<small>").Text(Cat("and ", site.queues.size() - shown, " more")).Tag("</small>\n");
+}
+
 void RenderEffects(Html& html, const Site& site) {
   if (site.effects.empty()) return;
   std::vector<Table::Row> rows;
@@ -180,6 +193,7 @@ std::string RenderPage(const Site& site) {
   Html html;
   RenderSummary(html, site);
   RenderQueue(html, site);
+  RenderShares(html, site);
   RenderTimeline(html, site);
   RenderNodes(html, site);
   RenderDevices(html, site);

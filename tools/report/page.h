@@ -22,6 +22,7 @@ struct Site {
   std::vector<Node> nodes;
   std::vector<PodStatus> pods;
   std::vector<GroupStatus> groups;
+  std::vector<QueueStatus> queues;
   std::vector<DeviceStatus> devices;
   std::vector<Effect> effects;
   std::vector<HistoryEntry> history;

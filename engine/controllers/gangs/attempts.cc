@@ -38,6 +38,9 @@ std::optional<Gang> GangController::GangOf(const Pod& pod) const {
 }
 
 gang::Plan GangController::Plan(const Gang& gang) const {
+  // A queue has granted quota for the minimum. The spare members ask for their own afterwards.
+  if (!gang.waiting().empty() && gang.waiting().front().pod->share != 0)
+    return PlanGang(state_.framework(), gang.Minimum(), preemptor_, lifecycle::BudgetsForPreemption(state_));
   return PlanGang(state_.framework(), gang, preemptor_, lifecycle::BudgetsForPreemption(state_));
 }
 

@@ -145,6 +145,38 @@ struct GroupStatus {
   std::string message;
 };
 
+// One queue of the tree that shares a site between teams, in any dialect. Its figures include the queues below it.
+struct QueueStatus {
+  // Millicores for "cpu"; otherwise whole units.
+  struct Resource {
+    // What is never lent, what it is guaranteed, and the most that it may use. Nothing is unlimited.
+    int64_t reserved = 0;
+    std::optional<int64_t> nominal;
+    std::optional<int64_t> limit;
+    double weight = 0;
+    // Its fair share, given what every queue asks for now.
+    int64_t share = 0;
+    int64_t used = 0;
+    // What its waiting pods ask for.
+    int64_t backlog = 0;
+  };
+
+  // A Cohort need not have an object. A LocalQueue has only use and backlog, and its parent is its ClusterQueue.
+  ObjectRef queue;
+  // Empty at the top.
+  ObjectRef parent;
+  // Those that it has a quota for, uses, or waits for.
+  std::map<std::string, Resource> resources;
+  int running_pods = 0;
+  int waiting_pods = 0;
+  // A gang or a Job is one workload, and so is any other pod. It runs if one of its pods does.
+  int running_workloads = 0;
+  int waiting_workloads = 0;
+  // Why no pod can start in it; or empty.
+  std::string message;
+};
+std::string ToJson(const QueueStatus& status);
+
 struct HistoryEntry {
   std::chrono::system_clock::time_point time;
   // A pod; or, by its `kind`, a workload, node or volume.

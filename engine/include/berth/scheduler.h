@@ -353,6 +353,8 @@ class Scheduler {
   // By driver, pool and slice.
   absl::StatusOr<std::vector<DeviceStatus>> ListDevices() const;
   absl::StatusOr<std::vector<GroupStatus>> ListGroupStatus() const;
+  // Each queue after its parent, and then the LocalQueues.
+  absl::StatusOr<std::vector<QueueStatus>> ListQueueStatus() const;
   absl::StatusOr<RolloutStatus> GetRolloutStatus(const ObjectRef& workload) const;
   // Oldest first.
   absl::StatusOr<std::vector<Revision>> ListRevisions(const ObjectRef& workload) const;

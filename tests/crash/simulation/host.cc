@@ -33,7 +33,11 @@ absl::StatusOr<std::string> Said(const absl::Status& status) {
 }  // namespace
 
 Host::Host(const RigOptions& options)
-    : random_(options.seed), options_(ChooseOptions()), has_outages_(random_.Percent(25)), rig_(options, options_) {
+    : random_(options.seed),
+      manifests_(random_, options.seed % 3 == 2),
+      options_(ChooseOptions()),
+      has_outages_(random_.Percent(25)),
+      rig_(options, options_) {
   std::string site = kClasses;
   if (options_.device_claims) {
     manifests_.UseDevices();
@@ -41,6 +45,7 @@ Host::Host(const RigOptions& options)
     for (int node = 0; node < 3; ++node) site += DeviceSlice(Cat("n", node));
   }
   for (int node = 0; node < 3; ++node) site += manifests_.Node(Cat("n", node));
+  for (int queue = 0; queue < kQueueNames && manifests_.has_queues(); ++queue) site += manifests_.Queue(queue);
   for (int claim = 0; claim < kClaimNames; claim += 2) {
     site += manifests_.Claim(Cat("c", claim));
     site += manifests_.Volume();
@@ -197,6 +202,10 @@ void Host::ChangeStorage() {
 }
 
 void Host::ChangePolicies() {
+  if (manifests_.has_queues() && random_.Percent(25)) {
+    const int queue = random_.Below(kQueueNames);
+    return random_.Percent(15) ? Delete({"queues", "", Cat("q", queue)}) : Apply(manifests_.Queue(queue));
+  }
   const int choice = random_.Below(11);
   if (choice == 10) {
     ChangeCronJob();
@@ -441,7 +450,7 @@ void Host::ComeToRest() {
     bool nominated = false;
     for (const auto& [id, effect] : sight.effects) Settle(effect, Outcome::kDone);
     for (const auto& [uid, pod] : sight.pods) {
-      nominated |= !pod.nominated_node.empty() || pod.state == PodState::kBackoff;
+      nominated |= (!pod.nominated_node.empty() && !pod.collects()) || pod.state == PodState::kBackoff;
       const SeenPod* latest = rig_.sight().FindPod(uid);
       if (latest != nullptr && latest->leaving && !acted) {
         acted = true;

@@ -204,6 +204,12 @@ void Invariants::CheckPlacement(const SeenPod& pod) const {
   Pods others = On(now_, pod.node);
   std::string objection = Objection(pod, now_.nodes.at(pod.node), others);
   Require(objection.empty(), name, " was put on ", pod.node, ", but ", objection);
+  if (const auto limit = now_.queue_limits.find(pod.demands->queue); limit != now_.queue_limits.end()) {
+    int64_t cpus = 0;
+    for (const auto& [uid, other] : now_.pods)
+      cpus += other.holds_room() && other.demands->queue == limit->first ? other.demands->cpus : 0;
+    Require(cpus <= limit->second, name, " took queue ", limit->first, " past its limit");
+  }
 
   const std::string root = pod.group.substr(0, pod.group.find('.'));
   // A more important member of its gang may have come after it, and need not respect the same nominations.
@@ -304,7 +310,8 @@ void Invariants::CheckNewEviction(const Effect& evict) const {
   if (before == nullptr || before->state != PodState::kBound) return;
   if (evict.reason == EvictReason::kPreempted) {
     const auto preempts = [&](const SeenPod& pod) {
-      return !pod.nominated_node.empty() && pod.priority > victim.priority;
+      const bool reclaims = !pod.demands->queue.empty() && !victim.demands->queue.empty();
+      return !pod.nominated_node.empty() && (reclaims || pod.priority > victim.priority);
     };
     Require(!Select(now_, preempts).empty(), victim.pod.name, " is preempted for nobody");
   } else if ((evict.reason == EvictReason::kDrained || evict.reason == EvictReason::kRequested ||
@@ -389,7 +396,7 @@ void Invariants::CheckAtRest() const {
     const std::string& name = pod.pod.name;
     Require(!pod.assumed() && pod.state != PodState::kTerminating && pod.state != PodState::kBackoff, name, " is ",
             NameOf(pod.state), " for ever: ", pod.message);
-    Require(pod.nominated_node.empty(), name, " is nominated for ever");
+    Require(pod.nominated_node.empty() || pod.collects(), name, " is nominated for ever");
     if (!pod.bound() || !now_.groups.contains(pod.group) || redefined_.contains(pod.group)) continue;
     Require(started_.contains(pod.group), name, " holds room for ever, for a gang that never started");
   }

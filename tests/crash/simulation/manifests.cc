@@ -73,6 +73,13 @@ std::string Manifests::PodMetadata(int group, const std::string& app) {
     default:
       break;
   }
+  // A gang's members are all in one queue. The last number stands for none.
+  if (const int queue = !queues_     ? -1
+                        : group >= 0 ? group % kQueueNames
+                                     : random_.Below(kQueueNames);
+      queue >= 0 && queue < kQueueNames - 1) {
+    annotations = Cat("scheduling.volcano.sh/queue-name: q", queue, ", ", annotations);
+  }
   return Substitute("labels: {app: $0, $1}, annotations: {$2}", app, label, annotations);
 }
 
@@ -189,6 +196,16 @@ std::string Manifests::VolumeFor(const Effect& provision) {
       Substitute("spec: {storageClassName: $0, persistentVolumeReclaimPolicy: Delete, $1, "
                  "claimRef: {namespace: default, name: $2}}",
                  provision.node.empty() ? "eager" : "lazy", VolumeSpec(provision.node), provision.claim.name));
+}
+
+std::string Manifests::Queue(int number) {
+  const int deserved = random_.Between(0, 6);
+  std::string spec = Cat("weight: ", random_.Between(1, 3), ", deserved: {cpu: ", deserved, "},");
+  if (number < 2) spec += Cat("parent: q", kQueueNames - 1, ",");
+  if (random_.Percent(40)) spec += Cat("capability: {cpu: ", deserved + random_.Between(1, 4), "},");
+  if (random_.Percent(15)) spec += Cat("guarantee: {resource: {cpu: ", deserved / 2, "}},");
+  if (random_.Percent(15)) spec += random_.OneOf({"reclaimable: false", "state: Closed"});
+  return Document("scheduling.volcano.sh/v1beta1", "Queue", Cat("name: q", number), Cat("spec: {", spec, "}"));
 }
 
 std::string Manifests::Budget() {

@@ -15,12 +15,18 @@ inline constexpr int kGroupNames = 6;
 // One for each kind.
 inline constexpr int kWorkloadNames = 4;
 
+// The first two have the last as their parent.
+inline constexpr int kQueueNames = 4;
+
 // Priority classes "mid" and "high"; storage classes "local" (no provisioner), "lazy" and "eager" (immediate).
 extern const char* const kClasses;
 
 class Manifests {
  public:
-  explicit Manifests(Random& random) : random_(random) {}
+  // With `queues`, most pods name one.
+  explicit Manifests(Random& random, bool queues = false) : random_(random), queues_(queues) {}
+
+  bool has_queues() const { return queues_; }
 
   std::string AnyNodeName() { return Cat("n", random_.Below(kNodeNames)); }
   std::string Node(const std::string& name);
@@ -37,6 +43,7 @@ class Manifests {
   // An update of the claim, to a spec that is most likely another.
   std::string ChangedClaim(const std::string& name);
   std::string VolumeFor(const Effect& provision);
+  std::string Queue(int number);
   std::string Budget();
   std::string Workload(int number);
   std::string CronJob(const std::string& name);
@@ -54,6 +61,7 @@ class Manifests {
   std::string AnyApp() { return random_.OneOf({"a", "b", "c"}); }
 
   Random& random_;
+  const bool queues_;
   const int favourite_group_ = random_.Below(kGroupNames);
   // The UID member and the spec of the last Job.
   std::string job_;

@@ -28,6 +28,7 @@ Demands DemandsOf(const Json& pod) {
                   .apart_from = apart.At("labelSelector").At("matchLabels").At("app").text(),
                   .zone = spec.At("nodeSelector").At("zone").text(),
                   .role = pod.At("metadata").At("annotations").At("volcano.sh/task-spec").text(),
+                  .queue = pod.At("metadata").At("annotations").At("scheduling.volcano.sh/queue-name").text(),
                   .only_node = FirstOf(pin.At("values")).text(),
                   .tolerates = !spec.At("tolerations").is_null(),
                   .has_owner = !pod.At("metadata").At("ownerReferences").is_null()};
@@ -38,8 +39,9 @@ Demands DemandsOf(const Json& pod) {
   }
   demands.device_claims = spec.At("resourceClaims").items().size();
   demands.wants_camera = !container.At("resources").At("limits").At("example.com/camera").is_null();
-  demands.plain = demands.claims.empty() && demands.device_claims == 0 && !demands.wants_camera && !demands.tolerates &&
-                  affinity.At("podAffinity").is_null() && spec.At("topologySpreadConstraints").is_null();
+  demands.plain = demands.claims.empty() && demands.queue.empty() && demands.device_claims == 0 &&
+                  !demands.wants_camera && !demands.tolerates && affinity.At("podAffinity").is_null() &&
+                  spec.At("topologySpreadConstraints").is_null();
   return demands;
 }
 
@@ -78,6 +80,10 @@ void LookAtWhatTheHostSets(const Scheduler& scheduler, Sight& sight) {
   });
   ForEachManifest(scheduler, "podgroups",
                   [&](const std::string& name, const Json& json) { AddGroup(name, json, sight); });
+  ForEachManifest(scheduler, "queues", [&](const std::string& name, const Json& json) {
+    if (const Json& cpus = json.At("spec").At("capability").At("cpu"); !cpus.is_null())
+      sight.queue_limits[name] = WholeNumber(cpus);
+  });
   ForEachManifest(scheduler, "PodDisruptionBudget", [&](const std::string&, const Json& json) {
     const Json& spec = json.At("spec");
     sight.budgets[spec.At("selector").At("matchLabels").At("app").text()] = spec.At("minAvailable").AsInt();
@@ -131,6 +137,7 @@ Sight Look(const Scheduler& scheduler, const Sight& last, bool after_step) {
     sight.nodes = last.nodes;
     sight.groups = last.groups;
     sight.budgets = last.budgets;
+    sight.queue_limits = last.queue_limits;
   } else {
     LookAtWhatTheHostSets(scheduler, sight);
   }
@@ -178,6 +185,7 @@ std::vector<std::string> Answers(const Scheduler& scheduler) {
                         " bound=", group.bound, " ", group.message));
   }
   for (const DeviceStatus& device : Must(scheduler.ListDevices())) lines.push_back(ToJson(device));
+  for (const QueueStatus& queue : Must(scheduler.ListQueueStatus())) lines.push_back(ToJson(queue));
   for (Object& object : Must(scheduler.List({}))) lines.push_back(std::move(object.json));
   const StoreInfo info = scheduler.info();
   lines.push_back(Cat("epoch ", info.epoch, info.paused ? " paused" : ""));

@@ -21,6 +21,7 @@ struct Demands {
   std::string apart_from;
   std::string zone;
   std::string role;
+  std::string queue;
   // The only node that it may have, if its workload names one.
   std::string only_node;
   std::vector<std::string> claims;
@@ -29,7 +30,7 @@ struct Demands {
   bool wants_camera = false;
   bool tolerates = false;
   bool has_owner = false;
-  // It has no claims, and no constraint but those above.
+  // It has no claims, no queue, and no constraint but those above.
   bool plain = true;
 };
 
@@ -38,6 +39,8 @@ struct SeenPod : PodStatus {
   bool assumed() const { return state == PodState::kWaitingAtPermit || state == PodState::kAssumed; }
   bool bound() const { return state == PodState::kBound || state == PodState::kTerminating; }
   bool pending() const { return state <= PodState::kGated; }
+  // It was overtaken in its queue, and holds room until other pods end.
+  bool collects() const { return message.starts_with("collecting room"); }
   // In the group with this dotted path, or below it.
   bool Within(const std::string& path) const { return group == path || group.starts_with(path + "."); }
 
@@ -104,6 +107,8 @@ struct Sight {
   std::map<std::string, SeenClaim> claims;
   // minAvailable, by app.
   std::map<std::string, int64_t> budgets;
+  // The CPUs of the queues that have a capability.
+  std::map<std::string, int64_t> queue_limits;
 };
 
 // A step changes no node, PodGroup or budget, so `after_step` takes those from `last`.

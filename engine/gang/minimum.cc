@@ -1,0 +1,53 @@
+#include "engine/gang/gang.h"
+
+namespace berth::gang {
+
+// Roles and subgroups are served first, since their members count toward the group's own minimum as well. Members that
+// are nominated go before the others, so that the choice stays the same while room is kept for them.
+Gang Gang::Minimum() const {
+  std::vector<size_t> order(waiting_.size());
+  for (size_t i = 0; i < order.size(); ++i) order[i] = i;
+  std::stable_partition(order.begin(), order.end(), [&](size_t i) { return waiting_[i].pod->nominated != nullptr; });
+
+  std::vector<int> missing;
+  std::vector<int> available(needs_.size());
+  std::vector<bool> binds;
+  for (const Need& need : needs_) {
+    missing.push_back(need.minimum - need.placed);
+    binds.push_back(!need.conditional);
+  }
+  for (const Member& member : waiting_) {
+    for (const size_t need : member.counts_toward) ++available[need];
+  }
+  std::vector<bool> chosen(waiting_.size());
+  const auto choose_one_for = [&](size_t need) {
+    const auto found = std::ranges::find_if(order, [&](size_t i) {
+      const Member& member = waiting_[i];
+      return std::ranges::count(member.counts_toward, need) > 0 &&
+             (!member.commits_to || missing[*member.commits_to] <= available[*member.commits_to]);
+    });
+    if (found == order.end()) return false;
+    const Member& member = waiting_[*found];
+    chosen[*found] = true;
+    order.erase(found);
+    for (const size_t each : member.counts_toward) {
+      --missing[each];
+      --available[each];
+    }
+    if (member.commits_to) binds[*member.commits_to] = true;
+    return true;
+  };
+  for (size_t need = needs_.size(); need > 0;) {
+    const bool chose = binds[need - 1] && missing[need - 1] > 0 && choose_one_for(need - 1);
+    need = chose ? needs_.size() : need - 1;
+  }
+
+  Gang minimum = *this;
+  minimum.waiting_.clear();
+  for (size_t i = 0; i < waiting_.size(); ++i) {
+    if (chosen[i]) minimum.waiting_.push_back(waiting_[i]);
+  }
+  return minimum.waiting_.empty() ? *this : minimum;
+}
+
+}  // namespace berth::gang
