@@ -25,7 +25,7 @@ _berth() {
   elif [[ $command == settle ]]; then
     words='done refused sent'
   elif [[ $previous == "$command" && $command =~ ^(get|describe|delete|label|annotate|patch)$ ]]; then
-    words='pods nodes deployments replicasets statefulsets daemonsets jobs podgroups persistentvolumes
+    words='pods nodes deployments replicasets statefulsets daemonsets jobs podgroups queues persistentvolumes
       persistentvolumeclaims storageclasses priorityclasses poddisruptionbudgets
       deviceclasses resourceslices resourceclaims resourceclaimtemplates'
   fi
