@@ -5,6 +5,7 @@ namespace berth::gang {
 // Roles and subgroups are served first, since their members count toward the group's own minimum as well. Members that
 // are nominated go before the others, so that the choice stays the same while room is kept for them.
 Gang Gang::Minimum() const {
+  if (!rules_) return *this;
   std::vector<size_t> order(waiting_.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
   std::stable_partition(order.begin(), order.end(), [&](size_t i) { return waiting_[i].pod->nominated != nullptr; });

@@ -72,6 +72,16 @@ TEST(Queues, AGangWaitsForQuotaForItsWholeMinimum) {
   EXPECT_EQ(Running(site, "a"), 4);
 }
 
+TEST(Queues, AMemberWaitsForItsPodGroup) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 4") + Volcano("a") + Work{.queue = "a", .count = 2, .labels = InGang("g")}.Pods());
+  site.Run();
+  EXPECT_EQ(WhyWaiting(site, "a-0"), "pod group \"g\" not found");
+  site.Apply(GangOf("g", 2));
+  site.Run();
+  EXPECT_EQ(Running(site, "a"), 2);
+}
+
 TEST(Queues, WhatIsReservedIsNotLent) {
   Site site;
   site.Apply(Box("n1", "cpu: 4") + Volcano("a") + Volcano("idle", "guarantee: {resource: {cpu: 3}}") +
