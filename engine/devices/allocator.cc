@@ -1,6 +1,7 @@
 #include "engine/devices/allocator.h"
 
 #include <bit>
+#include <map>
 
 #include "schema/base/limits.h"
 
@@ -48,6 +49,31 @@ class Matching {
 
   std::vector<const std::vector<size_t>*> seats_;
   std::vector<bool> visited_;
+};
+
+// The least that requests must draw from counters, whichever of their candidates they get.
+class LeastDraws {
+ public:
+  // The devices are not shareable. False if a counter is then overdrawn.
+  bool Add(const std::vector<const Device*>& devices, const std::vector<size_t>& candidates, int64_t count) {
+    const Device& first = *devices[candidates.front()];
+    if (first.draws.empty()) return true;
+    const Shares drawn = Inventory::DrawnBeside(first);
+    for (const Share& draw : first.draws) {
+      Milli least = draw.amount;
+      for (const size_t at : candidates)
+        least = std::min(least,
+                         devices[at]->slice->pool == first.slice->pool ? AmountOf(devices[at]->draws, draw.name) : 0);
+      Milli& sum = sums_[{first.slice->pool->key, draw.name.text()}];
+      sum += least * count;
+      if (least > 0 && sum + AmountOf(drawn, draw.name) > Inventory::CounterOf(first, draw.name)) return false;
+    }
+    return true;
+  }
+
+ private:
+  // By pool and counter.
+  std::map<std::pair<std::string_view, std::string_view>, Milli> sums_;
 };
 
 }  // namespace
@@ -210,9 +236,11 @@ bool Allocator::CheckSizes() {
   return true;
 }
 
-// Whether some request has too few devices that would do, or the requests have too few between them.
+// Whether some request has too few devices that would do, or the requests have too few devices or counters
+// between them.
 bool Allocator::IsHopeless() const {
   Matching matching(reach_->devices.size());
+  LeastDraws draws;
   std::vector<std::vector<size_t>> candidates(requests_.size());
   for (size_t i = 0; i < requests_.size(); ++i) {
     int64_t fewest = INT64_MAX;
@@ -229,6 +257,7 @@ bool Allocator::IsHopeless() const {
       candidates[i].insert(candidates[i].end(), suitable.begin(), suitable.end());
     }
     if (fewest > kMostResults) return true;
+    if (competes && !draws.Add(reach_->devices, candidates[i], fewest)) return true;
     for (int64_t seat = 0; competes && seat < fewest; ++seat) {
       if (!matching.Seat(candidates[i])) return true;
     }

@@ -10,6 +10,9 @@
 namespace berth::devices {
 namespace {
 
+// Bounds how long one attempt holds up all else. What has been searched is remembered, so the next goes on from there.
+constexpr int kMostSearchesGivenUp = 32;
+
 constexpr std::string_view kUnread = "was stored by an earlier release, or is invalid; run `berth upgrade`";
 
 // A pod that is only being explained has no claims of its own, so its templates stand in for them.
@@ -153,6 +156,10 @@ std::span<const Wish> PodClaims::WishesOn(const NodeInfo& node) {
 }
 
 bool PodClaims::Judge(const NodeInfo& node) {
+  if (searches_given_up_ == kMostSearchesGivenUp) {
+    error_ = Cat("timed out trying to allocate devices on ", kMostSearchesGivenUp, " nodes, and has more to search");
+    return false;
+  }
   Plan& plan = PlanFor(node);
   const Allocator::Outcome outcome =
       plan.allocator ? plan.allocator->Search(cache_.inventory().ReachOf(node)) : Allocator::Outcome::kNone;
@@ -160,6 +167,7 @@ bool PodClaims::Judge(const NodeInfo& node) {
     error_ = plan.allocator->error();
     return false;
   }
+  searches_given_up_ += outcome == Allocator::Outcome::kGaveUp ? 1 : 0;
   verdicts_->known.Insert(node.slot);
   verdicts_->fits.Assign(node.slot, outcome == Allocator::Outcome::kFound);
   verdicts_->gave_up.Assign(node.slot, outcome == Allocator::Outcome::kGaveUp);

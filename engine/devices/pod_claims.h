@@ -79,6 +79,7 @@ class PodClaims {
   // By which of `extended_` the node leaves to a class.
   std::map<std::vector<bool>, Plan> plans_;
   Verdicts* verdicts_ = nullptr;
+  int searches_given_up_ = 0;
   std::string rejection_;
   std::string error_;
 };

@@ -192,6 +192,8 @@ void RenderObject(const StoredObject& object, Json& json) {
     RenderVolume(object.body<fb::PersistentVolume>(), json);
   } else if (object->body_type() == fb::Body::PersistentVolumeClaim) {
     RenderClaim({{}, object}, json);
+  } else if (object->body_type() == fb::Body::ResourceClaim && json.At("status").is_null()) {
+    json["status"] = Json::Object();
   }
 }
 

@@ -78,6 +78,7 @@ PodStatus Reporter::StatusOf(const Pod& pod) const {
   if (pod.assumed != nullptr && pod.bind_effect == 0) status.message = parts_.lifecycle.WaitOf(pod);
   if (pod.node == nullptr || !pod.bound()) return status;
   status.message = ResizeMessageOf(pod.shape->spec().resize());
+  if (status.message.empty()) status.message = controllers::WhyDevicesAreMissing(state_, pod);
   if (pod.node->down)
     status.message =
         Cat("its node is ", (pod.node->spec().troubles() & schema::kUnreachable) != 0 ? "unreachable" : "not ready");

@@ -106,6 +106,13 @@ TEST_F(DeviceClaims, AGangGetsAllOfItsDevicesOrNone) {
   EXPECT_THAT(Bound(), SizeIs(3));
 }
 
+TEST_F(DeviceClaims, APodThatComesBoundIsToldThatItHasNoDevices) {
+  Place(SliceYaml("n1", PlainDevices(2)) + PodAndClaim("placed") + PodAndClaim("p", RequestYaml(), ", nodeName: n1"));
+  EXPECT_THAT(Message("p"), StartsWith("its claim p has no devices"));
+  EXPECT_EQ(Message("placed"), "");
+  EXPECT_EQ(site_.Get("ResourceClaim", "p").At("status").ToJson(), "{}");
+}
+
 TEST_F(DeviceClaimsOnDisk, PreemptionFreesADeviceAndKeepsItForThePreemptor) {
   Place(SliceYaml("n1", PlainDevices(2)) + PodAndClaim("low") + PodAndClaim("mid", RequestYaml(), ", priority: 50") +
         PodYaml("name: bystander", PodSpecYaml("v1")));

@@ -163,6 +163,15 @@ TEST_F(DeviceSearch, SeesQuicklyThatThereAreTooFewAndFindsWhatIsHidden) {
   EXPECT_THAT(Allocation("late"), testing::AllOf(SizeIs(15), testing::Contains("r n1/d29")));
 }
 
+TEST_F(DeviceSearch, SeesQuicklyThatTheCountersAreTooFew) {
+  Place(SliceYaml("n1", PlainDevices(32, ", consumesCounters: [{counterSet: chip, counters: {cores: {value: 1}}}]"),
+                  ", sharedCounters: [{name: chip, counters: {cores: {value: 7}}}]") +
+        PodAndClaim("eight", RequestYaml(", count: 8")));
+  EXPECT_THAT(Message("eight"), HasSubstr("1 cannot allocate all claims"));
+  Place(PodAndClaim("seven", RequestYaml(", count: 7")));
+  EXPECT_THAT(Bound(), ElementsAre("seven"));
+}
+
 TEST_F(DeviceSearch, GivesUpAfterAStatedNumberOfSteps) {
   std::string singles;
   for (int i = 0; i < 13; ++i) singles += RequestYaml("", Cat("r", i));

@@ -103,6 +103,22 @@ bool IsLeftOver(const State& state, const devices::Claim& claim) {
          (claim.extended && pod->node == nullptr);
 }
 
+std::string WhyDevicesAreMissing(const State& state, const Pod& pod) {
+  const devices::DeviceCache& cache = state.devices();
+  if (!cache.makes_claims() || !cache.TellsApart(*pod.shape)) return {};
+  constexpr std::string_view kCure = "; to get them, it must be scheduled: use a nodeSelector in place of nodeName";
+  const std::vector<const devices::Claim*> claims = cache.ClaimsOf(pod);
+  for (const devices::Claim* claim : claims) {
+    if (!claim->settled) return Cat("its claim ", claim->name(), " has no devices", kCure);
+  }
+  if (!pod.applied_node || std::ranges::any_of(claims, &devices::Claim::extended)) return {};
+  for (const cluster::Request& request : pod.shape->requests.taken) {
+    if (cache.ClassServing(request.resource.text()) != nullptr && pod.node->resource(request.resource).allocatable == 0)
+      return Cat("it has no devices for ", request.resource.text(), kCure);
+  }
+  return {};
+}
+
 Json ClaimStatusesOf(const State& state, const Pod& pod) {
   Json status;
   if (!state.devices().makes_claims()) return status;

@@ -14,6 +14,9 @@ void MakeExtendedClaim(const State& state, Actions& actions, const Pod& pod, con
 // Whether it was made for a pod that has gone or finished; or, for extended resources, that has no node any more.
 bool IsLeftOver(const State& state, const devices::Claim& claim);
 
+// For a bound pod: why it cannot start for want of devices; or empty. Nothing is allocated to one that comes bound.
+std::string WhyDevicesAreMissing(const State& state, const Pod& pod);
+
 // The pod's status.resourceClaimStatuses and status.extendedResourceClaimStatus, by which a host finds its claims.
 // Null if it has neither.
 schema::Json ClaimStatusesOf(const State& state, const Pod& pod);
