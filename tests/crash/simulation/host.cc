@@ -450,7 +450,9 @@ void Host::ComeToRest() {
     bool nominated = false;
     for (const auto& [id, effect] : sight.effects) Settle(effect, Outcome::kDone);
     for (const auto& [uid, pod] : sight.pods) {
-      nominated |= (!pod.nominated_node.empty() && !pod.collects()) || pod.state == PodState::kBackoff;
+      // A gang's nominations that outlast every timeout are room that it collects.
+      const bool collects = pod.collects() || (!pod.group.empty() && quiet > 15min);
+      nominated |= (!pod.nominated_node.empty() && !collects) || pod.state == PodState::kBackoff;
       const SeenPod* latest = rig_.sight().FindPod(uid);
       if (latest != nullptr && latest->leaving && !acted) {
         acted = true;

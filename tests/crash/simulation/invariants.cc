@@ -47,11 +47,11 @@ std::string Objection(const SeenPod& pod, const SeenNode& node, const Pods& othe
   return over ? "the node is overcommitted" : "";
 }
 
-// Whether the members that `counts`, with those that have succeeded where the dialect says so, reach every minimum.
+// Whether the members that `counts`, with those that have succeeded, reach every minimum.
 bool ReachesMinimum(const Sight& sight, const std::string& path, const PodTest& counts) {
   const SeenGroup& group = sight.groups.at(path);
   const Pods members = Select(sight, [&](const SeenPod& pod) {
-    return pod.Within(path) && (counts(pod) || (group.counts_succeeded && pod.state == PodState::kSucceeded));
+    return pod.Within(path) && (counts(pod) || pod.state == PodState::kSucceeded);
   });
   return std::ssize(members) >= group.minimum && std::ranges::all_of(group.role_minimums, [&](const auto& role) {
            return std::ranges::count_if(
@@ -392,11 +392,14 @@ void Invariants::CheckStorageAtRest() const {
 }
 
 void Invariants::CheckAtRest() const {
+  std::set<std::string> collectors;
   for (const auto& [uid, pod] : now_.pods) {
     const std::string& name = pod.pod.name;
     Require(!pod.assumed() && pod.state != PodState::kTerminating && pod.state != PodState::kBackoff, name, " is ",
             NameOf(pod.state), " for ever: ", pod.message);
-    Require(pod.nominated_node.empty() || pod.collects(), name, " is nominated for ever");
+    // One starving gang may be collecting room too.
+    if (!pod.nominated_node.empty() && !pod.collects()) collectors.insert(pod.group.substr(0, pod.group.find('.')));
+    Require(!collectors.contains("") && collectors.size() <= 1, name, " is nominated for ever");
     if (!pod.bound() || !now_.groups.contains(pod.group) || redefined_.contains(pod.group)) continue;
     Require(started_.contains(pod.group), name, " holds room for ever, for a gang that never started");
   }

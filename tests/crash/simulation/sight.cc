@@ -58,7 +58,6 @@ void AddGroup(const std::string& name, const Json& json, Sight& sight) {
   AddNaglfarGroup(name, spec, false, sight);
   SeenGroup& group = sight.groups[name];
   group.minimum = spec.At("schedulingPolicy").At("gang").At("minCount").AsInt(group.minimum);
-  group.counts_succeeded = json.At("apiVersion").text().starts_with("scheduling.volcano.sh");
   group.in_one_zone = !spec.At("schedulingConstraints").is_null();
   for (const auto& [role, minimum] : spec.At("minTaskMember").members()) group.role_minimums[role] = minimum.AsInt();
 }

@@ -65,7 +65,6 @@ struct SeenGroup {
 
   int64_t minimum = 0;
   std::map<std::string, int64_t> role_minimums;
-  bool counts_succeeded = false;
   bool in_one_zone = false;
   bool nested = false;
 };
