@@ -36,7 +36,9 @@ bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& 
   if (!pod.terminating() && IsOfSameDeployment(preemptor, pod)) return false;
   if (pod.group == nullptr) return true;
   if (pod.group == preemptor.group) return false;
-  return !GoesTogether(catalog, pod) || std::ranges::all_of(pod.group->members, [&](const Pod* member) {
+  const fb::PodGroup& spec = OrEmpty(SpecOf(catalog, *pod.group));
+  if (!spec.preemptible().value_or(true) && !pod.terminating()) return false;
+  return !spec.disrupt_together() || std::ranges::all_of(pod.group->members, [&](const Pod* member) {
     return member->node == nullptr || member->priority() < preemptor.priority();
   });
 }

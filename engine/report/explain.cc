@@ -1,4 +1,5 @@
 // Runs the code that schedules on one pod, reports what it finds for each node, and changes nothing.
+#include "engine/controllers/workloads/keeper.h"
 #include "engine/lifecycle/decision.h"
 #include "engine/report/reporter.h"
 #include "schema/base/status_macros.h"
@@ -173,7 +174,12 @@ std::optional<Explanation> Reporter::ExplainPodOf(const ObjectRef& stored, uint6
       if (owned->arrival > sequence && (pod == nullptr || (owned->pending() && !pod->pending()))) pod = owned;
     }
   }
-  return pod != nullptr ? std::optional(Explain(*pod, options)) : std::nullopt;
+  if (pod != nullptr) return Explain(*pod, options);
+  std::optional<std::string> refusal = state_.notes().Find(workloads::kRefusals, key);
+  if (!refusal) return std::nullopt;
+  Explanation explanation{{"Pod", stored.namespace_name, stored.name}};
+  explanation.message = *std::move(refusal);
+  return explanation;
 }
 
 }  // namespace berth::report

@@ -17,7 +17,7 @@ bool MustBeStored(const fb::ObjectT& object) {
   if (const fb::PodT* pod = object.body.AsPod()) return pod->spec->group != nullptr;
   const fb::WorkloadT& workload = *object.body.AsWorkload();
   const fb::PodSpecT& spec = *workload.pod_template->spec;
-  return spec.group != nullptr || !workload.volume_claim_templates.empty() ||
+  return spec.group != nullptr || workload.gang != nullptr || !workload.volume_claim_templates.empty() ||
          std::ranges::any_of(spec.volumes, [](const auto& volume) { return volume->ephemeral != nullptr; });
 }
 

@@ -170,20 +170,23 @@ TEST(Quota, AWorkloadSaysSoAndGoesOnWhenThereIsRoom) {
 }
 
 TEST(Quota, AdmitsWholeGangsOldestFirst) {
-  for (const Site::Store store : {Site::Store::kMemory, Site::Store::kDiskReopenedAlways}) {
-    Site site(store);
-    site.Apply(NodeYaml("n1") + QuotaYaml("pods: 5"));
-    for (const std::string name : {"c", "b", "a"}) {
-      site.Apply(QuotaGroup(name, 3) + QuotaJob(name, 3, name));
-      site.Wait(std::chrono::seconds(1));
-    }
-    for (const std::string name : {"c", "b", "a"}) {
-      site.Bind();
-      EXPECT_THAT(site.Images(), ElementsAre(name, name, name));
-      EXPECT_THAT(Used(site), HasSubstr("3"));
-      FinishBoundPods(site);
-    }
+  Site site(Site::Store::kDisk);
+  site.Apply(NodeYaml("n1") + QuotaYaml("pods: 5"));
+  for (const std::string name : {"c", "b", "a"}) {
+    site.Apply(QuotaGroup(name, 3) + QuotaJob(name, 3, name));
+    site.Wait(std::chrono::seconds(1));
   }
+  Batch another;
+  ASSERT_TRUE(another.Apply(QuotaGroup("d", 3) + QuotaJob("d", 3, "d")).ok());
+  EXPECT_THAT(site->Explain(std::move(another)).value().at(0).message, HasSubstr("needs 3 more pods together"));
+  for (const std::string name : {"c", "b", "a"}) {
+    site.Bind();
+    EXPECT_THAT(site.Images(), ElementsAre(name, name, name));
+    EXPECT_EQ(Used(site), R"({"pods":"3"})");
+    if (name == "b") site.Reopen();
+    FinishBoundPods(site);
+  }
+  EXPECT_THAT(site->Check().value(), IsEmpty());
 }
 
 TEST(Quota, DoesNotLetTwoGangsWaitForEachOther) {
