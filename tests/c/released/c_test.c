@@ -92,7 +92,7 @@ static void TestApplyOptions(void) {
   EXPECT(berth_commit(scheduler, batch, NULL, NULL) == BERTH_OK);
   EXPECT(berth_get(scheduler, "Secret", "shop/key", &json, NULL) == BERTH_OK && Says(json, "Secret"));
   EXPECT(berth_info(scheduler, &json, NULL) == BERTH_OK && Says(json, "\"paused\":false"));
-  options.flags = 2;
+  options.flags = 1U << 20;
   EXPECT(berth_batch_apply(batch, kSecret, strlen(kSecret), &options, NULL) == BERTH_INVALID);
   berth_batch_free(batch);
   berth_close(scheduler);
