@@ -236,6 +236,14 @@ berth_code berth_list_devices(berth_scheduler* handle, char** json, char** error
   });
 }
 
+berth_code berth_list_queue_status(berth_scheduler* handle, char** json, char** error) {
+  Clear(json);
+  return Call({{"scheduler", handle}, {"json", json}}, error, [&] {
+    return HandOverArray(handle->scheduler->ListQueueStatus(), json,
+                         [](const berth::QueueStatus& status) { return ToJson(status); });
+  });
+}
+
 berth_code berth_list_group_status(berth_scheduler* handle, char** json, char** error) {
   Clear(json);
   return Call({{"scheduler", handle}, {"json", json}}, error,

@@ -91,11 +91,12 @@ class PackageTest(unittest.TestCase):
 
     def test_a_forked_child_leaves_the_scheduler_to_its_parent(self) -> None:
         script = """if True:
-            import berth, os, subprocess, sys
+            import berth, os, subprocess
             with berth.open("store", berth.Mode.CREATE_IF_MISSING, serve_operators=True) as scheduler:
                 scheduler.apply("{apiVersion: v1, kind: Node, metadata: {name: n1}}")
                 if os.fork() == 0:
-                    sys.exit()
+                    scheduler.close()
+                    os._exit(0)
                 os.wait()
                 subprocess.run([os.environ["BERTH"], "cordon", "n1", "--db", "store"], check=True, capture_output=True)
                 print(scheduler.list_node_usage()[0]["unschedulable"])"""
@@ -175,6 +176,10 @@ class PackageTest(unittest.TestCase):
         self.assertEqual(bind.details["devices"], {"one": ["gpu gpu.example.com/n1/gpu-0"]})
         self.assertEqual(bind.resource_claims[0]["allocation"]["devices"]["results"][0]["device"], "gpu-0")
         self.assertEqual(scheduler.list_devices()[0]["holders"][0]["pods"], ["default/train"])
+
+    def test_queues(self) -> None:
+        self.scheduler.apply("{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: red}, spec: {weight: 1}}")
+        self.assertIn("red", [queue["name"] for queue in self.scheduler.list_queue_status()])
 
     def test_a_visitor_may_raise_or_close(self) -> None:
         self.assertRaises(KeyError, self.scheduler.for_each, lambda manifest: manifest["missing"])

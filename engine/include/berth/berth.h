@@ -394,6 +394,10 @@ berth_code berth_list_pod_status_with(berth_scheduler* scheduler, const berth_qu
 berth_code berth_list_node_usage(berth_scheduler* scheduler, char** json, char** error);
 /* [{"driver", "pool", "name", "node", "published", "shareable", "used", "capacity", "taints", "holders"}] */
 berth_code berth_list_devices(berth_scheduler* scheduler, char** json, char** error);
+/* Each queue after its parent: [{"kind", "namespace", "name", "parent", "runningPods", "waitingPods",
+ *   "runningWorkloads", "waitingWorkloads", "message",
+ *   "resources": {"cpu": {"reserved", "nominal", "limit", "weight", "share", "used", "backlog"}}}] */
+berth_code berth_list_queue_status(berth_scheduler* scheduler, char** json, char** error);
 /* [{"group", "subgroup", "minMember", "members", "placed", "bound", "succeeded", "failed", "message"}] */
 berth_code berth_list_group_status(berth_scheduler* scheduler, char** json, char** error);
 enum { BERTH_MASK_SECRETS = 1 };

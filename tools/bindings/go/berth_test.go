@@ -190,6 +190,11 @@ func TestDevices(t *testing.T) {
 	equal(t, must(s.ListNodeUsage())[0].Devices["gpu.example.com"].Requested, 1)
 }
 
+func TestQueues(t *testing.T) {
+	s := open(t, berth.Options{}, "{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: red}, spec: {weight: 1}}")
+	contains(t, fmt.Sprint(must(s.ListQueueStatus())), " red ")
+}
+
 func TestRunAndWatchEndWithTheirContextOrScheduler(t *testing.T) {
 	s := open(t, berth.Options{}, nodes)
 	_, commit, err := s.List(berth.Query{})

@@ -138,6 +138,23 @@ func (s *Scheduler) ListGroupStatus() ([]GroupStatus, error) {
 	return ask[[]GroupStatus](s, func(c *call) C.berth_code { return C.berth_list_group_status(c.scheduler, c.json, c.message) })
 }
 
+// QueueStatus is a queue's guarantee, share, use and backlog, with the queues below it.
+type QueueStatus struct {
+	Kind, Namespace, Name, Parent, Message                       string
+	RunningPods, WaitingPods, RunningWorkloads, WaitingWorkloads int
+	Resources                                                    map[string]struct {
+		Reserved, Share, Used, Backlog int64
+		// Nil is unlimited.
+		Nominal, Limit *int64
+		Weight         float64
+	}
+}
+
+// ListQueueStatus returns each queue after its parent.
+func (s *Scheduler) ListQueueStatus() ([]QueueStatus, error) {
+	return ask[[]QueueStatus](s, func(c *call) C.berth_code { return C.berth_list_queue_status(c.scheduler, c.json, c.message) })
+}
+
 // RolloutStatus is in the words of kubectl rollout status.
 type RolloutStatus struct {
 	Complete, DeadlineExceeded bool

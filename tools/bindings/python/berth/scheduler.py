@@ -236,6 +236,9 @@ class Scheduler(Changes):
     def list_devices(self) -> builtins.list[Json]:
         return cast("list[Json]", self._ask("list_devices"))
 
+    def list_queue_status(self) -> builtins.list[Json]:
+        return cast("list[Json]", self._ask("list_queue_status"))
+
     def list_group_status(self) -> builtins.list[Json]:
         return cast("list[Json]", self._ask("list_group_status"))
 
