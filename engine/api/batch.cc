@@ -5,6 +5,7 @@
 #include "schema/base/status_macros.h"
 #include "schema/flat.h"
 #include "schema/json/documents.h"
+#include "schema/kinds.h"
 
 namespace berth {
 namespace {
@@ -73,7 +74,8 @@ absl::StatusOr<schema::Manifest> ReadStored(const ObjectRef& ref, std::string_vi
     return absl::InvalidArgumentError(Cat("the stored manifest of ", Describe(ref), " holds something else"));
   }
   read.manifests[0].object->metadata->name = ref.name;
-  if (RefOf(read.manifests[0]) != ref) {
+  // The first release gave a namespace to queues that have none.
+  if (RefOf(read.manifests[0]) != ref && schema::IsNamespaced(ref.kind)) {
     return absl::InvalidArgumentError(Cat("the stored manifest of ", Describe(ref), " is of another namespace"));
   }
   return std::move(read.manifests[0]);

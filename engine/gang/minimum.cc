@@ -1,14 +1,28 @@
+#include <map>
+
 #include "engine/gang/gang.h"
 
 namespace berth::gang {
 
 // Roles and subgroups are served first, since their members count toward the group's own minimum as well. Members that
-// are nominated go before the others, so that the choice stays the same while room is kept for them.
+// are nominated go before the others, so that the choice stays the same while room is kept for them; then the smallest.
 Gang Gang::Minimum() const {
   if (!rules_) return *this;
   std::vector<size_t> order(waiting_.size());
   for (size_t i = 0; i < order.size(); ++i) order[i] = i;
-  std::stable_partition(order.begin(), order.end(), [&](size_t i) { return waiting_[i].pod->nominated != nullptr; });
+  std::map<uint64_t, int64_t> largest;
+  for (const Member& member : waiting_) {
+    for (const cluster::Request& request : member.pod->shape->requests.taken)
+      largest[request.resource.id()] = std::max(largest[request.resource.id()], request.amount);
+  }
+  std::vector<std::pair<bool, double>> ranks;
+  for (const Member& member : waiting_) {
+    double size = 0;
+    for (const cluster::Request& request : member.pod->shape->requests.taken)
+      size += static_cast<double>(request.amount) / static_cast<double>(largest[request.resource.id()]);
+    ranks.emplace_back(member.pod->nominated == nullptr, size);
+  }
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return ranks[i]; });
 
   std::vector<int> missing;
   std::vector<int> available(needs_.size());

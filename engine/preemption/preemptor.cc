@@ -30,8 +30,8 @@ bool IsOfSameDeployment(const Pod& made, const Pod& other) {
 
 bool MayEvict(const cluster::Catalog& catalog, const Pod& preemptor, const Pod& pod) {
   if (DefendedPriority(pod) >= preemptor.priority()) return false;
-  // Between the pods of teams' queues, the queues' own rules decide.
-  if (preemptor.share != 0 && pod.share != 0) return false;
+  // Between the pods of teams' queues, the queues' own rules decide, unless the system needs the room.
+  if (preemptor.share != 0 && pod.share != 0 && preemptor.priority() < kCriticalPriority) return false;
   // A rollout takes down by itself as many pods as maxUnavailable allows.
   if (!pod.terminating() && IsOfSameDeployment(preemptor, pod)) return false;
   if (pod.group == nullptr) return true;

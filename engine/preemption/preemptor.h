@@ -12,6 +12,9 @@ namespace berth::preemption {
 
 using cluster::NodeInfo;
 
+// That of system-cluster-critical.
+inline constexpr int32_t kCriticalPriority = 2'000'000'000;
+
 struct Candidate {
   const NodeInfo* node = nullptr;
   // The most important first. A gang that is disrupted together brings its members on other nodes.

@@ -150,15 +150,14 @@ int64_t Accounts::LimitOf(QueueId queue, size_t resource) const {
   return queue == kSite && tree_[kSite].reserved[resource] > 0 ? Spare(resource) : tree_[queue].limit[resource];
 }
 
-std::optional<Shortage> Accounts::Check(const Usage& usage, QueueId queue, const Amounts& need,
-                                        bool within_nominal) const {
+std::optional<Shortage> Accounts::Check(const Usage& usage, QueueId queue, const Amounts& need) const {
   std::optional<Shortage> shortage;
   for (size_t r = 0; r < capacity_.size(); ++r) {
     int64_t amount = need[r];
     for (QueueId at = queue; amount > 0; at = tree_[at].parent) {
       // The nearest limit is the one to name.
       if (shortage && tree_[at].depth <= tree_[shortage->queue].depth) break;
-      const int64_t limit = within_nominal && at == queue ? tree_[at].nominal[r] : LimitOf(at, r);
+      const int64_t limit = LimitOf(at, r);
       if (const int64_t excess = usage.Excess(at, r, amount, limit); excess > 0) shortage = {at, r, excess, limit};
       if (at == kSite) break;
       amount = usage.BeyondReserve(at, r, amount);
@@ -167,11 +166,10 @@ std::optional<Shortage> Accounts::Check(const Usage& usage, QueueId queue, const
   return shortage;
 }
 
-std::optional<Shortage> Accounts::ShortageOf(QueueId queue, const Amounts& need, const Amounts* promised,
-                                             bool within_nominal) {
-  if (auto shortage = Check(present_, queue, need, within_nominal)) return shortage;
+std::optional<Shortage> Accounts::ShortageOf(QueueId queue, const Amounts& need, const Amounts* promised) {
+  if (auto shortage = Check(present_, queue, need)) return shortage;
   if (promised != nullptr) lasting_.Add(queue, *promised, -1);
-  const std::optional<Shortage> shortage = Check(lasting_, queue, need, within_nominal);
+  const std::optional<Shortage> shortage = Check(lasting_, queue, need);
   if (promised != nullptr) lasting_.Add(queue, *promised, 1);
   return shortage;
 }

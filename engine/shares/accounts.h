@@ -77,13 +77,11 @@ class Accounts {
   void Doubt(const Pod& pod);
   void AddCapacity(size_t resource, Wide amount);
 
-  // Why `need` more cannot start in the queue now. `promised` of it is counted already. With `within_nominal`, the
-  // queue may not borrow for it.
-  std::optional<Shortage> ShortageOf(QueueId queue, const Amounts& need, const Amounts* promised = nullptr,
-                                     bool within_nominal = false);
+  // Why `need` more cannot start in the queue now. `promised` of it is counted already.
+  std::optional<Shortage> ShortageOf(QueueId queue, const Amounts& need, const Amounts* promised = nullptr);
   // The same for the time when evictions are done and nominated pods have started.
-  std::optional<Shortage> LastingShortageOf(QueueId queue, const Amounts& need, bool within_nominal) const {
-    return Check(lasting_, queue, need, within_nominal);
+  std::optional<Shortage> LastingShortageOf(QueueId queue, const Amounts& need) const {
+    return Check(lasting_, queue, need);
   }
   // The site has a limit only where something is reserved. Otherwise its nodes say what fits.
   int64_t LimitOf(QueueId queue, size_t resource) const;
@@ -109,7 +107,7 @@ class Accounts {
   std::optional<int64_t> NextRipening(int64_t after_ms) const;
 
  private:
-  std::optional<Shortage> Check(const Usage& usage, QueueId queue, const Amounts& need, bool within_nominal) const;
+  std::optional<Shortage> Check(const Usage& usage, QueueId queue, const Amounts& need) const;
   void Count(const Pod& pod, const Charge& charge, int sign);
   void CountIn(Tally& tally, const Charge& charge, int sign);
   int64_t Spare(size_t resource) const;

@@ -27,6 +27,8 @@ void Shares::CountDevices(const cluster::Cluster& cluster) {
 }
 
 void Shares::CountNode(const cluster::NodeInfo& node, int sign) {
+  // Room that no pod can be given would make shares that nobody can reach.
+  if (node.down || node.spec().unschedulable().value_or(false)) return;
   for (const cluster::NodeInfo::Resource& resource : node.resources) {
     if (const std::optional<size_t> r = tree_.IndexOf(resource.name.text()))
       accounts_.AddCapacity(*r, Wide{resource.allocatable} * sign);

@@ -72,6 +72,14 @@ TEST(Queues, AGangWaitsForQuotaForItsWholeMinimum) {
   EXPECT_EQ(Running(site, "a"), 4);
 }
 
+TEST(Queues, AGangStartsWithoutASpareMemberThatFitsNowhere) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 4") + Volcano("a") + GangOf("g", 2) + Work{"a", 1, "cpu: 8", {}, "huge", "", InGang("g")}.Pods() +
+             Work{.queue = "a", .count = 2, .labels = InGang("g")}.Pods());
+  site.Run();
+  EXPECT_EQ(Running(site, "a"), 2);
+}
+
 TEST(Queues, AMemberWaitsForItsPodGroup) {
   Site site;
   site.Apply(Box("n1", "cpu: 4") + Volcano("a") + Work{.queue = "a", .count = 2, .labels = InGang("g")}.Pods());
@@ -144,6 +152,24 @@ TEST(Starvation, ALargePodCollectsRoomInItsOwnQueueOrAnother) {
     site.Wait(30min);
     EXPECT_THAT(site.Run(), IsEmpty());
   }
+}
+
+TEST(Starvation, ABorrowerCollectsNothingThatAnotherQueueIsGuaranteed) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 4") + Volcano("a", "deserved: {cpu: 2}") + Volcano("b", "deserved: {cpu: 2}") + Work{"a", 4}.Pods());
+  site.Run();
+  site.Apply(Work{"a", 1, "cpu: 4", {}, "-large"}.Pods());
+  site.Run();
+  site.Wait(11min);
+  site.Delete("Pod", "a-0");
+  site.Apply(Work{"a"}.Pods(4));
+  site.Run();
+  ASSERT_THAT(WhyWaiting(site, "a-large-0"), StartsWith("collecting room"));
+  site.Delete("Pod", "a-1");
+  site.Delete("Pod", "a-2");
+  site.Apply(Work{"b", 2}.Pods());
+  EXPECT_THAT(site.Run(), IsEmpty());
+  EXPECT_EQ(Running(site, "b"), 2);
 }
 
 TEST(Starvation, AGangCollectsQuota) {

@@ -162,13 +162,13 @@ TEST(Reclaim, PriorityCountsWithinAQueueAndNotBetweenQueues) {
 
 TEST(Reclaim, ComparesDepartmentsBeforeTheirTeams) {
   Site site;
-  site.Apply(Box("n1", "cpu: 12") + Volcano("x") + Volcano("y") + Volcano("x1", "parent: x") +
-             Volcano("x2", "parent: x") + Volcano("y1", "parent: y"));
-  for (const char* team : {"x1", "x2", "y1"}) {
+  site.Apply(Box("n1", "cpu: 12") + Volcano("x") + Volcano("z") + Volcano("x1", "parent: x") +
+             Volcano("x2", "parent: x") + Volcano("z1", "parent: z"));
+  for (const char* team : {"x1", "x2", "z1"}) {
     site.Apply(Work{team, 12}.Deployment());
     site.Run();
   }
-  EXPECT_THAT((std::vector{Running(site, "x1"), Running(site, "x2"), Running(site, "y1")}), ElementsAre(3, 3, 6));
+  EXPECT_THAT((std::vector{Running(site, "x1"), Running(site, "x2"), Running(site, "z1")}), ElementsAre(3, 3, 6));
 }
 
 TEST(Reclaim, PodsThatDoNotDivideTheSiteEvenlyComeToRest) {
@@ -180,6 +180,43 @@ TEST(Reclaim, PodsThatDoNotDivideTheSiteEvenlyComeToRest) {
   EXPECT_THAT(site.Run(), SizeIs(2));
   site.Wait(1h);
   EXPECT_THAT(site.Run(), IsEmpty());
+}
+
+TEST(Reclaim, ACordonedNodeIsNotThereToBeShared) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 4") + Box("n2", "cpu: 4") + Volcano("a") + Volcano("b"));
+  ASSERT_EQ(site->Cordon("n2", true), absl::OkStatus());
+  site.Apply(Work{"a", 4}.Deployment());
+  site.Run();
+  site.Apply(Work{"b", 4}.Deployment());
+  EXPECT_THAT(site.Run(), SizeIs(2));
+}
+
+TEST(Reclaim, OnlyNonPreemptiblePodsCountAgainstTheirQuota) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 16") + Kai("a", "cpu: {quota: 2000, limit: -1}") + Work{"a", 6, "cpu: 1", Dialect::kKai}.Deployment());
+  site.Run();
+  site.Apply(Work{"a", 3, "cpu: 1", Dialect::kKai, "fixed", "priority: 100"}.Pods());
+  EXPECT_THAT(site.Run(), IsEmpty());
+  EXPECT_EQ(Running(site, "afixed"), 2);
+  EXPECT_THAT(WhyWaiting(site, "afixed-2"), HasSubstr("cannot borrow"));
+}
+
+TEST(Reclaim, LeavesAQueueItsGuaranteeThoughAGangGoesWhole) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 4") + Volcano("owner", "deserved: {cpu: 3}") + Volcano("guest", "guarantee: {resource: {cpu: 1}}") +
+             GangOf("g", 4) + Work{.queue = "guest", .count = 4, .labels = InGang("g")}.Pods());
+  site.Run();
+  site.Apply(Work{"owner"}.Pods());
+  EXPECT_THAT(site.Run(), IsEmpty());
+}
+
+TEST(Reclaim, ACriticalPodPreemptsInAnyQueue) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 1") + OwnerAndGuest(1) + Work{"owner"}.Pods());
+  site.Run();
+  site.Apply(Work{.queue = "guest", .spec = "priorityClassName: system-node-critical"}.Pods());
+  EXPECT_THAT(VictimsOf(site.Run()), ElementsAre("owner-0"));
 }
 
 TEST(Reclaim, CountsAndFreesDevices) {

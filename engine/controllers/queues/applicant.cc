@@ -9,6 +9,25 @@ void AddAmounts(const Amounts& more, Amounts& sum) {
   for (size_t r = 0; r < more.size(); ++r) sum[r] = cluster::Saturate(cluster::Wide{sum[r]} + more[r]);
 }
 
+std::optional<shares::Shortage> FixedShortageOf(const State& state, const Applicant& applicant) {
+  const shares::Accounts& accounts = applicant.site.accounts();
+  const shares::Queue& queue = applicant.site.tree()[applicant.queue];
+  Amounts fixed = applicant.need;
+  const auto count = [&](const Pod& pod) {
+    if (IsFixed(state, queue, pod) && std::ranges::count(applicant.pods, &pod) == 0)
+      AddAmounts(accounts.Find(pod)->amounts, fixed);
+  };
+  for (const auto& [place, pod] : accounts.placed(applicant.queue)) count(*pod);
+  for (const Pod* pod : accounts.promised()) {
+    if (pod->share == applicant.queue) count(*pod);
+  }
+  for (size_t r = 0; r < fixed.size(); ++r) {
+    if (applicant.need[r] > 0 && fixed[r] > queue.nominal[r])
+      return shares::Shortage{applicant.queue, r, fixed[r] - queue.nominal[r], queue.nominal[r]};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool IsFixed(const State& state, const shares::Queue& queue, const Pod& pod) {
@@ -44,11 +63,12 @@ Applicant::Applicant(const State& state, const Pod& pod, std::optional<gang::Gan
       if (const shares::Charge* charge = accounts.Find(*member.pod)) AddAmounts(charge->amounts, need);
     }
   }
-  fixed = std::ranges::any_of(pods, [&](const Pod* each) { return IsFixed(state, site.tree()[queue], *each); });
+  if (std::ranges::any_of(pods, [&](const Pod* each) { return IsFixed(state, site.tree()[queue], *each); }))
+    fixed_shortage = FixedShortageOf(state, *this);
 }
 
 std::optional<shares::Shortage> Applicant::Shortage() const {
-  return site.accounts().ShortageOf(queue, need, &promised, fixed);
+  return fixed_shortage ? fixed_shortage : site.accounts().ShortageOf(queue, need, &promised);
 }
 
 bool Applicant::IsOwed() const {

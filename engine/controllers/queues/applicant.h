@@ -43,8 +43,8 @@ struct Applicant {
   Amounts need;
   // What its queue is charged already for its nominations.
   Amounts promised;
-  // It cannot be evicted for another queue, and so may not borrow.
-  bool fixed = false;
+  // Pods that cannot be evicted may not borrow. This is set if it would take those of its queue past the nominal amount.
+  std::optional<shares::Shortage> fixed_shortage;
 };
 
 // Whether a node that has said so could take the pod once others have left it, with their devices.

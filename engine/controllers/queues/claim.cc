@@ -206,7 +206,7 @@ class ClaimPlanner {
   }
 
   std::optional<shares::Shortage> LastingShortage() const {
-    return accounts_.LastingShortageOf(applicant_.queue, applicant_.need, applicant_.fixed);
+    return accounts_.LastingShortageOf(applicant_.queue, applicant_.need);
   }
 
   std::optional<Victims> VictimsFor(cluster::Trial& trial, const shares::Shortage& shortage, size_t most) {
@@ -242,7 +242,7 @@ std::optional<Claim> PlanClaim(const State& state, const Applicant& applicant, b
   const shares::Queue& queue = applicant.site.tree()[applicant.queue];
   shares::Accounts& accounts = applicant.site.accounts();
   const cluster::Shape& shape = *applicant.pods.front()->shape;
-  if (!state.framework().ProfileOf(shape)->MayPreempt(shape)) return std::nullopt;
+  if (applicant.fixed_shortage || !state.framework().ProfileOf(shape)->MayPreempt(shape)) return std::nullopt;
   const bool owed = queue.reclaims != fb::ReclaimFrom::Nobody && applicant.IsOwed();
   const shares::Accounts::Placed& own = accounts.placed(applicant.queue);
   const bool outranks = queue.preempts && !own.empty() && own.begin()->second->priority() < applicant.priority;
@@ -257,6 +257,30 @@ std::optional<Claim> PlanClaim(const State& state, const Applicant& applicant, b
   if (!claim && outranks)
     claim = ClaimPlanner(state, applicant, Grounds::kPriority, true, supposition).Plan(short_of_quota);
   state.framework().sample_start = sample_start;
+  return claim;
+}
+
+std::optional<Claim> PlanClaimFromCollector(const State& state, const Applicant& applicant) {
+  shares::Accounts& accounts = applicant.site.accounts();
+  std::vector<const Pod*> collectors;
+  bool borrows = false;
+  for (const Pod* pod : accounts.promised()) {
+    if (pod->nomination_cause != fb::NominationCause::Overtaken || pod->share == applicant.queue) continue;
+    collectors.push_back(pod);
+    for (size_t r = 0; r < applicant.need.size(); ++r) {
+      borrows |= applicant.need[r] > 0 && applicant.site.tree()[applicant.queue].nominal[r] > 0 &&
+                 accounts.lasting().used(pod->share, r) > applicant.site.tree()[pod->share].nominal[r];
+    }
+  }
+  if (!borrows || !accounts.IsWithinNominal(applicant.queue, applicant.need)) return std::nullopt;
+  cluster::Trial trial(state.cluster());
+  Supposition supposition(accounts);
+  for (const Pod* pod : collectors) {
+    trial.LiftNomination(*pod);
+    supposition.Add(pod->share, accounts.Find(*pod)->amounts, -1);
+  }
+  std::optional<Claim> claim = PlanClaim(state, applicant, true);
+  if (claim) claim->displaced = std::move(collectors);
   return claim;
 }
 

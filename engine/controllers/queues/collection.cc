@@ -16,6 +16,7 @@ bool WillEnd(const Pod& pod, bool finite) {
 }
 
 bool CouldHaveQuota(const Applicant& applicant, bool finite) {
+  if (applicant.fixed_shortage) return false;
   shares::Accounts& accounts = applicant.site.accounts();
   const shares::Tree& tree = applicant.site.tree();
   for (QueueId at = applicant.queue; at != shares::kSite; at = tree[at].parent) {
@@ -23,7 +24,7 @@ bool CouldHaveQuota(const Applicant& applicant, bool finite) {
   }
   Supposition supposition(accounts);
   supposition.Add(applicant.queue, applicant.promised, -1);
-  const auto allowed = [&] { return !accounts.LastingShortageOf(applicant.queue, applicant.need, applicant.fixed); };
+  const auto allowed = [&] { return !accounts.LastingShortageOf(applicant.queue, applicant.need); };
   for (QueueId queue = shares::kStrays; queue < tree.size() && !allowed(); ++queue) {
     for (const auto& [place, pod] : accounts.placed(queue)) {
       if (!pod->terminating() && WillEnd(*pod, finite)) supposition.Add(queue, accounts.Find(*pod)->amounts, -1);

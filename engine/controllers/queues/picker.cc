@@ -2,6 +2,7 @@
 
 #include "engine/cluster/node_selection.h"
 #include "engine/framework/attempt.h"
+#include "engine/preemption/preemptor.h"
 #include "engine/state/needs.h"
 
 namespace berth::queues {
@@ -173,8 +174,8 @@ const Pod* Picker::FirstHelped(const queue::WaitIndex& index, const NodeInfo& no
     };
     pods->ForEachWith(available, [&](const Pod& pod) {
       if (!GoesBefore(pod, first != nullptr ? first : best)) return false;
-      const bool fixed = IsFixed(state_, tree_[pod.share], pod);
-      if (accounts_.ShortageOf(pod.share, accounts_.Find(pod)->amounts, nullptr, fixed)) {
+      if (accounts_.ShortageOf(pod.share, accounts_.Find(pod)->amounts) ||
+          (IsFixed(state_, tree_[pod.share], pod) && rehearser_.ApplicantOf(pod).fixed_shortage)) {
         held_back.push_back(&pod);
         return true;
       }
@@ -195,7 +196,7 @@ Amounts Picker::RoomFor(const cluster::Shape& shape, int32_t priority, const Nod
   for (const cluster::Request& request : profile.RoomNeeded(shape)) {
     cluster::Wide room = node.resource(request.resource).allocatable - node.resource(request.resource).requested;
     for (const Pod* pod : node.pods) {
-      if (preempts && pod->share == shares::kSite && pod->priority() < priority)
+      if (preempts && (pod->share == shares::kSite || priority >= preemption::kCriticalPriority) && pod->priority() < priority)
         room += pod->shape->requests.Of(request.resource);
     }
     for (const Pod* nominee : node.nominated) {

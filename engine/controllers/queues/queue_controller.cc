@@ -95,8 +95,9 @@ std::optional<Claim> QueueController::ClaimOf(const Applicant& applicant, bool s
   });
   if (preempts_outside || std::ranges::any_of(applicant.pods, ServesBackoff)) return std::nullopt;
   std::optional<Claim> claim = PlanClaim(state_, applicant, short_of_quota);
+  if (!claim) claim = PlanClaimFromCollector(state_, applicant);
   // A gang's own search is more thorough than that for a claim.
-  if (claim && !short_of_quota && applicant.gang && FitsNow(applicant)) claim.reset();
+  if (claim && !short_of_quota && (applicant.gang || !claim->displaced.empty()) && FitsNow(applicant)) claim.reset();
   return claim;
 }
 
@@ -168,6 +169,10 @@ void QueueController::Hold(const Applicant& applicant, const Ruling& ruling) {
   ++metrics_.attempts_unschedulable;
   metrics_.preemption_attempts += claim.victims.empty() ? 0 : 1;
   metrics_.preemption_victims += claim.victims.size();
+  for (const Pod* pod : claim.displaced) {
+    actions_.pods().ClearNomination(*pod);
+    actions_.pods().WaitAnew(*pod);
+  }
   for (const Pod* pod : waiters) {
     if (std::ranges::count(claim.seats, pod, &framework::Seat::pod) == 0) actions_.pods().ClearNomination(*pod);
   }
@@ -186,6 +191,7 @@ void QueueController::Hold(const Applicant& applicant, const Ruling& ruling) {
   }
   for (const Pod* victim : claim.victims)
     actions_.pods().Evict(*victim, fb::EvictReason::Preempted, claim.seats.front().pod);
+  if (!claim.displaced.empty()) actions_.pods().Wake(*claim.seats.front().pod);
 }
 
 std::vector<const Pod*> QueueController::Nominees(NominationCause cause) const {

@@ -62,7 +62,7 @@ std::string QueueController::Describe(const Applicant& applicant, const shares::
   const std::string limit = schema::FormatAmount(resource, shortage.limit);
   if (shortage.queue != applicant.queue)
     return Cat(start, ", under the limit of ", limit, " of ", tree[shortage.queue].Title());
-  return applicant.fixed ? Cat(start, ", under its quota of ", limit, ", since a non-preemptible pod cannot borrow")
+  return applicant.fixed_shortage ? Cat(start, ", under its quota of ", limit, ", since a non-preemptible pod cannot borrow")
                          : Cat(start, ", under its limit of ", limit);
 }
 

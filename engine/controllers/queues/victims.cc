@@ -6,12 +6,10 @@
 #include "engine/controllers/queues/victims.h"
 
 #include "engine/lifecycle/decision.h"
+#include "engine/preemption/preemptor.h"
 
 namespace berth::queues {
 namespace {
-
-// That of system-cluster-critical.
-constexpr int32_t kCriticalPriority = 2'000'000'000;
 
 // Whether it holds for the queue and for those above it, up to and with `top`.
 template <typename Test>
@@ -32,7 +30,32 @@ VictimChooser::VictimChooser(const State& state, const Applicant& applicant, Gro
       grounds_(grounds),
       supposition_(supposition),
       budgets_(lifecycle::BudgetsForPreemption(state)),
-      refusing_(state.framework().NodeAvoidedBy(*applicant.pods.front())) {}
+      refusing_(state.framework().NodeAvoidedBy(*applicant.pods.front())) {
+  for (const Pod* pod : accounts_.promised()) {
+    if (pod->nominated != nullptr && pod->share != applicant.queue &&
+        (pod->nomination_cause == fb::NominationCause::Overtaken || pod->nomination_cause == fb::NominationCause::Starvation)) {
+      collectors_.push_back(pod);
+    }
+  }
+}
+
+cluster::Wide VictimChooser::Used(QueueId queue, size_t resource) const {
+  cluster::Wide used = accounts_.lasting().used(queue, resource);
+  for (const Pod* pod : collectors_) used -= tree_.IsWithin(pod->share, queue) ? accounts_.Find(*pod)->amounts[resource] : 0;
+  return used;
+}
+
+bool VictimChooser::BreaksGuarantee(const Unit& unit) const {
+  const QueueId queue = unit.front().first->share;
+  if (grounds_ != Grounds::kReclaim || tree_[queue].kind != fb::QueueKind::Volcano) return false;
+  for (size_t r = 0; r < applicant_.need.size(); ++r) {
+    cluster::Wide left = Used(queue, r);
+    if (applicant_.need[r] == 0 || left < tree_[queue].reserved[r]) continue;
+    for (const auto& [pod, node] : unit) left -= accounts_.Find(*pod)->amounts[r];
+    if (left < tree_[queue].reserved[r]) return true;
+  }
+  return false;
+}
 
 void VictimChooser::ResetBudgets() { budgets_ = lifecycle::BudgetsForPreemption(state_); }
 
@@ -65,7 +88,7 @@ bool VictimChooser::IsEvictable(const Pod& pod, const shares::Charge& charge) co
   const Pod& first = *applicant_.pods.front();
   const shares::Queue& queue = tree_[charge.queue];
   if (charge.standing != shares::Charge::kPlaced || charge.queue == shares::kSite || pod.node == nullptr ||
-      (pod.group != nullptr && pod.group == first.group) || pod.priority() >= kCriticalPriority ||
+      (pod.group != nullptr && pod.group == first.group) || pod.priority() >= preemption::kCriticalPriority ||
       pod.shape->IsOwnedBy("DaemonSet") || cluster::IsCutOff(pod) || IsFixed(state_, queue, pod)) {
     return false;
   }
@@ -84,7 +107,6 @@ bool VictimChooser::IsBorrowed(const Pod& pod, const shares::Charge& charge) con
   const auto [ours, theirs] = tree_.Branches(applicant_.queue, charge.queue);
   if (ours == theirs) return false;
   const Amounts& need = applicant_.need;
-  const shares::Usage& usage = accounts_.lasting();
   const std::vector<bool>& guarantees = tree_[tree_[ours].parent].guarantees;
 
   bool above_nominal = false;
@@ -94,18 +116,13 @@ bool VictimChooser::IsBorrowed(const Pod& pod, const shares::Charge& charge) con
   bool borrows_guaranteed = false;
   for (size_t r = 0; r < need.size(); ++r) {
     if (charge.amounts[r] == 0) continue;
-    if (tree_[charge.queue].kind == fb::QueueKind::Volcano &&
-        usage.used(charge.queue, r) - charge.amounts[r] < tree_[charge.queue].reserved[r] && need[r] > 0 &&
-        usage.used(charge.queue, r) >= tree_[charge.queue].reserved[r]) {
-      return false;
-    }
     const bool over = HoldsUpTo(tree_, charge.queue, theirs,
-                                [&](QueueId queue) { return usage.used(queue, r) > accounts_.shares().Of(queue, r); });
+                                [&](QueueId queue) { return Used(queue, r) > accounts_.shares().Of(queue, r); });
     holds_guaranteed |= guarantees[r];
     borrows_guaranteed |= guarantees[r] && over;
     above_share |= need[r] > 0 && over;
     above_nominal |= need[r] > 0 && guarantees[r] && HoldsUpTo(tree_, charge.queue, theirs, [&](QueueId queue) {
-                       return usage.used(queue, r) > tree_[queue].nominal[r];
+                       return Used(queue, r) > tree_[queue].nominal[r];
                      });
   }
   if (above_nominal &&
@@ -152,6 +169,7 @@ void VictimChooser::Take(cluster::Trial& trial, const Pod& pod, std::vector<Unit
     if (charge == nullptr || charge->queue != pod.share || !IsEvictable(*member, *charge)) return;
     unit.emplace_back(member, member->node);
   }
+  if (BreaksGuarantee(unit)) return;
   Move(trial, unit, false);
   // Spare members that were taken before cannot come back without the rest.
   const bool whole = unit.size() > 1;

@@ -51,6 +51,9 @@ class VictimChooser {
   // Pods that go or stay together, with their nodes.
   using Unit = std::vector<std::pair<const Pod*, const NodeInfo*>>;
 
+  // Without the room that is being collected, which no eviction would give back.
+  cluster::Wide Used(QueueId queue, size_t resource) const;
+  bool BreaksGuarantee(const Unit& unit) const;
   bool IsEvictable(const Pod& pod, const shares::Charge& charge) const;
   bool IsBorrowed(const Pod& pod, const shares::Charge& charge) const;
   // The placed members that would have to go with the pod. Empty if it can go alone.
@@ -69,6 +72,7 @@ class VictimChooser {
   Supposition& supposition_;
   preemption::Budgets budgets_;
   const NodeInfo* const refusing_;
+  std::vector<const Pod*> collectors_;
 };
 
 }  // namespace berth::queues
