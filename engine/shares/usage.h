@@ -24,6 +24,8 @@ class Usage {
   void Add(QueueId queue, const Amounts& amounts, int sign);
 
   Wide used(QueueId queue, size_t resource) const { return cell(queue, resource).used; }
+  // The same, and what the queues below it reserve and do not use.
+  Wide held(QueueId queue, size_t resource) const { return cell(queue, resource).held; }
   // How much of `amount` more in the queue would count against its parent: what its own reserve does not cover.
   int64_t BeyondReserve(QueueId queue, size_t resource, int64_t amount) const;
   // By how much the queue would be over `limit`; 0 if it would not, or if `amount` is 0.

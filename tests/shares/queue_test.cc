@@ -74,7 +74,8 @@ TEST(Queues, AGangWaitsForQuotaForItsWholeMinimum) {
 
 TEST(Queues, AGangStartsWithoutASpareMemberThatFitsNowhere) {
   Site site;
-  site.Apply(Box("n1", "cpu: 4") + Volcano("a") + GangOf("g", 2) + Work{"a", 1, "cpu: 8", {}, "huge", "", InGang("g")}.Pods() +
+  site.Apply(Box("n1", "cpu: 4") + Volcano("a") + GangOf("g", 2) +
+             Work{"a", 1, "cpu: 8", {}, "huge", "", InGang("g")}.Pods() +
              Work{.queue = "a", .count = 2, .labels = InGang("g")}.Pods());
   site.Run();
   EXPECT_EQ(Running(site, "a"), 2);
@@ -156,7 +157,8 @@ TEST(Starvation, ALargePodCollectsRoomInItsOwnQueueOrAnother) {
 
 TEST(Starvation, ABorrowerCollectsNothingThatAnotherQueueIsGuaranteed) {
   Site site;
-  site.Apply(Box("n1", "cpu: 4") + Volcano("a", "deserved: {cpu: 2}") + Volcano("b", "deserved: {cpu: 2}") + Work{"a", 4}.Pods());
+  site.Apply(Box("n1", "cpu: 4") + Volcano("a", "deserved: {cpu: 2}") + Volcano("b", "deserved: {cpu: 2}") +
+             Work{"a", 4}.Pods());
   site.Run();
   site.Apply(Work{"a", 1, "cpu: 4", {}, "-large"}.Pods());
   site.Run();

@@ -182,6 +182,18 @@ TEST(Reclaim, PodsThatDoNotDivideTheSiteEvenlyComeToRest) {
   EXPECT_THAT(site.Run(), IsEmpty());
 }
 
+TEST(Reclaim, ACohortBorrowsOnceItsUseAndItsIdleReserveExceedItsQuota) {
+  Site site;
+  site.Apply(Box("n1", "cpu: 64") + Custom("kueue.x-k8s.io/v1beta2", "Cohort", "inner", "parentName: all") +
+             Kueue("idle", "nominalQuota: 4, lendingLimit: 0", "cohortName: inner") +
+             Kueue("guest", "nominalQuota: 0", "cohortName: inner") +
+             Kueue("owner", "nominalQuota: 2", "cohortName: all, preemption: {reclaimWithinCohort: Any}") +
+             Work{"guest", 2, "cpu: 1", Dialect::kKueue}.Pods());
+  site.Run();
+  site.Apply(Work{"owner", 2, "cpu: 1", Dialect::kKueue}.Pods());
+  EXPECT_THAT(site.Run(), SizeIs(2));
+}
+
 TEST(Reclaim, ACordonedNodeIsNotThereToBeShared) {
   Site site;
   site.Apply(Box("n1", "cpu: 4") + Box("n2", "cpu: 4") + Volcano("a") + Volcano("b"));
@@ -194,7 +206,8 @@ TEST(Reclaim, ACordonedNodeIsNotThereToBeShared) {
 
 TEST(Reclaim, OnlyNonPreemptiblePodsCountAgainstTheirQuota) {
   Site site;
-  site.Apply(Box("n1", "cpu: 16") + Kai("a", "cpu: {quota: 2000, limit: -1}") + Work{"a", 6, "cpu: 1", Dialect::kKai}.Deployment());
+  site.Apply(Box("n1", "cpu: 16") + Kai("a", "cpu: {quota: 2000, limit: -1}") +
+             Work{"a", 6, "cpu: 1", Dialect::kKai}.Deployment());
   site.Run();
   site.Apply(Work{"a", 3, "cpu: 1", Dialect::kKai, "fixed", "priority: 100"}.Pods());
   EXPECT_THAT(site.Run(), IsEmpty());
@@ -204,8 +217,9 @@ TEST(Reclaim, OnlyNonPreemptiblePodsCountAgainstTheirQuota) {
 
 TEST(Reclaim, LeavesAQueueItsGuaranteeThoughAGangGoesWhole) {
   Site site;
-  site.Apply(Box("n1", "cpu: 4") + Volcano("owner", "deserved: {cpu: 3}") + Volcano("guest", "guarantee: {resource: {cpu: 1}}") +
-             GangOf("g", 4) + Work{.queue = "guest", .count = 4, .labels = InGang("g")}.Pods());
+  site.Apply(Box("n1", "cpu: 4") + Volcano("owner", "deserved: {cpu: 3}") +
+             Volcano("guest", "guarantee: {resource: {cpu: 1}}") + GangOf("g", 4) +
+             Work{.queue = "guest", .count = 4, .labels = InGang("g")}.Pods());
   site.Run();
   site.Apply(Work{"owner"}.Pods());
   EXPECT_THAT(site.Run(), IsEmpty());

@@ -43,7 +43,8 @@ struct Applicant {
   Amounts need;
   // What its queue is charged already for its nominations.
   Amounts promised;
-  // Pods that cannot be evicted may not borrow. This is set if it would take those of its queue past the nominal amount.
+  // Pods that cannot be evicted may not borrow. This is set if it would take those of its queue past the nominal
+  // amount.
   std::optional<shares::Shortage> fixed_shortage;
 };
 

@@ -196,7 +196,8 @@ Amounts Picker::RoomFor(const cluster::Shape& shape, int32_t priority, const Nod
   for (const cluster::Request& request : profile.RoomNeeded(shape)) {
     cluster::Wide room = node.resource(request.resource).allocatable - node.resource(request.resource).requested;
     for (const Pod* pod : node.pods) {
-      if (preempts && (pod->share == shares::kSite || priority >= preemption::kCriticalPriority) && pod->priority() < priority)
+      if (preempts && (pod->share == shares::kSite || priority >= preemption::kCriticalPriority) &&
+          pod->priority() < priority)
         room += pod->shape->requests.Of(request.resource);
     }
     for (const Pod* nominee : node.nominated) {

@@ -62,8 +62,9 @@ std::string QueueController::Describe(const Applicant& applicant, const shares::
   const std::string limit = schema::FormatAmount(resource, shortage.limit);
   if (shortage.queue != applicant.queue)
     return Cat(start, ", under the limit of ", limit, " of ", tree[shortage.queue].Title());
-  return applicant.fixed_shortage ? Cat(start, ", under its quota of ", limit, ", since a non-preemptible pod cannot borrow")
-                         : Cat(start, ", under its limit of ", limit);
+  return applicant.fixed_shortage
+             ? Cat(start, ", under its quota of ", limit, ", since a non-preemptible pod cannot borrow")
+             : Cat(start, ", under its limit of ", limit);
 }
 
 std::string QueueController::MessageOf(const Pod& pod, absl::FunctionRef<std::string()> usual) const {

@@ -33,15 +33,17 @@ VictimChooser::VictimChooser(const State& state, const Applicant& applicant, Gro
       refusing_(state.framework().NodeAvoidedBy(*applicant.pods.front())) {
   for (const Pod* pod : accounts_.promised()) {
     if (pod->nominated != nullptr && pod->share != applicant.queue &&
-        (pod->nomination_cause == fb::NominationCause::Overtaken || pod->nomination_cause == fb::NominationCause::Starvation)) {
+        (pod->nomination_cause == fb::NominationCause::Overtaken ||
+         pod->nomination_cause == fb::NominationCause::Starvation)) {
       collectors_.push_back(pod);
     }
   }
 }
 
 cluster::Wide VictimChooser::Used(QueueId queue, size_t resource) const {
-  cluster::Wide used = accounts_.lasting().used(queue, resource);
-  for (const Pod* pod : collectors_) used -= tree_.IsWithin(pod->share, queue) ? accounts_.Find(*pod)->amounts[resource] : 0;
+  cluster::Wide used = accounts_.lasting().held(queue, resource);
+  for (const Pod* pod : collectors_)
+    used -= tree_.IsWithin(pod->share, queue) ? accounts_.Find(*pod)->amounts[resource] : 0;
   return used;
 }
 

@@ -51,7 +51,8 @@ class VictimChooser {
   // Pods that go or stay together, with their nodes.
   using Unit = std::vector<std::pair<const Pod*, const NodeInfo*>>;
 
-  // Without the room that is being collected, which no eviction would give back.
+  // With what is reserved below it, since that cannot be lent either. Without the room that is being collected, which
+  // no eviction would give back.
   cluster::Wide Used(QueueId queue, size_t resource) const;
   bool BreaksGuarantee(const Unit& unit) const;
   bool IsEvictable(const Pod& pod, const shares::Charge& charge) const;
