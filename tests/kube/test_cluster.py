@@ -307,6 +307,7 @@ class Cluster(harness.Case):
         for name in "ours-0", "ours-1":
             self.plane.call("PATCH", f"{PODS}/{name}/status", {"status": {"phase": "Running"}})
         eventually(lambda: self.plane.call("GET", f"{groups}/ours").get("status", {}).get("running") == 2, "the group")
+        eventually(lambda: self.plane.call("GET", queue).get("status", {}).get("allocated", {}).get("cpu") == "2", "the queue")
         self.assertEqual(self.plane.call("GET", f"{groups}/ours")["status"]["phase"], "Running")
         self.assertEqual(self.plane.call("GET", f"{groups}/minded")["status"], {"phase": "Minded"})
         self.assertNotIn("status", self.plane.call("GET", f"{groups}/foreign"))
