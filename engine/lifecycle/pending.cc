@@ -140,10 +140,15 @@ void Lifecycle::Nominate(const Seat& seat, fb::NominationCause cause) {
   const NodeInfo& node = *seat.node;
   if (pod.nominated != &node)
     journal_.AddHistory(pod, "nominated", node.name.text(), fb::EnumNameNominationCause(cause));
-  if (cause != fb::NominationCause::Preemption && cause != fb::NominationCause::Reclaim)
-    return journal_.PutNomination(pod, node.name, cause);
-
   cluster::Reservation reservation = seat.reservation;
+  if (cause != fb::NominationCause::Preemption && cause != fb::NominationCause::Reclaim) {
+    // Like room, devices come free one at a time, and would each go to a lone pod.
+    std::erase_if(reservation, [&](const cluster::Promise& promise) {
+      return cause != fb::NominationCause::Starvation || promise.kind != fb::PromiseKind::Device;
+    });
+    return journal_.PutNomination(pod, node.name, cause, reservation);
+  }
+
   std::erase_if(reservation, [](const cluster::Promise& promise) { return promise.target.empty(); });
   ClearRivalNominations(pod, reservation);
   journal_.PutNomination(pod, node.name, cause, reservation);

@@ -106,6 +106,23 @@ TEST_F(DeviceClaims, AGangGetsAllOfItsDevicesOrNone) {
   EXPECT_THAT(Bound(), SizeIs(3));
 }
 
+TEST_F(DeviceClaims, AStarvingGangCollectsDevices) {
+  Place(SliceYaml("n1", PlainDevices(2)) + PodAndClaim("old-0") + PodAndClaim("old-1"));
+  std::string gang =
+      "{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}\n---\n";
+  for (const char* name : {"a", "b"})
+    gang += PodAndClaim(name, RequestYaml(), "", ", labels: {scheduling.x-k8s.io/pod-group: g}");
+  Place(gang);
+  site_.Wait(11min);
+  site_.Bind();
+  for (const char* number : {"0", "1"}) {
+    site_.Delete("Pod", Cat("old-", number));
+    site_.Wait(11s);
+    Place(PodAndClaim(Cat("new-", number)));
+  }
+  EXPECT_THAT(Bound(), ElementsAre("a", "b"));
+}
+
 TEST_F(DeviceClaims, APodThatComesBoundIsToldThatItHasNoDevices) {
   Place(SliceYaml("n1", PlainDevices(2)) + PodAndClaim("placed") + PodAndClaim("p", RequestYaml(), ", nodeName: n1"));
   EXPECT_THAT(Message("p"), StartsWith("its claim p has no devices"));
