@@ -308,6 +308,7 @@ class Cluster(harness.Case):
             self.plane.call("PATCH", f"{PODS}/{name}/status", {"status": {"phase": "Running"}})
         eventually(lambda: self.plane.call("GET", f"{groups}/ours").get("status", {}).get("running") == 2, "the group")
         eventually(lambda: self.plane.call("GET", queue).get("status", {}).get("allocated", {}).get("cpu") == "2", "the queue")
+        self.assertRegex(berth.get("/metrics")[1], r'(?m)^berth_queue_\w+\{.*research')
         self.assertEqual(self.plane.call("GET", f"{groups}/ours")["status"]["phase"], "Running")
         self.assertEqual(self.plane.call("GET", f"{groups}/minded")["status"], {"phase": "Minded"})
         self.assertNotIn("status", self.plane.call("GET", f"{groups}/foreign"))

@@ -30,7 +30,10 @@ std::string MetricsText(const Context& context) {
                 counter("berth_shadow_feasible_total", "Those whose node berth found feasible.",
                         context.feasible_binds),
                 counter("berth_shadow_best_total", "Those whose node berth found among the best.", context.best_binds));
-  return Cat(metrics::Gauges(engine), metrics::Counters(engine), shadow,
+  // Listing the queues takes the scheduler's lock, which an extender may hold for longer than a probe waits.
+  std::vector<QueueStatus> queues;
+  if (context.settings.extenders.empty()) queues = context.scheduler.ListQueueStatus().value_or(queues);
+  return Cat(metrics::Gauges(engine), metrics::QueueGauges(queues), metrics::Counters(engine), shadow,
              metrics::Family("leader_election_master_status", "gauge", "1 while leading, 0 on standby.",
                              {{Cat("name=\"", context.settings.lease_name, "\""), context.leading()}}),
              counter("berth_kube_requests_total", "Requests to the API server.", context.api.requests),
