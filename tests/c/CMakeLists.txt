@@ -5,8 +5,8 @@ target_compile_options(c_test PRIVATE -pedantic-errors)
 target_link_libraries(c_test PRIVATE berth::c)
 add_test(NAME c COMMAND c_test)
 
-# The header and the test of 0.1.0, with today's library. Two of the test's checks allow for what was promised to
-# grow: the size of berth_effect, and the flags that are known.
+# The header and the test of 0.1.0, with today's library. Three of the test's checks allow for what was promised to
+# grow: berth_effect, berth_options, and the flags that are known.
 add_executable(c_released_test released/c_test.c)
 berth_configure(c_released_test)
 target_include_directories(c_released_test BEFORE PRIVATE released)

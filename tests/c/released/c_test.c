@@ -101,14 +101,14 @@ static void TestApplyOptions(void) {
 static void TestOptionsOfAnotherRelease(void) {
   struct {
     berth_options known;
-    int64_t later;
-  } options = {{.size = sizeof options, .mode = BERTH_IN_MEMORY}, 0};
+    int64_t later[64];
+  } options = {{.size = sizeof options, .mode = BERTH_IN_MEMORY}, {0}};
   berth_scheduler* scheduler = NULL;
   char* error = NULL;
   EXPECT(berth_open(&options.known, &scheduler, NULL) == BERTH_OK);
   berth_close(scheduler);
 
-  options.later = 1;
+  options.later[63] = 1;
   EXPECT(berth_open(&options.known, &scheduler, &error) == BERTH_INVALID && Says(error, "does not have"));
   EXPECT(scheduler == NULL);
   options.known.size = 0;
