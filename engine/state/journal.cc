@@ -308,8 +308,8 @@ void Journal::Clear() {
   // One large commit must not cost its memory for ever.
   constexpr size_t kKeptBytes = 1 << 20;
   if (batch_.byte_size() > kKeptBytes) {
-    RecordBatch released;
-    std::swap(batch_, released);
+    std::destroy_at(&batch_);
+    std::construct_at(&batch_);
   }
   batch_.Clear();
 }

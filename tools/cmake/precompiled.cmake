@@ -1,5 +1,5 @@
-# Nine tenths of the time that a small room takes to compile goes on headers, so these are compiled once. The linter
-# works without them, and so finds a missing include.
+# Nine tenths of the time that a small room takes to compile goes on headers, so these are compiled once.
+# -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON builds without them.
 set(berth_headers_common <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <set> <span> <thread>
     <unordered_map> <unordered_set> <absl/container/flat_hash_map.h> <absl/status/statusor.h> <absl/strings/numbers.h>
     <absl/strings/str_format.h> <absl/strings/str_join.h> <absl/strings/str_split.h> <absl/time/time.h>
@@ -35,6 +35,7 @@ function(berth_precompile_headers)
 
   list(REMOVE_DUPLICATES groups)
   file(CONFIGURE OUTPUT ${berth_BINARY_DIR}/generated/empty.cc CONTENT "")
+  add_custom_target(berth_headers DEPENDS berth_generated)
   foreach(group ${groups})
     list(LENGTH ${group}_targets users)
     if(users LESS 3)
@@ -42,6 +43,7 @@ function(berth_precompile_headers)
     endif()
     add_library(${group} OBJECT EXCLUDE_FROM_ALL ${berth_BINARY_DIR}/generated/empty.cc)
     berth_configure(${group})
+    add_dependencies(berth_headers ${group})
     set_target_properties(${group} PROPERTIES COMPILE_OPTIONS "${${group}_options}" UNITY_BUILD OFF)
     target_link_libraries(${group} PRIVATE absl::statusor flatbuffers::flatbuffers_shared)
     if(group MATCHES _tests_)

@@ -17,7 +17,8 @@ using Amounts = flatbuffers::Vector<flatbuffers::Offset<fb::Amount>>;
 void Put(const Traits& traits, const std::string& name, Wide amount, Charge& charge) {
   if (amount == 0) return;
   auto& amounts = charge[traits];
-  if ((amounts[name] += amount) == 0) amounts.erase(name);
+  amounts[name] += amount;
+  if (amounts[name] == 0) amounts.erase(name);
   if (amounts.empty()) charge.erase(traits);
 }
 
