@@ -14,6 +14,11 @@
 namespace berth::schema {
 namespace {
 
+// Names become parts of the store's keys, which hold at most 64 KiB. So this holds whatever an API server has accepted.
+constexpr size_t kMaxAcceptedNameBytes = 4096;
+
+std::string TooLongToKeep() { return Cat("is longer than the limit of ", kMaxAcceptedNameBytes, " bytes for a name"); }
+
 // The values from `from` down to `target`. Searching when a message needs a path is cheaper than tracking the path of
 // every valid field.
 bool FindChain(const Value& from, const Value& target, std::vector<const Value*>& chain) {
@@ -196,11 +201,13 @@ void Checker::FailType(const Value& value, Value::Type type) {
 
 std::string_view Checker::Name(const Value& value, const NameForm& form) {
   const std::string_view text = Text(value);
+  if (waived_ && text.size() > kMaxAcceptedNameBytes) Refuse(value, TooLongToKeep());
   if (!waived_ && !text.empty() && !form.accepts(text)) Fail(value, Cat(Shown(text), " is not ", form.description));
   return text;
 }
 
 void Checker::CheckKey(const Value& member, const NameForm& form) {
+  if (waived_ && member.key.size() > kMaxAcceptedNameBytes) Record(member, true, {}, TooLongToKeep());
   if (!waived_ && !form.accepts(member.key)) FailKey(member, Cat(Shown(member.key), " is not ", form.description));
 }
 

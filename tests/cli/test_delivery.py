@@ -147,7 +147,7 @@ class Afterwards(ProgramTest):
         self.assertEqual([row().split()[:2] for _ in range(2)], [["NAME", "STATE"], ["web", "active"]])
         self.berth("schedule", "--no-confirm")
         self.assertEqual([entry["change"] for entry in json.loads(change())["changes"]], ["modified"])
-        self.assertEqual(row().split(), ["web", "assumed", "n1"])
+        self.assertEqual(row().split(), ["web", "assumed", "n1", "0/1", "0"])
         self.assertEqual(self.json("get", "pod", "web")["status"]["berth"], {"state": "assumed", "node": "n1"})
         self.berth("delete", "pod", "web")
         self.assertEqual(row().split(), ["web", "deleted"])
