@@ -202,7 +202,7 @@ class ManifestReader {
     } else if (canonical_kind == "ResourceFlavor.kueue.x-k8s.io") {
       for (const Value& member : manifest["spec"])
         checker_.Warn(member, "is not honoured: a pod may go to any node, whatever its queue's flavors");
-    } else if (!known) {
+    } else if (!known && type.kind != "ResourceClass") {  // No slip for ResourceClaim: Kubernetes had it until 1.30.
       std::string hint = canonical_kind == type.kind ? InterpretedKindLike(type.kind) : "";
       if (hint.empty() && !checker_.stored()) {
         if (!custom) hint = KnownKindLike(type.kind);

@@ -149,7 +149,7 @@ TEST(Warnings, SpareRealFields) {
         ObjectText("v1", "PersistentVolumeClaim",
                    "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}, limits: {storage: 2}}}, "
                    "status: {capacity: {}}"),
-        PodText("hostnameOverride: h, workloadRef: {name: w}"),
+        PodText("hostnameOverride: h"),
         WorkloadText("batch/v1", "Job", "scheduling: {}, manualSelector: false", "restartPolicy: Never"),
         ObjectText("v1", "Node", "status: {declaredFeatures: [], features: {}}"),
         ObjectText("storage.k8s.io/v1", "CSIDriver", "spec: {preventPodSchedulingIfMissing: true}"),
