@@ -84,7 +84,9 @@ class OperatorCalls final : public operators::Listener::Conversation {
     if (call == "pod") return With<ObjectRef>(given, [&](const auto& pod) { return site.GetPodStatus(pod); });
     if (call == "pods") return With<>(given, [&] { return site.ListPodStatus(); });
     if (call == "nodes") return With<>(given, [&] { return site.ListNodeUsage(); });
-    const auto explain = [&](auto what, const ExplainOptions& how) { return site.Explain(std::move(what), how); };
+    const auto explain = [&]<typename What>(What&& what, const ExplainOptions& how) {
+      return site.Explain(std::forward<What>(what), how);
+    };
     if (call == "explain pod") return With<ObjectRef, ExplainOptions>(given, explain);
     if (call == "explain batch") return With<Batch, ExplainOptions>(given, explain);
     return absl::UnimplementedError(Cat("the host's berth has no call \"", Abridged(call), "\""));

@@ -130,8 +130,8 @@ TEST(CelLanguage, HasTimestampsAndDurations) {
               "timestamp(90) - timestamp(0) == duration('1m30s')", "string(duration('1500ms')) == '1.5s'",
               "string(timestamp(0) + duration('250ms')) == '1970-01-01T00:00:00.25Z'",
               "duration('90m').getHours() == 1",
-              "cel.bind(t, timestamp('2024-03-03T00:10:20Z'), [t.getFullYear(), t.getMonth(), t.getDate(), "
-              "t.getDayOfWeek(), t.getDayOfYear(), t.getHours('-02:30')] == [2024, 2, 3, 0, 62, 21])"});
+              ("cel.bind(t, timestamp('2024-03-03T00:10:20Z'), [t.getFullYear(), t.getMonth(), t.getDate(), "
+               "t.getDayOfWeek(), t.getDayOfYear(), t.getHours('-02:30')] == [2024, 2, 3, 0, 62, 21])")});
   ExpectErrors(
       {{"timestamp('9999-12-31T23:59:59Z') + duration('1s')", "timestamp overflow"},
        {"timestamp('9999-01-01T00:00:00Z') - timestamp(0)", "integer overflow"},

@@ -76,8 +76,8 @@ TEST(CelLibrary, QuantitiesAreExact) {
 
 TEST(CelLibrary, VersionsHaveSemversOrder) {
   ExpectTrue(
-      {"cel.bind(v, ['1.9.0', '1.10.0-2', '1.10.0-10', '1.10.0-a', '1.10.0-a.1', '1.10.0-b', '1.10.0', '2.0.0'], "
-       "v.all(i, x, v.all(j, y, semver(x).isLessThan(semver(y)) == (i < j))))",
+      {("cel.bind(v, ['1.9.0', '1.10.0-2', '1.10.0-10', '1.10.0-a', '1.10.0-a.1', '1.10.0-b', '1.10.0', '2.0.0'], "
+        "v.all(i, x, v.all(j, y, semver(x).isLessThan(semver(y)) == (i < j))))"),
        "a.driverVersion.isGreaterThan(semver('2.0.0-rc.2'))", "semver('1.0.0+a') == semver('1.0.0+b')",
        "cel.bind(v, semver('1.2.3'), [v.major(), v.minor(), v.patch()] == [1, 2, 3])",
        "semver('v01.2', true) == semver('1.2.0')",

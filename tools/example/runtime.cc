@@ -70,7 +70,7 @@ absl::StatusOr<fs::path> SourceOf(const Mount& mount, const fs::path& pod_folder
     return fs::path(mount.source);
   }
   if (mount.type == "emptyDir") {
-    const fs::path shared = pod_folder / "volumes" / FileNameOf(mount.volume) / mount.sub_path;
+    fs::path shared = pod_folder / "volumes" / FileNameOf(mount.volume) / mount.sub_path;
     if (!exists(shared)) create_directories(shared);
     return shared;
   }

@@ -51,6 +51,7 @@ std::vector<Table::Row> DeviceRows(const std::vector<DeviceStatus>& devices) {
   std::vector<Table::Row> rows = {{"DEVICE", "NODE", "USED", "CLAIM", "SHARE", "PODS", "TAINTS"}};
   for (const DeviceStatus& device : devices) {
     std::vector<std::string> used;
+    used.reserve(device.capacity.size());
     for (const auto& [name, capacity] : device.capacity)
       used.push_back(Cat(name, " ", capacity.used, " of ", capacity.total));
     if (!device.shareable || used.empty())
@@ -65,6 +66,7 @@ std::vector<Table::Row> DeviceRows(const std::vector<DeviceStatus>& devices) {
     if (device.holders.empty()) rows.push_back(row);
     for (const DeviceStatus::Holder& holder : device.holders) {
       std::vector<std::string> share;
+      share.reserve(holder.consumed.size());
       for (const auto& [name, amount] : holder.consumed) share.push_back(Cat(name, " ", amount));
       std::vector<std::string> pods;
       pods.reserve(holder.pods.size());

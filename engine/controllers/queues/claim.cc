@@ -79,6 +79,7 @@ class ClaimPlanner {
   std::optional<Draft> DraftIn(const std::optional<NodeSet>& domain) {
     cluster::Trial trial(cluster_);
     std::vector<std::pair<const Pod*, const NodeInfo*>> pods;
+    pods.reserve(applicant_.pods.size());
     for (const Pod* pod : applicant_.pods) pods.emplace_back(pod, pod->nominated);
     if (applicant_.gang) {
       for (const gang::Member& member : applicant_.gang->waiting()) {
