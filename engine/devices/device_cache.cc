@@ -160,10 +160,11 @@ void DeviceCache::ForEachTaint(const Device& device, absl::FunctionRef<void(cons
   }
 }
 
-Verdicts& DeviceCache::VerdictsFor(const std::vector<uint64_t>& key) const {
+std::shared_ptr<Verdicts> DeviceCache::VerdictsFor(const std::vector<uint64_t>& key) const {
   if (verdicts_.size() >= kMostVerdicts && !verdicts_.contains(key)) verdicts_.clear();
-  Verdicts& verdicts = verdicts_[key];
-  Refresh(verdicts);
+  std::shared_ptr<Verdicts>& verdicts = verdicts_[key];
+  if (verdicts == nullptr) verdicts = std::make_shared<Verdicts>();
+  Refresh(*verdicts);
   return verdicts;
 }
 

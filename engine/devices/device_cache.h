@@ -124,8 +124,9 @@ class DeviceCache final : public cluster::Ledger {
   // Visits those of its slice, and those of DeviceTaintRules. One whose effect is None has no effect, and is left out.
   void ForEachTaint(const Device& device, absl::FunctionRef<void(const fb::Taint&)> visit) const;
 
-  // Those that are kept under `key`, less the nodes that have changed since. They last until the next call.
-  Verdicts& VerdictsFor(const std::vector<uint64_t>& key) const;
+  // Those that are kept under `key`, less the nodes that have changed since. The cache may forget them while an
+  // attempt still has them.
+  std::shared_ptr<Verdicts> VerdictsFor(const std::vector<uint64_t>& key) const;
   void Refresh(Verdicts& verdicts) const;
 
  private:
@@ -157,7 +158,7 @@ class DeviceCache final : public cluster::Ledger {
   absl::node_hash_map<std::string, Claim> claims_;
   std::set<const Claim*> admin_claims_;
   int64_t extended_claims_ = 0;
-  mutable std::map<std::vector<uint64_t>, Verdicts> verdicts_;
+  mutable std::map<std::vector<uint64_t>, std::shared_ptr<Verdicts>> verdicts_;
 };
 
 inline const DeviceCache& CacheOf(const cluster::Cluster& cluster) {

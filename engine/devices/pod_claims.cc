@@ -128,7 +128,7 @@ void PodClaims::Resolve() {
   std::vector<uint64_t> key = {demands.size()};
   for (const DemandPtr& demand : demands) key.push_back(demand->id);
   for (const Symbol& resource : resources_) key.push_back(resource.id());
-  verdicts_ = &cache_.VerdictsFor(key);
+  verdicts_ = cache_.VerdictsFor(key);
   verdicts_->demands = std::move(demands);
 }
 

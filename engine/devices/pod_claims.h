@@ -78,7 +78,7 @@ class PodClaims {
   std::vector<Symbol> resources_;
   // By which of `extended_` the node leaves to a class.
   std::map<std::vector<bool>, Plan> plans_;
-  Verdicts* verdicts_ = nullptr;
+  std::shared_ptr<Verdicts> verdicts_;
   int searches_given_up_ = 0;
   std::string rejection_;
   std::string error_;
