@@ -210,9 +210,8 @@ void Intake::FollowUpdate(const Pod& pod) {
   } else if (pod.assumed != nullptr && pod.bind_effect == 0 && pod.deletion_time) {
     lifecycle_.Release(pod, "released", "it is being deleted");
   }
-  if (pod.bound_node && pod.applied_node && pod.bound_node != pod.applied_node)
-    journal_.Delete(Family::kBindings, pod.key);
-  if (pod.entry != nullptr && (pod.bound() || pod.finished())) journal_.Delete(Family::kQueue, pod.key);
+  if (pod.bound_node && pod.applied_node && pod.bound_node != pod.applied_node) journal_.Delete(Family::kBindings, pod);
+  if (pod.entry != nullptr && (pod.bound() || pod.finished())) journal_.Delete(Family::kQueue, pod);
   const state::OpenEffect* evict = state_.effects().Find(pod.evict_effect);
   if (evict != nullptr && evict->node != pod.assigned_node()) journal_.DeleteEffect(pod.evict_effect);
 }
@@ -250,7 +249,7 @@ void Intake::Requeue(const Pod& pod, std::string_view why) {
   const std::string node(pod.assigned_node().text());
   journal_.DeleteEffect(pod.evict_effect);
   SetResize(pod, fb::Resize::None);
-  if (pod.bound_node) journal_.Delete(Family::kBindings, pod.key);
+  if (pod.bound_node) journal_.Delete(Family::kBindings, pod);
   // The digest stays, so the manifest that was last delivered is still no change.
   journal_.PutPod(pod.key, {.uid = pod.uid,
                             .shape = pod.shape,

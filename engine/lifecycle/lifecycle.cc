@@ -25,6 +25,7 @@ std::span<HostPlugin* const> PluginsAt(const State& state, const Pod& pod,
 }  // namespace
 
 std::optional<Rejection> Lifecycle::ReserveAndPermit(const Seat& seat, std::vector<cluster::Assumed::Wait>& waits) {
+  if (state_.framework().profiles.front()->hosts.empty()) return std::nullopt;
   const PodView view = ViewOf(state_.cluster(), *seat.pod);
   const std::string_view node = seat.node->name.text();
   const auto objection = [](std::string_view point, const HostPlugin& plugin, const Verdict& verdict) {
@@ -152,8 +153,8 @@ void Lifecycle::Confirm(const Pod& pod) {
   journal_.DeleteEffect(pod.bind_effect);
   journal_.AddHistory(pod, "bound", pod.assumed->node.text());
   if (!pod.applied_node) journal_.PutBinding(pod, pod.assumed->node);
-  journal_.Delete(Family::kAssumed, pod.key);
-  if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod.key);
+  journal_.Delete(Family::kAssumed, pod);
+  if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod);
   if (!PluginsAt(state_, pod, &framework::Profile::post_bind).empty()) newly_bound_.push_back(pod.key);
 }
 
@@ -175,7 +176,7 @@ void Lifecycle::Release(const Pod& pod, std::string_view event, std::string_view
   const state::OpenEffect* evict = state_.effects().Find(pod.evict_effect);
   if (evict != nullptr && evict->reason == fb::EvictReason::Requested) unwanted_.emplace_back(pod.key, pod.uid);
   journal_.DeleteEffect(pod.evict_effect);
-  journal_.Delete(Family::kAssumed, pod.key);
+  journal_.Delete(Family::kAssumed, pod);
   journal_.AddHistory(pod, event, node.text(), why);
   Unreserve(pod, node.text());
   // A gang member may have been seated while it was unschedulable.
@@ -260,8 +261,8 @@ void Lifecycle::Remove(const Pod& pod, std::string_view why) {
   journal_.DeleteEffect(pod.evict_effect);
   journal_.DeleteEffect(state_.effects().ResizeOf(pod));
   journal_.ClearNomination(pod);
-  if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod.key);
-  if (pod.bound_node) journal_.Delete(Family::kBindings, pod.key);
+  if (pod.entry != nullptr) journal_.Delete(Family::kQueue, pod);
+  if (pod.bound_node) journal_.Delete(Family::kBindings, pod);
   const Pod gone{static_cast<const cluster::PodRecord&>(pod), pod.key};
   journal_.Delete(Family::kManifests, Cat("Pod/", gone.key));
   journal_.Delete(Family::kPods, gone.key);

@@ -3,55 +3,9 @@
 #include "engine/devices/allocation.h"
 
 namespace berth::state {
+namespace {
 
-void EffectTable::Set(EffectId id, OpenEffect effect) {
-  if (effect.type == fb::EffectType::Provision) provisions_[std::string(effect.claim.text())] = id;
-  if (effect.type == fb::EffectType::Deprovision) deprovisions_[std::string(effect.volume.text())] = id;
-  if (effect.type == fb::EffectType::Resize) resizes_[effect.pod->key] = id;
-  if (const auto known = open_.find(id); known != open_.end()) {
-    effect.repeat = known->second.repeat;
-    known->second = std::move(effect);
-    return;
-  }
-  open_.emplace_hint(open_.end(), id, std::move(effect));
-  unoffered_.insert(unoffered_.end(), id);
-}
-
-void EffectTable::Remove(EffectId id) {
-  const auto found = open_.find(id);
-  if (found->second.type == fb::EffectType::Provision) provisions_.erase(std::string(found->second.claim.text()));
-  if (found->second.type == fb::EffectType::Deprovision) deprovisions_.erase(std::string(found->second.volume.text()));
-  if (found->second.type == fb::EffectType::Resize) resizes_.erase(found->second.pod->key);
-  open_.erase(found);
-  unoffered_.erase(id);
-}
-
-const OpenEffect* EffectTable::Find(EffectId id) const {
-  const auto found = open_.find(id);
-  return found == open_.end() ? nullptr : &found->second;
-}
-
-EffectId EffectTable::Among(const Index& index, std::string_view key) {
-  const auto found = index.find(key);
-  return found == index.end() ? 0 : found->second;
-}
-
-std::vector<Effect> EffectTable::TakeOffers(uint32_t epoch) {
-  std::vector<Effect> offers;
-  offers.reserve(unoffered_.size());
-  for (const EffectId id : std::exchange(unoffered_, {})) {
-    if (Find(id)->offerable()) {
-      offers.push_back(Describe(id, epoch));
-    } else {
-      unoffered_.insert(id);
-    }
-  }
-  return offers;
-}
-
-Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
-  const OpenEffect& open = *Find(id);
-  Effect effect;
+void FillIn(EffectId id, const OpenEffect& open, uint32_t epoch, Effect& effect) {
   effect.id = id;
   // The stored enums and the public ones are in the same order.
   effect.type = static_cast<EffectType>(open.type);
@@ -83,6 +37,67 @@ Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
   effect.repeat = open.repeat;
   effect.sent = open.sent;
   effect.created = std::chrono::system_clock::time_point(std::chrono::seconds(open.time));
+}
+
+}  // namespace
+
+// Effects are opened in the order of their ids, and mostly settled in that order too.
+std::map<EffectId, OpenEffect>::const_iterator EffectTable::Locate(EffectId id) const {
+  if (open_.empty() || id > open_.rbegin()->first) return open_.end();
+  return id == open_.begin()->first ? open_.begin() : open_.find(id);
+}
+
+void EffectTable::Set(EffectId id, OpenEffect effect) {
+  if (effect.type == fb::EffectType::Provision) provisions_[std::string(effect.claim.text())] = id;
+  if (effect.type == fb::EffectType::Deprovision) deprovisions_[std::string(effect.volume.text())] = id;
+  if (effect.type == fb::EffectType::Resize) resizes_[effect.pod->key] = id;
+  if (const OpenEffect* known = Find(id)) {
+    effect.repeat = known->repeat;
+    open_.at(id) = std::move(effect);
+    return;
+  }
+  open_.emplace_hint(open_.end(), id, std::move(effect));
+  unoffered_.insert(unoffered_.end(), id);
+}
+
+void EffectTable::Remove(EffectId id) {
+  const auto found = Locate(id);
+  if (found->second.type == fb::EffectType::Provision) provisions_.erase(std::string(found->second.claim.text()));
+  if (found->second.type == fb::EffectType::Deprovision) deprovisions_.erase(std::string(found->second.volume.text()));
+  if (found->second.type == fb::EffectType::Resize) resizes_.erase(found->second.pod->key);
+  open_.erase(found);
+  unoffered_.erase(id);
+}
+
+const OpenEffect* EffectTable::Find(EffectId id) const {
+  const auto found = Locate(id);
+  return found == open_.end() ? nullptr : &found->second;
+}
+
+EffectId EffectTable::Among(const Index& index, std::string_view key) {
+  const auto found = index.find(key);
+  return found == index.end() ? 0 : found->second;
+}
+
+std::vector<Effect> EffectTable::TakeOffers(uint32_t epoch) {
+  std::vector<Effect> offers;
+  offers.reserve(unoffered_.size());
+  auto next = open_.cend();
+  for (const EffectId id : std::exchange(unoffered_, {})) {
+    if (next == open_.end() || next->first != id) next = Locate(id);
+    const OpenEffect& open = next++->second;
+    if (open.offerable()) {
+      FillIn(id, open, epoch, offers.emplace_back());
+    } else {
+      unoffered_.insert(id);
+    }
+  }
+  return offers;
+}
+
+Effect EffectTable::Describe(EffectId id, uint32_t epoch) const {
+  Effect effect;
+  FillIn(id, *Find(id), epoch, effect);
   return effect;
 }
 

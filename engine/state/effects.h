@@ -47,7 +47,6 @@ class EffectTable {
   EffectId ProvisionOf(std::string_view claim_key) const { return Among(provisions_, claim_key); }
   EffectId DeprovisionOf(std::string_view volume) const { return Among(deprovisions_, volume); }
   EffectId ResizeOf(const Pod& pod) const { return Among(resizes_, pod.key); }
-  bool has_resizes() const { return !resizes_.empty(); }
   bool has_deprovisions() const { return !deprovisions_.empty(); }
   const std::map<EffectId, OpenEffect>& all() const { return open_; }
 
@@ -58,6 +57,7 @@ class EffectTable {
  private:
   using Index = std::map<std::string, EffectId, std::less<>>;
   static EffectId Among(const Index& index, std::string_view key);
+  std::map<EffectId, OpenEffect>::const_iterator Locate(EffectId id) const;
 
   std::map<EffectId, OpenEffect> open_;
   absl::btree_set<EffectId> unoffered_;

@@ -21,8 +21,8 @@ void Journal::GoLive() {
 }
 
 // The feed follows the records, so that no change can forget it.
-void Journal::Replay(Family family, std::string_view key, RecordValue value) {
-  const bool existed = state_.Replay(family, key, value);
+void Journal::Replay(Family family, std::string_view key, RecordValue value, const Pod* subject) {
+  const bool existed = state_.Replay(family, key, value, subject);
   if (family == Family::kDefault || family >= Family::kEffects || (!existed && !value)) return;
   manifest_key_ = family >= Family::kPods    ? "Pod/"
                   : family == Family::kNodes ? "Node//"
@@ -40,9 +40,9 @@ void Journal::Replay(Family family, std::string_view key, RecordValue value) {
   feed_.Note(manifest_key, value ? Change::Type::kAdded : Change::Type::kDeleted);
 }
 
-void Journal::Put(Family family, std::string_view key, std::string_view value) {
+void Journal::Put(Family family, std::string_view key, std::string_view value, const Pod* pod) {
   batch_.Put(family, key, value);
-  Replay(family, key, value);
+  Replay(family, key, value, pod);
 }
 
 void Journal::PutManifest(std::string_view key, std::string_view json) {
@@ -51,9 +51,9 @@ void Journal::PutManifest(std::string_view key, std::string_view json) {
 }
 
 template <typename Table>
-void Journal::Put(Family family, std::string_view key, flatbuffers::Offset<Table> root) {
+void Journal::Put(Family family, std::string_view key, flatbuffers::Offset<Table> root, const Pod* pod) {
   builder_.Finish(root);
-  Put(family, key, BytesOf(builder_));
+  Put(family, key, BytesOf(builder_), pod);
   builder_.Clear();
 }
 
@@ -61,6 +61,11 @@ void Journal::Delete(Family family, std::string_view key) {
   batch_.Delete(family, key);
   // The caller's key may belong to the very thing that goes.
   Replay(family, batch_[batch_.size() - 1].key, std::nullopt);
+}
+
+void Journal::Delete(Family family, const Pod& pod) {
+  batch_.Delete(family, pod.key);
+  Replay(family, pod.key, std::nullopt, &pod);
 }
 
 bool Journal::PutObject(const fb::ObjectT& object) {
@@ -91,7 +96,7 @@ void Journal::PutPod(std::string_view key, const cluster::PodRecord& record) {
 }
 
 void Journal::PutBinding(const Pod& pod, const Symbol& node) {
-  Put(Family::kBindings, pod.key, fb::CreateBinding(builder_, PutText(builder_, node.text()), state_.wall_seconds()));
+  Put(Family::kBindings, pod, fb::CreateBinding(builder_, PutText(builder_, node.text()), state_.wall_seconds()));
 }
 
 flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Journal::Encode(
@@ -120,7 +125,7 @@ void Journal::PutAssumed(const Pod& pod, const cluster::Assumed& assumed) {
   }
   const auto node = PutText(builder_, assumed.node.text());
   const auto volumes = Encode(assumed.reservation);
-  Put(Family::kAssumed, pod.key,
+  Put(Family::kAssumed, pod,
       fb::CreateAssumed(builder_, node, volumes, waits.empty() ? 0 : builder_.CreateVector(waits)));
 }
 
@@ -131,7 +136,7 @@ void Journal::PutNomination(const Pod& pod, const Symbol& node, fb::NominationCa
   if (pod.nominated != nullptr && pod.nominated->name == node && pod.nomination_cause == cause && same_reservation)
     return;
   const auto name = PutText(builder_, node.text());
-  Put(Family::kNominated, pod.key, fb::CreateNomination(builder_, name, cause, Encode(reservation)));
+  Put(Family::kNominated, pod, fb::CreateNomination(builder_, name, cause, Encode(reservation)));
 }
 
 void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
@@ -142,7 +147,7 @@ void Journal::PutQueueEntry(const Pod& pod, const cluster::QueueEntry& entry) {
   const auto refused_node = PutText(builder_, entry.refused_node);
   const auto refusal = PutText(builder_, entry.refusal);
   const auto first_for_node = PutText(builder_, entry.first_for_node.text());
-  Put(Family::kQueue, pod.key,
+  Put(Family::kQueue, pod,
       fb::CreateQueueEntry(builder_, entry.queue, entry.sequence, entry.attempts, entry.backoff_until_ms,
                            entry.serves_backoff, entry.wake_on, message, refused_node, refusal, entry.avoid_until_ms,
                            entry.ahead, first_for_node, entry.seats_needed, entry.share_wait, entry.waiting_since_ms));
@@ -160,7 +165,8 @@ void Journal::PutEffect(EffectId id, const OpenEffect& effect) {
   const auto volume = PutText(builder_, effect.volume.text());
   Put(Family::kEffects, NumberKey(id),
       fb::CreateEffect(builder_, effect.type, pod, uid, node, group, volumes, claim, effect.reason, preemptor,
-                       effect.sent, effect.time, volume));
+                       effect.sent, effect.time, volume),
+      effect.pod);
 }
 
 void Journal::AddEffect(OpenEffect effect) {
@@ -231,7 +237,7 @@ RecordValue Journal::FindManifest(std::string_view key) {
 }
 
 void Journal::ClearNomination(const Pod& pod) {
-  if (pod.nominated != nullptr) Delete(Family::kNominated, pod.key);
+  if (pod.nominated != nullptr) Delete(Family::kNominated, pod);
 }
 
 void Journal::DeleteEffect(EffectId id) {

@@ -38,6 +38,8 @@ class Journal {
   RecordValue FindManifest(std::string_view key);
   // A pod's other records must go before the pod does.
   void Delete(Family family, std::string_view key);
+  // One of those other records.
+  void Delete(Family family, const Pod& pod);
   // Does nothing if the pod has none.
   void ClearNomination(const Pod& pod);
 
@@ -97,13 +99,18 @@ class Journal {
   void Clear();
 
  private:
-  void Put(Family family, std::string_view key, std::string_view value);
+  // `pod` is as for State::Replay.
+  void Put(Family family, std::string_view key, std::string_view value, const Pod* pod = nullptr);
   template <typename Table>
-  void Put(Family family, std::string_view key, flatbuffers::Offset<Table> root);
+  void Put(Family family, std::string_view key, flatbuffers::Offset<Table> root, const Pod* pod = nullptr);
+  template <typename Table>
+  void Put(Family family, const Pod& pod, flatbuffers::Offset<Table> root) {
+    Put(family, pod.key, root, &pod);
+  }
   void PutNoteAndTimer(std::string_view key, const Note* note, const Due* due);
   flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> Encode(
       const cluster::Reservation& reservation);
-  void Replay(Family family, std::string_view key, RecordValue value);
+  void Replay(Family family, std::string_view key, RecordValue value, const Pod* subject = nullptr);
   void NoteModified(const Pod& pod) { feed_.Note(Cat("Pod/", pod.key), Change::Type::kModified); }
   void AddOwnedHistory(std::string_view namespace_name, const fb::OwnerReference* owner, std::string subject,
                        HistoryWriter::Entry entry);

@@ -43,7 +43,7 @@ std::optional<int32_t> RaisedPriorityOf(const cluster::Group* group) {
 
 }  // namespace
 
-bool State::Replay(Family family, std::string_view key, RecordValue value) {
+bool State::Replay(Family family, std::string_view key, RecordValue value, const Pod* pod) {
   BERTH_ASSERT(!cluster_.in_trial(), "every trial is rolled back before a record is written");
   ++version_;
   // What one preemption writes can only spend budgets.
@@ -73,19 +73,19 @@ bool State::Replay(Family family, std::string_view key, RecordValue value) {
       existed = ReplayPod(key, RootOf<fb::PodRecord>(value));
       break;
     case Family::kBindings:
-      existed = ReplayBinding(PodToEdit(key), RootOf<fb::Binding>(value));
+      existed = ReplayBinding(PodToEdit(key, pod), RootOf<fb::Binding>(value));
       break;
     case Family::kAssumed:
-      existed = ReplayAssumed(PodToEdit(key), RootOf<fb::Assumed>(value));
+      existed = ReplayAssumed(PodToEdit(key, pod), RootOf<fb::Assumed>(value));
       break;
     case Family::kNominated:
-      existed = ReplayNomination(PodToEdit(key), RootOf<fb::Nomination>(value));
+      existed = ReplayNomination(PodToEdit(key, pod), RootOf<fb::Nomination>(value));
       break;
     case Family::kQueue:
-      existed = ReplayQueueEntry(PodToEdit(key), RootOf<fb::QueueEntry>(value));
+      existed = ReplayQueueEntry(PodToEdit(key, pod), RootOf<fb::QueueEntry>(value));
       break;
     case Family::kEffects:
-      existed = ReplayEffect(key, RootOf<fb::Effect>(value));
+      existed = ReplayEffect(key, RootOf<fb::Effect>(value), pod);
       break;
     case Family::kTimers:
       existed = ReplayTimer(key, RootOf<fb::Timer>(value));
@@ -111,10 +111,16 @@ void State::GoLive() {
   changes_ = {};
 }
 
-Pod& State::PodToEdit(std::string_view key) {
-  const Pod* pod = cluster_.FindPod(key);
+Pod& State::PodToEdit(std::string_view key, const Pod* known) {
+  const Pod* pod = known != nullptr ? known : cluster_.FindPod(key);
   BERTH_ASSERT(pod != nullptr, "a record or effect names a pod that exists");
   return cluster::Cluster::Edit(*pod);
+}
+
+// A record about a pod mostly names the node that the pod is on already.
+Symbol State::NodeName(const flatbuffers::String* name, const Pod* pod) {
+  if (pod != nullptr && pod->assigned_node().text() == View(name)) return pod->assigned_node();
+  return cluster_.symbols().InternOptional(View(name));
 }
 
 void State::ReplayHeader(const fb::Header& record) {
@@ -193,7 +199,6 @@ bool State::ReplayNode(std::string_view key, RecordValue value) {
   const NodeInfo* old = cluster_.nodes().Find(key);
   const bool existed = old != nullptr;
   const bool was_down = existed && old->down;
-  fenced_nodes_ -= existed && (old->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   if (shares_ != nullptr && existed) CountNodeInShares(*old, -1);
   cluster::NodeChange change{.joins = true};
   if (value) {
@@ -203,7 +208,6 @@ bool State::ReplayNode(std::string_view key, RecordValue value) {
   }
   const NodeInfo* node = cluster_.nodes().FindOrPlaceholder(key);
   if (value) devices_.inventory_.NodeChanged(*node, change);
-  fenced_nodes_ += value && (node->spec().troubles() & schema::kFenced) != 0 ? 1 : 0;
   if (!live_) return existed;
   if (shares_ != nullptr && value) CountNodeInShares(*node, 1);
   if (node != nullptr && node->down != was_down) {
@@ -432,7 +436,7 @@ void State::NoteOwners(const Pod& pod) {
 bool State::ReplayBinding(Pod& pod, const fb::Binding* record) {
   const bool existed = static_cast<bool>(pod.bound_node);
   EditPod(pod, [&] {
-    pod.bound_node = cluster_.symbols().InternOptional(View(OrEmpty(record).node()));
+    pod.bound_node = NodeName(OrEmpty(record).node(), &pod);
     pod.bound_time = OrEmpty(record).time();
   });
   NoteOwners(pod);
@@ -494,7 +498,7 @@ bool State::ReplayQueueEntry(Pod& pod, const fb::QueueEntry* record) {
   return existed;
 }
 
-bool State::ReplayEffect(std::string_view key, const fb::Effect* record) {
+bool State::ReplayEffect(std::string_view key, const fb::Effect* record, const Pod* named) {
   EffectId id = 0;
   if (!absl::SimpleAtoi(ToAbsl(key), &id)) return false;
   const OpenEffect* old = effects_.Find(id);
@@ -503,7 +507,7 @@ bool State::ReplayEffect(std::string_view key, const fb::Effect* record) {
   const fb::EffectType type = existed ? old->type : record->type();
   const bool needs_pod = type == fb::EffectType::Bind || type == fb::EffectType::Evict;
   const Pod* pod = existed                                 ? old->pod
-                   : needs_pod || record->pod() != nullptr ? &PodToEdit(View(record->pod()))
+                   : needs_pod || record->pod() != nullptr ? &PodToEdit(View(record->pod()), named)
                                                            : nullptr;
   if (existed && old->expires_ms) deadlines_.erase({*old->expires_ms, id, pod->key});
 
@@ -518,7 +522,7 @@ bool State::ReplayEffect(std::string_view key, const fb::Effect* record) {
       expires_ms = header_.hold_clock_ms + settings_.assumed_ttl_ms;
       deadlines_.insert({*expires_ms, id, pod->key});
     }
-    effects_.Set(id, {type, record->reason(), record->sent(), !live_, pod, intern(record->node()),
+    effects_.Set(id, {type, record->reason(), record->sent(), !live_, pod, NodeName(record->node(), pod),
                       intern(record->group()), intern(record->claim()), intern(record->volume()),
                       intern(record->preemptor()), ReservationOf(record->volumes()), record->time(), expires_ms});
   }

@@ -81,7 +81,8 @@ uint32_t State::FormatNeeded() const {
   // Builds of format 1 call a deprovision damage, would never finish a deletion, and have no wall clock.
   const bool second = effects_.has_deprovisions() || notes_.HasAny(kDeleting) || timers_.First(Clock::kWall) != nullptr;
   // They would put pods on a fenced node, count a resized pod by its spec, and leave a move half done.
-  const bool in_motion = fenced_nodes_ > 0 || (settings_.resizes && cluster_.has_resizes()) || notes_.HasAny(kMoves);
+  const bool in_motion =
+      !cluster_.nodes().fenced().empty() || (settings_.resizes && cluster_.has_resizes()) || notes_.HasAny(kMoves);
   // Nor can their hosts say that a pod has become ready.
   return second || in_motion || second_format_objects_ > 0 || settings_.readiness_reports ? 2 : 1;
 }

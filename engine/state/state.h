@@ -113,7 +113,8 @@ class State {
   friend class Journal;
 
   // `value` is well-formed and aligned. Returns whether the record was there before, if it is of a counted family.
-  bool Replay(Family family, std::string_view key, RecordValue value);
+  // `pod` is the one that the record is part of or names, if the caller has it; otherwise it is looked up.
+  bool Replay(Family family, std::string_view key, RecordValue value, const Pod* pod = nullptr);
   // Ends recovery. Only now are pods queued, since most that look pending when they are loaded turn out to be bound.
   void GoLive();
 
@@ -127,12 +128,13 @@ class State {
   bool ReplayAssumed(Pod& pod, const fb::Assumed* record);
   bool ReplayNomination(Pod& pod, const fb::Nomination* record);
   bool ReplayQueueEntry(Pod& pod, const fb::QueueEntry* record);
-  bool ReplayEffect(std::string_view key, const fb::Effect* record);
+  bool ReplayEffect(std::string_view key, const fb::Effect* record, const Pod* named);
   bool ReplayTimer(std::string_view key, const fb::Timer* record);
   void ReplayHeader(const fb::Header& record);
 
   bool NeedsSecondFormat(const StoredObject& object) const;
-  Pod& PodToEdit(std::string_view key);
+  Pod& PodToEdit(std::string_view key, const Pod* known);
+  Symbol NodeName(const flatbuffers::String* name, const Pod* pod);
   template <typename Edit>
   void EditPod(Pod& pod, Edit edit);
   template <typename Edit>
@@ -181,7 +183,6 @@ class State {
   Changes changes_;
   std::array<uint64_t, kRecoveredFamilyCount> counts_{};
   int64_t second_format_objects_ = 0;
-  int64_t fenced_nodes_ = 0;
   uint64_t version_ = 0;
   // False during recovery.
   bool live_ = false;
