@@ -42,6 +42,14 @@ class Schedule(ProgramTest):
         self.schedule(pod("b", "9"), flags=["--strict"], code=1)
         self.berth("schedule")
 
+    def test_strict_counts_the_pods_that_a_quota_refuses(self):
+        def quota(pods):
+            return manifest("v1", "ResourceQuota", "team", spec={"hard": {"pods": pods}})
+
+        self.schedule(node("n1"), quota("2"), deployment("web", 3))
+        self.assertIn("Deployment default/web is short of pods", self.error("schedule", "--strict"))
+        self.schedule(quota("3"), flags=["--strict"])
+
     def test_a_long_result_is_summarised_unless_wide(self):
         nodes = [node(f"n{i}", "10") for i in range(30)]
         self.apply(*nodes, *(pod(f"p{i}") for i in range(2500)), flags=["--db", "wide"])

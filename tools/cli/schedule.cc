@@ -234,6 +234,35 @@ absl::StatusOr<size_t> WarnOfWeakenedJobs(const Target& target, const std::map<s
   return weakened;
 }
 
+// The pods that a quota has refused do not exist, so they are not among the pending.
+absl::Status CheckNoPodIsRefused(const Target& target) {
+  BERTH_ASSIGN_OR_RETURN(const std::vector<Object> quotas, target.List({"ResourceQuota"}));
+  if (quotas.empty()) return absl::OkStatus();
+  for (const char* kind : {"Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job"}) {
+    BERTH_RETURN_IF_ERROR(target.ForEach({kind}, [&](const Object& workload) -> absl::Status {
+      BERTH_ASSIGN_OR_RETURN(const schema::Json json, ManifestOf(workload));
+      for (const schema::Json& condition : AtPath(json, "status.conditions").items()) {
+        if (condition.At("type").text() != "ReplicaFailure") continue;
+        return absl::FailedPreconditionError(
+            Cat(kind, " ", FullName(workload.ref),
+                " is short of pods, and --strict is set: ", condition.At("message").text()));
+      }
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckAllArePlaced(const Target& target, const ScheduleResult& result, size_t weakened_jobs) {
+  const auto refuse = [](std::string_view what) {
+    return absl::FailedPreconditionError(Cat(what, ", and --strict is set"));
+  };
+  if (!result.lost.empty()) return refuse(Cat(Counted(result.lost.size(), "pod"), " lost"));
+  if (weakened_jobs > 0) return refuse(Cat(Counted(weakened_jobs, "Job"), " short of pods"));
+  if (!result.pending.empty()) return refuse(Cat(Counted(result.pending.size(), "pod"), " pending"));
+  return CheckNoPodIsRefused(target);
+}
+
 absl::Status LoseNodes(Target& target, const std::string& selector) {
   if (selector.empty()) return UsageError("--without-nodes is empty");
   BERTH_ASSIGN_OR_RETURN(const std::vector<Object> nodes, target.List({"Node", "", selector}));
@@ -324,12 +353,7 @@ absl::Status RunSchedule(const Arguments& arguments) {
   PrintScheduleResult(result, arguments);
   // The result need not wait for the store to close.
   BERTH_RETURN_IF_ERROR(FlushOutput());
-  if (arguments.strict && !result.lost.empty())
-    return absl::FailedPreconditionError(Cat(Counted(result.lost.size(), "pod"), " lost, and --strict is set"));
-  if (arguments.strict && weakened > 0)
-    return absl::FailedPreconditionError(Cat(Counted(weakened, "Job"), " short of pods, and --strict is set"));
-  if (!arguments.strict || result.pending.empty()) return absl::OkStatus();
-  return absl::FailedPreconditionError(Cat(Counted(result.pending.size(), "pod"), " pending, and --strict is set"));
+  return arguments.strict ? CheckAllArePlaced(*target, result, weakened) : absl::OkStatus();
 }
 
 }  // namespace berth::cli
