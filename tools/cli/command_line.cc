@@ -136,7 +136,7 @@ class Command {
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(Arguments& arguments) : arguments_(arguments) {
     if (const char* db = std::getenv("BERTH_DB"); db != nullptr && *db != '\0') arguments_.db = db;
     app_.set_version_flag("--version", "berth " BERTH_VERSION);
     app_.require_subcommand(0, 1);
@@ -149,12 +149,13 @@ class CommandLine {
     AddStoreCommands();
   }
 
-  absl::Status Execute(int argc, const char* const* argv) {
+  // Fills in the arguments. The command is null if there is nothing more to do, as after --help.
+  absl::StatusOr<Run> Parse(int argc, const char* const* argv) {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& help_or_version) {
       app_.exit(help_or_version);
-      return absl::OkStatus();
+      return Run();
     } catch (const CLI::Error& error) {
       return UsageError(error.what());
     }
@@ -162,7 +163,7 @@ class CommandLine {
     if (arguments_.namespace_name.empty()) return UsageError("--namespace is empty");
     if (!chosen_) return UsageError("name a command, such as schedule, get or explain");
     if (arguments_.dry_run) Note("This is a dry run: nothing is stored.");
-    return chosen_(arguments_);
+    return chosen_;
   }
 
   std::string HelpCommand() const {
@@ -188,7 +189,7 @@ class CommandLine {
               "Then let this long pass, such as 10m, and schedule at each timer")
         .Flag("--force", arguments_.force, "Confirm effects even in another host's store")
         .TakeOver()
-        .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending")
+        .Flag("--strict", arguments_.strict, "Exit with 1 if a pod stays pending, or a quota refuses one")
         .DryRun()
         .Text("--without-nodes", "SELECTOR", arguments_.without_nodes,
               "With --dry-run: as if these nodes were lost and fenced")
@@ -337,7 +338,7 @@ class CommandLine {
   }
 
   CLI::App app_{"The Kubernetes scheduler, with a memory that survives a power cut.", "berth"};
-  Arguments arguments_;
+  Arguments& arguments_;
   std::string group_;
   Run chosen_;
 };
@@ -347,13 +348,21 @@ class CommandLine {
 int Main(int argc, const char* const* argv) try {
   // A write past RLIMIT_FSIZE then fails with EFBIG, which is reported, where the signal would kill us without a word.
   std::signal(SIGXFSZ, SIG_IGN);
-  CommandLine command_line;
-  absl::Status status = command_line.Execute(argc, argv);
+  Arguments arguments;
+  absl::StatusOr<Run> run;
+  std::string help_command;
+  {
+    // The parser holds every command's flags and help, which is more memory than a small site's objects take.
+    CommandLine command_line(arguments);
+    run = command_line.Parse(argc, argv);
+    help_command = command_line.HelpCommand();
+  }
+  absl::Status status = run.ok() && *run ? (*run)(arguments) : run.status();
   status.Update(FlushOutput());
   if (status.ok()) return EXIT_SUCCESS;
   NoteError(std::string(status.message()));
   if (!IsUsageError(status)) return kExitFailure;
-  Note("See `" + command_line.HelpCommand() + "`.");
+  Note("See `" + help_command + "`.");
   return kExitUsage;
 } catch (const std::bad_alloc&) {
   // The library reports its own. This is for building a batch or an answer, and allocates nothing.

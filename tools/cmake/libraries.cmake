@@ -1,6 +1,5 @@
 # The two libraries that hosts link: berth::berth for C++, and berth::c. Both are made of the rooms' object files.
-get_target_property(rooms berth_runtime BERTH_ROOMS_BELOW)
-list(TRANSFORM rooms PREPEND berth_)
+berth_rooms_below(rooms runtime)
 
 # Static, because Abseil's types are in its interface and Abseil promises no ABI. Its symbols are hidden, so a host's
 # shared library can hold it without exporting it.
@@ -32,7 +31,7 @@ add_library(berth::c ALIAS berth_c)
 berth_configure(berth_c)
 target_compile_definitions(berth_c PRIVATE BERTH_VERSION="${berth_VERSION}")
 target_link_libraries(berth_c PRIVATE berth)
-target_link_options(berth_c PRIVATE LINKER:--version-script=${exports} LINKER:--as-needed)
+target_link_options(berth_c PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections,--as-needed)
 # A host in C need not have a C++ compiler, so the standard that berth_configure asks for is not passed on.
 set_target_properties(berth_c PROPERTIES OUTPUT_NAME berth EXPORT_NAME c VERSION ${berth_VERSION} SOVERSION 0
                       LINK_DEPENDS ${exports} INTERFACE_COMPILE_FEATURES c_std_99)
