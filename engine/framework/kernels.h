@@ -1,4 +1,4 @@
-// The loops over node columns. Each has an AVX2 and a portable form, which give the same bits.
+// The loops over node columns. Each has a portable form and one or two for x86-64, which give the same bits.
 #pragma once
 
 #include <cstddef>
@@ -68,7 +68,12 @@ struct Kernels {
 const Kernels& PortableKernels();
 // Null if this processor lacks AVX2.
 const Kernels* Avx2Kernels();
+// Null if it lacks AVX-512.
+const Kernels* Avx512Kernels();
 
-inline const Kernels& BestKernels() { return Avx2Kernels() != nullptr ? *Avx2Kernels() : PortableKernels(); }
+inline const Kernels& BestKernels() {
+  if (const Kernels* wide = Avx512Kernels()) return *wide;
+  return Avx2Kernels() != nullptr ? *Avx2Kernels() : PortableKernels();
+}
 
 }  // namespace berth::framework

@@ -29,8 +29,10 @@ struct Columns {
 };
 
 void Kernel(benchmark::State& state, void (*run)(const Kernels&, Columns&)) {
-  const Kernels* kernels = state.range(0) != 0 ? Avx2Kernels() : &PortableKernels();
-  if (kernels == nullptr) return state.SkipWithError("this processor has no AVX2");
+  const Kernels* kernels = state.range(0) == 512   ? Avx512Kernels()
+                           : state.range(0) == 256 ? Avx2Kernels()
+                                                   : &PortableKernels();
+  if (kernels == nullptr) return state.SkipWithError("this processor lacks these instructions");
   Columns columns;
   while (state.KeepRunning()) {
     run(*kernels, columns);
@@ -49,11 +51,11 @@ void Best(const Kernels& k, Columns& c) {
   benchmark::DoNotOptimize(k.best_of_sum({c.scores.data(), 1}, {c.scores.data(), 2}, c.mask));
 }
 
-BENCHMARK_CAPTURE(Kernel, fit, Fit)->ArgName("avx2")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(Kernel, allocation, Allocation)->ArgName("avx2")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(Kernel, balance, Balance)->ArgName("avx2")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(Kernel, normalize, Normalize)->ArgName("avx2")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(Kernel, best, Best)->ArgName("avx2")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(Kernel, fit, Fit)->ArgName("bits")->Arg(0)->Arg(256)->Arg(512);
+BENCHMARK_CAPTURE(Kernel, allocation, Allocation)->ArgName("bits")->Arg(0)->Arg(256)->Arg(512);
+BENCHMARK_CAPTURE(Kernel, balance, Balance)->ArgName("bits")->Arg(0)->Arg(256)->Arg(512);
+BENCHMARK_CAPTURE(Kernel, normalize, Normalize)->ArgName("bits")->Arg(0)->Arg(256)->Arg(512);
+BENCHMARK_CAPTURE(Kernel, best, Best)->ArgName("bits")->Arg(0)->Arg(256)->Arg(512);
 
 }  // namespace
 }  // namespace berth::framework

@@ -38,7 +38,7 @@ class KernelTest : public ::testing::TestWithParam<const Kernels*> {
   };
 
   void SetUp() override {
-    if (GetParam() == nullptr) GTEST_SKIP() << "this processor lacks AVX2";
+    if (GetParam() == nullptr) GTEST_SKIP() << "this processor lacks these instructions";
   }
   static const Kernels& kernels() { return *GetParam(); }
 
@@ -230,8 +230,10 @@ TEST_P(KernelTest, RangeAndBestLookOnlyAtTheMask) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, KernelTest, ::testing::Values(&PortableKernels(), Avx2Kernels()),
-                         [](const auto& info) { return info.index == 0 ? "Portable" : "Avx2"; });
+INSTANTIATE_TEST_SUITE_P(Kernels, KernelTest, ::testing::Values(&PortableKernels(), Avx2Kernels(), Avx512Kernels()),
+                         [](const auto& info) {
+                           return info.index == 0 ? "Portable" : info.index == 1 ? "Avx2" : "Avx512";
+                         });
 
 }  // namespace
 }  // namespace berth::framework
