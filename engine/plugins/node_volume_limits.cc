@@ -63,7 +63,7 @@ class NodeVolumeLimits : public framework::Plugin {
 
   static void Collect(const Context& context, const cluster::Pod& pod, Attachments& attachments) {
     const auto add_migrated = [&](const fb::CloudDisk* disk) {
-      if (const schema::InTreePlugin* plugin = schema::PluginOf(disk))
+      if (const schema::InTreePlugin* plugin = schema::PluginOf(disk); plugin != nullptr && disk->fault() == nullptr)
         attachments.emplace(plugin->driver, Cat("handle ", View(disk->handle())));
     };
     for (const fb::Volume* volume : Each(pod.shape->spec().volumes())) add_migrated(volume->cloud_disk());

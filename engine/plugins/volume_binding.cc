@@ -16,6 +16,7 @@ class VolumeBinding : public framework::Plugin {
   }
 
   Status Check(Context& context, const NodeInfo& node) override {
+    if (context.pod_volumes->untranslatable().contains(node.slot)) return CannotTranslate(context);
     const volumes::PodVolumes::Fit fit = context.pod_volumes->Check(node);
     if (fit.ok()) return {};
     const auto bit = [](bool holds, Reason reason) { return holds ? Status::Bit(reason) : 0; };
@@ -25,6 +26,9 @@ class VolumeBinding : public framework::Plugin {
   }
 
   Status Filter(Context& context, NodeSet& nodes) override {
+    for (const cluster::Slot slot : context.pod_volumes->untranslatable()) {
+      if (nodes.contains(slot)) return CannotTranslate(context);
+    }
     nodes &= context.pod_volumes->reachable();
     if (context.pod_volumes->has_unbound_claims()) return CheckEach(context, nodes, nodes);
     // With every claim bound, the only other rejection is a missing volume, which is the same on every node.
@@ -40,6 +44,12 @@ class VolumeBinding : public framework::Plugin {
     bool missing = false;
     cluster::ForEachClaimKey(waiting, [&](const std::string& key) { missing |= volumes.FindClaim(key) == nullptr; });
     return missing;
+  }
+
+ private:
+  static Status CannotTranslate(Context& context) {
+    return context.Say(Status::kError, Cat("running \"VolumeBinding\" filter plugin: could not translate pv: ",
+                                           context.pod_volumes->translation_fault()));
   }
 };
 

@@ -64,19 +64,15 @@ NodeSet NodesWithCapacity(cluster::Cluster& cluster, const fb::StorageClass& sto
   return nodes;
 }
 
-// A node that has handed an in-tree plugin's disks to its CSI driver is matched by that driver's labels.
-NodeSet NodesReaching(cluster::Cluster& cluster, const Volume& bound) {
-  NodeSet nodes = NodesMatching(cluster, bound.spec().node_affinity());
-  const fb::CloudDisk* disk = bound.spec().cloud_disk();
-  const schema::InTreePlugin* plugin = schema::PluginOf(disk);
-  if (plugin == nullptr || disk->node_affinity() == nullptr) return nodes;
-  const NodeSet translated = NodesMatching(cluster, disk->node_affinity());
+// Those that have handed the plugin's disks to its CSI driver.
+NodeSet MigratedNodes(cluster::Cluster& cluster, const schema::InTreePlugin& plugin) {
+  NodeSet nodes;
   cluster.catalog().ForEach("CSINode/", [&](const StoredObject& csi_node) {
     const cluster::NodeInfo* node = cluster.nodes().Find(csi_node.name());
     const auto migrated = FindLabel(csi_node.metadata().annotations(), "storage.alpha.kubernetes.io/migrated-plugins");
     if (node == nullptr || !migrated) return;
     for (const absl::string_view name : absl::StrSplit(ToAbsl(*migrated), ',')) {
-      if (ToStd(name) == plugin->name) nodes.Assign(node->slot, translated.contains(node->slot));
+      if (ToStd(name) == plugin.name) nodes.Insert(node->slot);
     }
   });
   return nodes;
@@ -157,7 +153,7 @@ std::string PodVolumes::Classify(const cluster::Pod& pod, const fb::Volume& volu
 
   if (claim->is_bound()) {
     if (const Volume* bound = cache_.FindVolume(claim->volume_name())) {
-      reachable_ &= NodesReaching(cluster_, *bound);
+      KeepNodesReaching(*bound);
     } else {
       missing_volume_ = true;
     }
@@ -167,6 +163,26 @@ std::string PodVolumes::Classify(const cluster::Pod& pod, const fb::Volume& volu
     unbound_.push_back({claim});
   }
   return {};
+}
+
+// A node that has handed an in-tree plugin's disks to its CSI driver is matched by that driver's labels.
+void PodVolumes::KeepNodesReaching(const Volume& bound) {
+  NodeSet nodes = NodesMatching(cluster_, bound.spec().node_affinity());
+  const fb::CloudDisk* disk = bound.spec().cloud_disk();
+  const schema::InTreePlugin* plugin = schema::PluginOf(disk);
+  if (plugin != nullptr && (disk->node_affinity() != nullptr || disk->fault() != nullptr)) {
+    NodeSet migrated = MigratedNodes(cluster_, *plugin);
+    nodes = nodes - migrated;
+    if (disk->fault() == nullptr) {
+      migrated &= NodesMatching(cluster_, disk->node_affinity());
+      nodes |= migrated;
+    } else if (!missing_volume_) {
+      migrated &= reachable_;
+      untranslatable_ |= migrated;
+      if (translation_fault_.empty()) translation_fault_ = View(disk->fault());
+    }
+  }
+  reachable_ &= nodes;
 }
 
 void PodVolumes::Prepare(Unbound& unbound) {

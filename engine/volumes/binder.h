@@ -43,6 +43,9 @@ class PodVolumes {
   bool has_unbound_claims() const { return !unbound_.empty(); }
   // Where the volumes that it already has can be reached.
   const NodeSet& reachable() const { return reachable_; }
+  // Where one of those would have to go to a CSI driver, and cannot; and why. Trying such a node is an error.
+  const NodeSet& untranslatable() const { return untranslatable_; }
+  std::string_view translation_fault() const { return translation_fault_; }
 
   // Adds to `promises`, if it is given, one for each of the unbound claims.
   Fit Check(const cluster::NodeInfo& node, cluster::Reservation* promises = nullptr) const;
@@ -67,6 +70,7 @@ class PodVolumes {
   };
 
   std::string Classify(const cluster::Pod& pod, const fb::Volume& volume, bool& immediate);
+  void KeepNodesReaching(const Volume& bound);
   void Prepare(Unbound& unbound);
   const Volume* Match(const Unbound& unbound, const cluster::NodeInfo& node, const VolumeSet& taken) const;
 
@@ -77,6 +81,8 @@ class PodVolumes {
   bool has_claims_ = false;
   bool missing_volume_ = false;
   NodeSet reachable_;
+  NodeSet untranslatable_;
+  std::string_view translation_fault_;
   // Smallest request first.
   std::vector<Unbound> unbound_;
 };

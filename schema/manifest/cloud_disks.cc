@@ -48,13 +48,17 @@ std::unique_ptr<fb::NodeSelectorT> TranslateAffinity(const fb::NodeSelectorT* af
   return translated;
 }
 
-// Whether the zones, as in "us-east1-b__us-east1-c", are one, or else all of one region.
-bool AreOfOneRegion(std::string_view label) {
+// Empty if the zones, as in "us-east1-b__us-east1-c", are at most one, or else all of one region.
+std::string WhyZonesHaveNoRegion(std::string_view label) {
   const std::vector<std::string> zones = absl::StrSplit(ToAbsl(label), "__");
+  if (zones.size() <= 1) return {};
+  for (const std::string& zone : zones) {
+    if (std::ranges::count(zone, '-') != 2)
+      return Cat("zone in unexpected format, expected: {locale}-{region}-{zone}, got: ", zone);
+  }
   const auto region = [](const std::string& zone) { return zone.substr(0, zone.rfind('-')); };
-  return zones.size() == 1 || std::ranges::all_of(zones, [&](const std::string& zone) {
-           return std::ranges::count(zone, '-') == 2 && region(zone) == region(zones.front());
-         });
+  const bool alike = std::ranges::count(zones, region(zones.front()), region) == std::ssize(zones);
+  return alike ? "" : Cat("multiple or no regions gotten from zones, got: ", label);
 }
 
 }  // namespace
@@ -79,9 +83,10 @@ void ReadCloudDisk(const Value& manifest, fb::PersistentVolumeT& volume) {
   const InTreePlugin& plugin = *std::ranges::find(kInTreePlugins, volume.cloud_disk->kind, &InTreePlugin::kind);
   const Value& labels = manifest["metadata"]["labels"];
   // The driver names such a disk by its region. Without one, Kubernetes cannot hand it over.
-  if (plugin.kind == fb::CloudDiskKind::Gce &&
-      !AreOfOneRegion(labels[labels[kBetaZone].text.empty() ? kZone : kBetaZone].text))
-    return volume.cloud_disk.reset();
+  if (plugin.kind == fb::CloudDiskKind::Gce) {
+    const std::string why = WhyZonesHaveNoRegion(labels[labels[kBetaZone].text.empty() ? kZone : kBetaZone].text);
+    if (!why.empty()) volume.cloud_disk->fault = "failed to get region from zones: " + why;
+  }
   if (plugin.zone_label.empty()) return;
   volume.cloud_disk->node_affinity = TranslateAffinity(volume.node_affinity.get(), labels, plugin.zone_label);
 }

@@ -82,6 +82,19 @@ class Schedule(ProgramTest):
         self.schedule(pod("reader", claim="data"))
         self.assertEqual(self.placements(), {"db": "n2", "reader": None})
 
+    def test_a_regional_disk_without_a_region_cannot_go_to_the_csi_driver(self):
+        zone = "topology.kubernetes.io/zone"
+        driver = manifest("storage.k8s.io/v1", "CSINode", "n1", spec={"drivers": []})
+        driver["metadata"]["annotations"] = {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/gce-pd"}
+        volume = manifest("v1", "PersistentVolume", "disk", {zone: "zone-d__zone-a"}, spec={
+            "capacity": {"storage": "100Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": "disks",
+            "gcePersistentDisk": {"pdName": "disk"}})
+        output = self.schedule(node("n1", labels={zone: "zone-a"}), driver, volume, storage_class("disks", "Immediate"),
+                               claim("data", "disks"), pod("a", claim="data"))
+        self.assertIn("could not translate pv: failed to get region from zones: zone in unexpected format", output)
+        volume["metadata"]["labels"] = {}
+        self.schedule(volume, flags=["--elapse", "1m", "--strict"])
+
     def test_an_immediate_claim_gets_a_volume_for_any_node(self):
         self.schedule(node("n1"), storage_class("net", "Immediate"), claim("data", "net"), pod("db", claim="data"))
         self.assertEqual(self.placements(), {"db": "n1"})
