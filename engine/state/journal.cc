@@ -105,8 +105,8 @@ flatbuffers::Offset<flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>> J
   std::vector<flatbuffers::Offset<fb::VolumeMatch>> encoded;
   for (const cluster::Promise& promise : reservation) {
     const auto claim = PutText(builder_, promise.claim);
-    if (promise.kind == fb::PromiseKind::Volume) {
-      encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, promise.target)));
+    if (promise.kind != fb::PromiseKind::Device) {
+      encoded.push_back(fb::CreateVolumeMatch(builder_, claim, PutText(builder_, promise.target), promise.kind));
       continue;
     }
     builder_.ForceVectorAlignment(promise.target.size(), 1, 8);

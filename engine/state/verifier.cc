@@ -39,9 +39,8 @@ bool IsSound(const fb::Header& header) {
 
 bool AreKnown(const flatbuffers::Vector<flatbuffers::Offset<fb::VolumeMatch>>* reservation) {
   return std::all_of(Each(reservation).begin(), Each(reservation).end(), [](const fb::VolumeMatch* promise) {
-    return promise->kind() == fb::PromiseKind::Volume ||
-           (promise->kind() == fb::PromiseKind::Device &&
-            OrEmpty(VerifiedNested<fb::DevicePromise>(promise->devices())).allocation() != nullptr);
+    if (promise->kind() != fb::PromiseKind::Device) return promise->kind() <= fb::PromiseKind::MAX;
+    return OrEmpty(VerifiedNested<fb::DevicePromise>(promise->devices())).allocation() != nullptr;
   });
 }
 
