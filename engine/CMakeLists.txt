@@ -33,10 +33,11 @@ berth_room(rebalance_controller controllers/rebalance COLD USES cluster controll
 berth_room(edits edits COLD USES api base intake manifest schema state workloads_controller)
 berth_room(resolve resolve COLD USES base json state)
 berth_room(packing packing USES base controllers devices framework manifest state)
-berth_room(report report COLD USES api base controllers devices_controller gangs_controller json lifecycle queues_controller
-           resolve schema state volumes workloads_controller)
+berth_room(report report COLD USES api base controllers devices_controller gangs_controller json lifecycle
+           queues_controller resolve schema state volumes workloads_controller)
 berth_room(core core USES api base budgets_controller cron_controller devices_controller edits intake lifecycle
-           nodes_controller packing plugins queue quotas_controller rebalance_controller report resize_controller schema volumes_controller
-           workloads_controller)
+           nodes_controller packing plugins queue quotas_controller rebalance_controller report resize_controller
+           schema volumes_controller workloads_controller)
 berth_room(operators operators COLD USES api base json)
-berth_room(runtime runtime COLD USES base core json manifest operators report schema storage storage_repair storage_rocks)
+berth_room(runtime runtime COLD USES base core json manifest operators report schema storage storage_repair
+           storage_rocks)

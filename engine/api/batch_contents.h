@@ -1,6 +1,7 @@
 // What a Batch holds, for the engine and for `berth kube`.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -89,7 +90,8 @@ struct BatchContents {
 
   static BatchContents& Of(Batch& batch);
 
-  std::vector<Change> changes;
+  // A change is large, so a vector would copy megabytes as a large batch grows.
+  std::deque<Change> changes;
   // Whose cordons and taints it sets and lifts, where a change names nobody. Empty: Options::host of who commits it.
   std::string author;
   // It comes through the host from an operator, who like a visitor cannot know that a pod has stopped.

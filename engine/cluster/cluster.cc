@@ -139,8 +139,10 @@ ShapePtr Cluster::ObtainShape(std::string_view bytes) {
   ShapePtr shape(new Shape(symbols_, names_, bytes, ++last_shape_id_), [this](Shape* unused) {
     if (adding_shape_ || counters_.is_indexing()) return;
     counters_.RemoveShape(*unused);
-    CountShape(*unused, -1);
-    shapes_.erase(unused->bytes);
+    if (!shapes_.empty()) {
+      CountShape(*unused, -1);
+      shapes_.erase(unused->bytes);
+    }
     last_shape_ = nullptr;
     delete unused;
   });
@@ -165,7 +167,12 @@ Cluster::PodsByArrival Cluster::PodsWhere(absl::FunctionRef<bool(const Pod&)> wa
   return pods;
 }
 
-Cluster::~Cluster() { DestroyByAddress(pods_); }
+Cluster::~Cluster() {
+  // Otherwise each shape and symbol would be looked up and erased as its last user goes.
+  if (!adding_shape_) shapes_.clear();
+  symbols_.BeginClosing();
+  DestroyByAddress(pods_);
+}
 
 Pod& Cluster::AddPod(std::string_view key, PodRecord record) {
   auto added = std::make_unique<Pod>(Pod{std::move(record), std::string(key)});

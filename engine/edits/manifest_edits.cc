@@ -41,7 +41,7 @@ class Folder {
   }
 
   // Edits of stored objects go first. After another change that removes its object, one would make that anew.
-  absl::StatusOr<int> Finish(std::vector<Contents::Change>& changes) {
+  absl::StatusOr<int> Finish(std::deque<Contents::Change>& changes) {
     int unchanged = 0;
     for (Open& open : drafts_) {
       BERTH_ASSIGN_OR_RETURN(std::optional<schema::Manifest> manifest, open.draft.Finish());
@@ -141,7 +141,7 @@ class Folder {
   std::vector<std::string> kinds_;
   std::map<ObjectRef, Name> names_;
   std::list<Open> drafts_;
-  std::vector<Contents::Change> others_;
+  std::deque<Contents::Change> others_;
 };
 
 }  // namespace

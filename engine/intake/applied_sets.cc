@@ -100,7 +100,7 @@ absl::StatusOr<Delivery> AppliedSets::Plan(BatchContents& batch) const {
 }
 
 absl::Status AppliedSets::PlanUpdates(BatchContents& batch, Delivery& delivery) const {
-  std::vector<BatchContents::Change> changes;
+  std::deque<BatchContents::Change> changes;
   for (BatchContents::Change& change : batch.changes) {
     const schema::Manifest* manifest = ManifestIn(change);
     const ObjectRef ref = manifest != nullptr ? RefOf(*manifest) : ObjectRef();

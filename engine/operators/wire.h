@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 
 #include <chrono>
+#include <deque>
 #include <optional>
 #include <type_traits>
 #include <variant>
@@ -43,7 +44,7 @@ schema::Json Encode(const Value& value) {
     return Encode(value.time_since_epoch());
   } else if constexpr (kIsA<Value, std::optional>) {
     return value ? Encode(*value) : Json();
-  } else if constexpr (kIsA<Value, std::vector>) {
+  } else if constexpr (kIsA<Value, std::vector> || kIsA<Value, std::deque>) {
     Json json = Json::Array();
     for (const auto& item : value) json.Append(Encode(item));
     return json;
@@ -101,7 +102,7 @@ absl::Status Decode(const schema::Json& json, Value& value) {
     value = Value(typename Value::duration(json.AsInt()));
   } else if constexpr (kIsA<Value, std::optional>) {
     return Decode(json, value.emplace(typename Value::value_type{}));
-  } else if constexpr (kIsA<Value, std::vector>) {
+  } else if constexpr (kIsA<Value, std::vector> || kIsA<Value, std::deque>) {
     for (const schema::Json& item : json.items()) BERTH_RETURN_IF_ERROR(Decode(item, value.emplace_back()));
   } else if constexpr (kIsA<Value, std::map>) {
     for (const auto& [key, item] : json.members()) BERTH_RETURN_IF_ERROR(Decode(item, value[key]));

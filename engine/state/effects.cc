@@ -41,10 +41,14 @@ void FillIn(EffectId id, const OpenEffect& open, uint32_t epoch, Effect& effect)
 
 }  // namespace
 
-// Effects are opened in the order of their ids, and mostly settled in that order too.
-std::map<EffectId, OpenEffect>::const_iterator EffectTable::Locate(EffectId id) const {
+// Effects are opened in the order of their ids, and mostly offered and settled in that order too.
+EffectTable::Place EffectTable::Locate(EffectId id) const {
   if (open_.empty() || id > open_.rbegin()->first) return open_.end();
-  return id == open_.begin()->first ? open_.begin() : open_.find(id);
+  auto at = last_found_.value_or(open_.begin());
+  if (at->first < id) ++at;
+  if (at->first != id) at = open_.find(id);
+  if (at != open_.end()) last_found_ = at;
+  return at;
 }
 
 void EffectTable::Set(EffectId id, OpenEffect effect) {
@@ -66,6 +70,7 @@ void EffectTable::Remove(EffectId id) {
   if (found->second.type == fb::EffectType::Deprovision) deprovisions_.erase(std::string(found->second.volume.text()));
   if (found->second.type == fb::EffectType::Resize) resizes_.erase(found->second.pod->key);
   open_.erase(found);
+  last_found_.reset();
   unoffered_.erase(id);
 }
 
@@ -82,10 +87,8 @@ EffectId EffectTable::Among(const Index& index, std::string_view key) {
 std::vector<Effect> EffectTable::TakeOffers(uint32_t epoch) {
   std::vector<Effect> offers;
   offers.reserve(unoffered_.size());
-  auto next = open_.cend();
   for (const EffectId id : std::exchange(unoffered_, {})) {
-    if (next == open_.end() || next->first != id) next = Locate(id);
-    const OpenEffect& open = next++->second;
+    const OpenEffect& open = *Find(id);
     if (open.offerable()) {
       FillIn(id, open, epoch, offers.emplace_back());
     } else {

@@ -57,9 +57,11 @@ class EffectTable {
  private:
   using Index = std::map<std::string, EffectId, std::less<>>;
   static EffectId Among(const Index& index, std::string_view key);
-  std::map<EffectId, OpenEffect>::const_iterator Locate(EffectId id) const;
+  using Place = std::map<EffectId, OpenEffect>::const_iterator;
+  Place Locate(EffectId id) const;
 
   std::map<EffectId, OpenEffect> open_;
+  mutable std::optional<Place> last_found_;
   absl::btree_set<EffectId> unoffered_;
   Index provisions_;
   Index deprovisions_;

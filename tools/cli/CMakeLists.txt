@@ -8,9 +8,10 @@ set_source_files_properties(command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 
 berth_program(berth_program)
 # Abseil is some thirty shared libraries, and loading them takes a third of a short command's time. So the program has
-# it linked in, where the system has its archives.
+# it linked in, where the Abseil in use has archives.
 pkg_check_modules(berth_abseil QUIET ${abseil_modules})
-if(EXISTS "${berth_abseil_absl_statusor_LIBDIR}/libabsl_statusor.a")
+cmake_path(SET abseil_package NORMALIZE "${berth_abseil_absl_statusor_LIBDIR}/cmake/absl")
+if(absl_DIR STREQUAL abseil_package AND EXISTS "${berth_abseil_absl_statusor_LIBDIR}/libabsl_statusor.a")
   list(TRANSFORM berth_abseil_LIBRARIES REPLACE "^absl_.*" "${berth_abseil_absl_statusor_LIBDIR}/lib\\0.a"
        OUTPUT_VARIABLE archives)
   list(JOIN archives , archives)

@@ -83,7 +83,7 @@ function(berth_room name folder)
   endif()
 endfunction()
 
-# berth_rooms_below(variable room): the targets of that room and of all that it uses, in the order in which to link their
+# berth_rooms_below(variable room): the targets of that room and of all that it uses, in the order for linking their
 # objects. The linker keeps the first copy of an inline function, which should not be that of a COLD room.
 function(berth_rooms_below variable room)
   get_target_property(rooms berth_${room} BERTH_ROOMS_BELOW)

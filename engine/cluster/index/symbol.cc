@@ -4,7 +4,7 @@ namespace berth::cluster {
 
 void Symbol::Drop() {
   if (entry_->table->growing_) return;
-  entry_->table->entries_.erase(entry_->text);
+  if (entry_->table->size() > 0) entry_->table->entries_.erase(entry_->text);
   delete entry_;
 }
 

@@ -71,6 +71,10 @@ class SymbolTable {
   // The null symbol if nothing holds that text.
   Symbol Find(std::string_view text) const;
   size_t size() const { return entries_.size(); }
+  // From now on nothing is found, and symbols are only destroyed.
+  void BeginClosing() {
+    if (!growing_) entries_.clear();
+  }
 
  private:
   friend class Symbol;
