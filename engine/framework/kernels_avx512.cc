@@ -1,11 +1,11 @@
-// The three loops that take most time when no two pods are alike, sixteen nodes at once. They work as those of
-// kernels_avx2.cc do, which has the reasoning about rounding.
+// The scoring loops, twice as wide. They work as those of kernels_avx2.cc do, which has the reasoning about rounding.
 #include "engine/framework/kernels.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 
 #include <bit>
+#include <limits>
 
 #define BERTH_AVX512 __attribute__((target("avx512f")))
 
@@ -107,6 +107,47 @@ BERTH_AVX512 __m512i Weigh(const WeightedScores& column, size_t i) {
   return _mm512_mullo_epi32(_mm512_loadu_si512(column.scores + i), _mm512_set1_epi32(column.weight));
 }
 
+BERTH_AVX512 void Accumulate(int32_t* totals, __m512i weighted) {
+  _mm512_storeu_si512(totals, _mm512_add_epi32(_mm512_loadu_si512(totals), weighted));
+}
+
+BERTH_AVX512 void AddWeighted(const int32_t* scores, int32_t weight, std::span<int32_t> totals) {
+  for (size_t i = 0; i < totals.size(); i += 16) Accumulate(&totals[i], Weigh({scores, weight}, i));
+}
+
+BERTH_AVX512 __m256i Normalize(const double* raw, const Normalization& how) {
+  const __m512d score = (Splat(how.scale) * Load(raw) + Splat(how.offset)) / Splat(how.divisor) * Splat(how.factor);
+  return _mm512_cvttpd_epi32(_mm512_min_pd(_mm512_max_pd(score, Splat(0)), Splat(100)));
+}
+
+BERTH_AVX512 void AddNormalized(const double* raw, const Normalization& given, int32_t weight,
+                                std::span<int32_t> totals) {
+  const Normalization how = given;
+  for (size_t i = 0; i < totals.size(); i += 16) {
+    const __m512i scores =
+        _mm512_inserti64x4(_mm512_castsi256_si512(Normalize(raw + i, how)), Normalize(raw + i + 8, how), 1);
+    Accumulate(&totals[i], _mm512_mullo_epi32(scores, _mm512_set1_epi32(weight)));
+  }
+}
+
+BERTH_AVX512 void Round(std::span<double> raw) {
+  for (size_t i = 0; i < raw.size(); i += 8) _mm512_storeu_pd(&raw[i], _mm512_floor_pd(Load(&raw[i]) + Splat(0.5)));
+}
+
+BERTH_AVX512 Range RangeOf(const double* raw, std::span<const uint64_t> mask) {
+  __m512d low = Splat(std::numeric_limits<double>::infinity());
+  __m512d high = -low;
+  for (size_t word = 0; word < mask.size(); ++word) {
+    for (size_t bit = 0; bit < 64 && mask[word] != 0; bit += 8) {
+      const __m512d values = Load(raw + word * 64 + bit);
+      const auto lanes = static_cast<__mmask8>(mask[word] >> bit);
+      low = _mm512_mask_min_pd(low, lanes, low, values);
+      high = _mm512_mask_max_pd(high, lanes, high, values);
+    }
+  }
+  return {_mm512_reduce_min_pd(low), _mm512_reduce_max_pd(high)};
+}
+
 BERTH_AVX512 size_t BestOfSum(WeightedScores a, WeightedScores b, std::span<const uint64_t> mask) {
   const __m512i lowest = _mm512_set1_epi32(INT32_MIN);
   __m512i highest = lowest;
@@ -132,11 +173,13 @@ BERTH_AVX512 size_t BestOfSum(WeightedScores a, WeightedScores b, std::span<cons
   }
 }
 
-Kernels WithWideLoops(Kernels kernels) {
-  kernels.allocation = Allocation;
-  kernels.balance = Balance;
-  kernels.best_of_sum = BestOfSum;
-  return kernels;
+BERTH_AVX512 size_t Best(const int32_t* totals, std::span<const uint64_t> mask) {
+  return BestOfSum({totals, 1}, {totals, 0}, mask);
+}
+
+// Fit mostly skips its nodes, and so gains nothing.
+Kernels WithFitOf(const Kernels& narrow) {
+  return {narrow.fit, Allocation, Balance, AddWeighted, AddNormalized, Round, RangeOf, Best, BestOfSum};
 }
 
 }  // namespace
@@ -145,7 +188,7 @@ Kernels WithWideLoops(Kernels kernels) {
 const Kernels* Avx512Kernels() {
   // The processors from before VBMI2 slow their clock when they run such loops.
   if (Avx2Kernels() == nullptr || !__builtin_cpu_supports("avx512vbmi2")) return nullptr;
-  static const Kernels kWide = avx512::WithWideLoops(*Avx2Kernels());
+  static const Kernels kWide = avx512::WithFitOf(*Avx2Kernels());
   return &kWide;
 }
 
