@@ -5,6 +5,25 @@
 #include <map>
 
 namespace berth::framework {
+namespace {
+
+// A backlog is mostly the replicas of a few workloads, in any order, so the verdicts of several shapes are kept.
+NodeMemo<Status>& RecallVerdicts(std::vector<NodeMemo<Status>>& recent, uint64_t shape, size_t stride) {
+  constexpr size_t kMostBytes = 1 << 20;
+  constexpr size_t kMostShapes = 32;
+  const size_t bytes_each = std::max<size_t>(stride, 1) * sizeof(std::pair<uint64_t, Status>);
+  const size_t most = std::clamp<size_t>(kMostBytes / bytes_each, 1, kMostShapes);
+  auto found = std::ranges::find(recent, shape, &NodeMemo<Status>::key);
+  if (found == recent.end()) {
+    recent.resize(std::min(recent.size() + 1, most));
+    found = recent.end() - 1;
+  }
+  std::rotate(recent.begin(), found, found + 1);
+  recent.front().Use(shape, stride);
+  return recent.front();
+}
+
+}  // namespace
 
 void Diagnosis::Tally::Add(const Status& status, int nodes) {
   if (last_ >= counts_.size() || counts_[last_].first != status) {
@@ -183,11 +202,10 @@ Diagnosis Attempt::Diagnose() {
   Diagnosis diagnosis;
   const cluster::NodeTable& nodes = context_.nodes();
   const bool reusable = node_local() && extender_rejections_.empty();
-  profile_.verdicts.Use(pod().shape->id, nodes.stride());
+  NodeMemo<Status>& verdicts = RecallVerdicts(profile_.verdicts, pod().shape->id, nodes.stride());
   for (const Slot slot : nodes.all()) {
     const NodeInfo& node = nodes.at(slot);
-    const Status& status =
-        profile_.verdicts.Get(node, reusable && &node != pod().nominated, [&] { return StatusOf(node); });
+    const Status& status = verdicts.Get(node, reusable && &node != pod().nominated, [&] { return StatusOf(node); });
     if (status.ok()) continue;
     diagnosis.tally.Add(status);
     if (status.code == Status::kUnschedulable) diagnosis.resolvable.Insert(slot);

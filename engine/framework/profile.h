@@ -19,6 +19,7 @@ inline constexpr std::string_view kDynamicResourcesPlugin = "DynamicResources";
 template <typename Value>
 class NodeMemo {
  public:
+  uint64_t key() const { return key_; }
   // Forgets everything if the key is not the last one.
   void Use(uint64_t key, size_t stride) {
     if (std::exchange(key_, key) != key) entries_.clear();
@@ -80,7 +81,8 @@ struct Profile {
 
   std::vector<std::unique_ptr<Plugin>> plugins;
   Scores scores;
-  NodeMemo<Status> verdicts;
+  // For the last shapes that fitted nowhere, the latest first.
+  std::vector<NodeMemo<Status>> verdicts;
 };
 
 }  // namespace berth::framework
